@@ -1,0 +1,225 @@
+/* holdfast: reentrant, self-renewing, fenced locks on the store you already run.
+ *
+ * Unless its comment says otherwise, a function may be called from any thread, keeps none of the
+ * pointers that it is given, and is neither async-signal-safe nor safe to pthread_cancel(). */
+#ifndef HOLDFAST_H
+#define HOLDFAST_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define HF_API __attribute__((visibility("default")))
+
+#define HF_VERSION "0.1.0"
+
+/* The version of the library in use, which may be later than HF_VERSION. */
+HF_API const char *hf_version(void);
+
+/* Statuses */
+
+#define HF_STATUS_TABLE(X)                                                                         \
+    X(HF_OK, 0, "ok")                                                                              \
+    X(HF_BUSY, 1, "busy")                                                                          \
+    X(HF_LOST, 2, "lock lost")                                                                     \
+    X(HF_NOT_OWNER, 3, "not the owner")                                                            \
+    X(HF_CANCELLED, 4, "cancelled")                                                                \
+    X(HF_CONFLICT, 5, "version conflict")                                                          \
+    X(HF_FENCED, 6, "stale token")                                                                 \
+    X(HF_NOT_FOUND, 7, "not found")                                                                \
+    X(HF_UNAVAILABLE, 8, "store unavailable")                                                      \
+    X(HF_IN_DOUBT, 9, "the write may have applied")                                                \
+    X(HF_DENIED, 10, "access denied")                                                              \
+    X(HF_INVALID, 11, "invalid input")                                                             \
+    X(HF_UNSUPPORTED, 12, "unsupported")                                                           \
+    X(HF_NO_MEMORY, 13, "out of memory")
+
+#define HF_STATUS_ENUMERATOR(name, value, text) name = (value),
+typedef enum hf_status { HF_STATUS_TABLE(HF_STATUS_ENUMERATOR) } hf_status;
+#undef HF_STATUS_ENUMERATOR
+
+/* A few static words for a status. */
+HF_API const char *hf_status_text(hf_status status);
+
+/* One line naming the cause of this thread's latest failure. It holds no password and no control
+ * character, and stays valid until the thread's next call into the library. */
+HF_API const char *hf_last_error(void);
+
+/* Limits */
+
+#define HF_NAME_MAX 255     /* bytes in a name, key or label: UTF-8 without control characters */
+#define HF_VALUE_MAX 524288 /* bytes in a stored value */
+#define HF_LEASE_MIN_MS 500
+#define HF_LEASE_MAX_MS 86400000
+
+/* Reads a duration such as "500ms", "30s", "1h30m", "1d" or "0.5" (seconds). HF_INVALID if the
+ * text is anything else. */
+HF_API hf_status hf_parse_duration(const char *text, int64_t *ms);
+
+/* Clients */
+
+typedef struct hf_client hf_client;
+
+typedef enum hf_log_level { HF_LOG_DEBUG, HF_LOG_INFO, HF_LOG_WARNING } hf_log_level;
+
+/* Runs on any thread, the one that renews leases included: it must be quick and thread-safe, and
+ * must not call the library. */
+typedef void (*hf_log_fn)(hf_log_level level, const char *message, void *arg);
+
+typedef struct hf_client_options {
+    size_t size;              /* set by HF_CLIENT_OPTIONS_INIT */
+    int64_t lease_ms;         /* overrides the URL's lease= */
+    int64_t default_lease_ms; /* applies if nothing else gives a lease; 0 means 30 s */
+    hf_log_fn log;
+    void *log_arg;
+} hf_client_options;
+
+/* clang-format off */
+#define HF_CLIENT_OPTIONS_INIT {sizeof(hf_client_options), 0, 0, NULL, NULL}
+/* clang-format on */
+
+/* Checks the URL and makes a client, without waiting for the server. A NULL url means the
+ * configured store: $HOLDFAST_STORE, $XDG_CONFIG_HOME/holdfast/store, /etc/holdfast/store, or else
+ * this user's SQLite file. On failure *client is NULL.
+ *
+ * After fork(), the child's copy of a client fails every call with HF_INVALID. */
+HF_API hf_status hf_open(const char *url, hf_client **client);
+
+/* hf_open() with options, which may be NULL. */
+HF_API hf_status hf_open_with(const char *url, const hf_client_options *options,
+                              hf_client **client);
+
+/* Reaches the store, within the URL's timeout=. */
+HF_API hf_status hf_ping(hf_client *client);
+
+/* Releases what is still held and frees the client. It must not race with other calls on that
+ * client, but may be called from on_lost. NULL is allowed. */
+HF_API void hf_close(hf_client *client);
+
+typedef struct hf_client_info {
+    size_t size;       /* set by HF_CLIENT_INFO_INIT */
+    const char *store; /* the URL without credentials or parameters; lives as long as the client */
+    int64_t lease_ms;  /* the lease of a lock that names none */
+    int is_default;    /* nothing was configured, so this is the one-user SQLite file */
+    uint64_t grants;   /* holds granted; re-entry does not count */
+    uint64_t waits;    /* calls that had to queue */
+    uint64_t renewals; /* leases extended */
+    uint64_t losses;
+    uint64_t round_trips;
+} hf_client_info;
+
+/* clang-format off */
+#define HF_CLIENT_INFO_INIT {sizeof(hf_client_info), NULL, 0, 0, 0, 0, 0, 0, 0}
+/* clang-format on */
+
+/* The client's settings, and its counters since it was opened. Answers from memory. */
+HF_API hf_status hf_info(hf_client *client, hf_client_info *info);
+
+/* Cancelling waits */
+
+typedef struct hf_cancel hf_cancel;
+
+HF_API hf_status hf_cancel_new(hf_cancel **cancel);
+
+/* Ends every wait that uses `cancel`, now or later, with HF_CANCELLED. Async-signal-safe. */
+HF_API void hf_cancel_fire(hf_cancel *cancel);
+
+/* Call once nothing uses it. NULL is allowed. */
+HF_API void hf_cancel_free(hf_cancel *cancel);
+
+/* Locks */
+
+/* A value to copy freely; there is nothing to free. Its fields are private. Each use is checked, so
+ * a stale or zeroed hold gives HF_NOT_OWNER. */
+typedef struct hf_hold {
+    hf_client *private_client;
+    uint64_t private_serial;
+    int64_t private_token;
+} hf_hold;
+
+typedef enum hf_mode { HF_EXCLUSIVE, HF_SHARED } hf_mode;
+
+#define HF_TRY 0             /* any wait of zero or less: ask once and never queue */
+#define HF_FOREVER INT64_MAX /* wait without limit */
+
+#define HF_OWNER_THREAD 0          /* the calling thread; its exit stops the renewals */
+#define HF_OWNER_UNIQUE UINT64_MAX /* never re-enters, and any thread may unlock */
+
+/* Runs at most once for a hold, on a library thread that runs one callback at a time. It may unlock
+ * the hold. The last hf_unlock() waits for it to return, and it never starts after that. */
+typedef void (*hf_lost_fn)(hf_hold hold, void *arg);
+
+typedef struct hf_lock_options {
+    size_t size; /* set by HF_LOCK_OPTIONS_INIT */
+    hf_mode mode;
+    uint32_t limit;      /* with HF_SHARED, the most holders at once; 0 for any number */
+    int64_t lease_ms;    /* 0 for the client's */
+    int64_t max_hold_ms; /* renew no further than this; 0 for no limit */
+    uint64_t owner;      /* one of HF_OWNER_*, or a key of your own that any thread may use */
+    const char *label;   /* shown to others; NULL for the program's name */
+    hf_lost_fn on_lost;
+    void *on_lost_arg;
+    hf_cancel *cancel;
+} hf_lock_options;
+
+/* clang-format off */
+#define HF_LOCK_OPTIONS_INIT \
+    {sizeof(hf_lock_options), HF_EXCLUSIVE, 0, 0, 0, HF_OWNER_THREAD, NULL, NULL, NULL, NULL}
+/* clang-format on */
+
+/* Takes the lock `name`, waiting up to wait_ms behind the claims that reached the store first.
+ * `options` may be NULL. Only HF_OK means held, and each HF_OK needs one hf_unlock(), even after
+ * the lock is lost.
+ *
+ * HF_BUSY: others hold it, and the wait is over. HF_UNAVAILABLE: the store was still failing when
+ * the wait ended, or this client has never reached it.
+ *
+ * An owner that already holds the name re-enters: it gets the same hold one level deeper, with the
+ * options of the outermost call. Re-entering a lost hold is HF_LOST, and asking for HF_EXCLUSIVE
+ * inside one's own shared hold is HF_INVALID. */
+HF_API hf_status hf_lock(hf_client *client, const char *name, int64_t wait_ms,
+                         const hf_lock_options *options, hf_hold *hold);
+
+/* Takes all of `names` or none, in an order that cannot deadlock with other calls of this function.
+ * holds[i] belongs to names[i]; a name given twice is entered twice. HF_LOST if one was lost while
+ * waiting for the rest. */
+HF_API hf_status hf_lock_all(hf_client *client, const char *const *names, size_t count,
+                             int64_t wait_ms, const hf_lock_options *options, hf_hold *holds);
+
+/* Leaves one level, and at the outermost releases the lock. Only HF_NOT_OWNER leaves the hold as it
+ * was. HF_LOST: the lock was lost before now, so the work was not protected to its end.
+ * HF_UNAVAILABLE: the store did not confirm the release, which is retried in the background. */
+HF_API hf_status hf_unlock(hf_hold hold);
+
+/* Unlocks each of `holds`, and returns HF_LOST if any was lost, or else the first failure. */
+HF_API hf_status hf_unlock_all(const hf_hold *holds, size_t count);
+
+/* The fencing token, which rises from each exclusive hold of a name to the next. Pass it to the
+ * resource that you protect, so that it can refuse a holder that was paused past its lease. */
+HF_API int64_t hf_token(hf_hold hold);
+
+/* HF_OK while the lock is certainly held, and HF_LOST ever after. Answers from memory. */
+HF_API hf_status hf_check(hf_hold hold);
+
+/* How long the lock stays held if no renewal succeeds; 0 once it is lost or unlocked. */
+HF_API int64_t hf_remaining_ms(hf_hold hold);
+
+/* The length of the hold's lease, which a store may have cut short; 0 once it is unlocked. */
+HF_API int64_t hf_lease_ms(hf_hold hold);
+
+/* A descriptor that becomes and stays readable when the lock is lost, or -1 on failure. The library
+ * closes it at the last unlock. */
+HF_API int hf_lost_fd(hf_hold hold);
+
+/* Renews now, on this thread. The library renews by itself; call this before work that needs a
+ * whole lease ahead of it, because a hold granted after a wait may start with 4 s. */
+HF_API hf_status hf_renew(hf_hold hold);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
