@@ -1,0 +1,74 @@
+# How the project's targets are made. The build tree has the shape of an installation (bin/, lib/,
+# lib/holdfast/), so the library finds its modules the same way in both.
+
+function(holdfast_target target)
+  set_target_properties(${target} PROPERTIES
+    C_STANDARD 11
+    C_VISIBILITY_PRESET hidden
+    POSITION_INDEPENDENT_CODE ON
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+    ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wvla -Wformat-security
+    $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes -Wmissing-prototypes>
+    $<$<BOOL:${HOLDFAST_WERROR}>:-Werror>)
+endfunction()
+
+# A program that uses the public API alone.
+function(holdfast_program target)
+  add_executable(${target} ${ARGN})
+  holdfast_target(${target})
+  target_link_libraries(${target} PRIVATE holdfast Threads::Threads)
+endfunction()
+
+# Lets a target include the private headers, as "core/..." and "store/...".
+function(holdfast_internal target)
+  holdfast_target(${target})
+  target_include_directories(${target} PRIVATE
+    ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${HOLDFAST_UTHASH_DIR})
+endfunction()
+
+# holdfast_module(NAME SYMBOL symbol SOURCES ... LIBRARIES ...) makes the target holdfast_NAME: a
+# loadable module that exports `symbol`, or in a static build a part of the library.
+function(holdfast_module name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" SYMBOL "SOURCES;LIBRARIES")
+  set(target holdfast_${name})
+  if(HOLDFAST_STATIC)
+    add_library(${target} OBJECT ${arg_SOURCES})
+    holdfast_internal(${target})
+    target_sources(holdfast PRIVATE $<TARGET_OBJECTS:${target}>)
+    target_link_libraries(holdfast PRIVATE ${arg_LIBRARIES})
+    set_property(TARGET holdfast APPEND PROPERTY HOLDFAST_LINKED "X(${arg_SYMBOL})")
+  else()
+    add_library(${target} MODULE ${arg_SOURCES})
+    holdfast_internal(${target})
+    set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME ${name}
+      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/holdfast INSTALL_RPATH "$ORIGIN/..")
+    target_link_libraries(${target} PRIVATE holdfast)
+    install(TARGETS ${target} DESTINATION ${CMAKE_INSTALL_LIBDIR}/holdfast COMPONENT ${name})
+  endif()
+  target_link_libraries(${target} PRIVATE ${arg_LIBRARIES} Threads::Threads)
+endfunction()
+
+function(holdfast_left_out what package)
+  if(HOLDFAST_TESTS)
+    message(FATAL_ERROR "The tests need ${what}: install ${package}")
+  endif()
+  message(STATUS "holdfast: leaving out ${what}; install ${package} to build it")
+endfunction()
+
+# Makes each file, such as claim.lua, a string literal for `#include "claim.lua.inc"`.
+function(holdfast_embed target)
+  foreach(file IN LISTS ARGN)
+    get_filename_component(name ${file} NAME)
+    get_filename_component(input ${file} ABSOLUTE)
+    set(output ${CMAKE_CURRENT_BINARY_DIR}/${name}.inc)
+    add_custom_command(OUTPUT ${output}
+      COMMAND ${CMAKE_COMMAND} -DINPUT=${input} -DOUTPUT=${output}
+              -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
+      DEPENDS ${input} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake VERBATIM)
+    target_sources(${target} PRIVATE ${output})
+  endforeach()
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()

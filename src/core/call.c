@@ -1,0 +1,146 @@
+#include "core/call.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "core/process.h"
+
+/* The kernel's timeouts stand still during a suspend, so no single sleep is longer than this. */
+#define LONGEST_SLEEP (1000 * HFI_MS)
+
+struct hf_cancel {
+    atomic_bool fired;
+    atomic_uint word; /* the futex of every parker that uses this cancel */
+    int fd;           /* readable once fired */
+    unsigned forks;
+};
+
+static void futex_wake(atomic_uint *word, unsigned bits)
+{
+    atomic_fetch_add(word, 1);
+    syscall(SYS_futex, word, FUTEX_WAKE_BITSET_PRIVATE, INT_MAX, NULL, NULL, bits);
+}
+
+hf_status hf_cancel_new(hf_cancel **cancel)
+{
+    if (!cancel)
+        return hfi_fail(HF_INVALID, "hf_cancel_new: the argument is NULL");
+    *cancel = NULL;
+    hf_status status = hfi_process_init();
+    if (status != HF_OK)
+        return status;
+    hf_cancel *made = calloc(1, sizeof *made);
+    if (!made)
+        return hfi_no_memory();
+    made->forks = hfi_forks();
+    made->fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (made->fd < 0) {
+        status = hfi_fail(HF_NO_MEMORY, "eventfd: %m");
+        free(made);
+        return status;
+    }
+    *cancel = made;
+    return HF_OK;
+}
+
+void hf_cancel_fire(hf_cancel *cancel)
+{
+    if (!cancel)
+        return;
+    int saved = errno;
+    /* A forked child shares the descriptor, and must not end its parent's waits. */
+    if (cancel->forks == hfi_forks())
+        eventfd_write(cancel->fd, 1);
+    atomic_store(&cancel->fired, true);
+    futex_wake(&cancel->word, FUTEX_BITSET_MATCH_ANY);
+    errno = saved;
+}
+
+void hf_cancel_free(hf_cancel *cancel)
+{
+    if (cancel)
+        close(cancel->fd);
+    free(cancel);
+}
+
+bool hfi_cancelled(const hf_cancel *cancel)
+{
+    return cancel && atomic_load(&cancel->fired);
+}
+
+hf_status hfi_call_check(const struct hfi_call *call)
+{
+    if (hfi_cancelled(call->cancel))
+        return hfi_fail(HF_CANCELLED, "cancelled");
+    return hfi_now() < call->deadline ? HF_OK : hfi_fail(HF_UNAVAILABLE, "timed out");
+}
+
+static int64_t sleep_length(hfi_time until)
+{
+    return hfi_min(hfi_max(until - hfi_now(), 0), LONGEST_SLEEP);
+}
+
+/* One poll of `fd`, which may be -1, and of the cancel. True if `fd` is ready. */
+static bool poll_once(int fd, short events, hfi_time until, const hf_cancel *cancel)
+{
+    bool ours = cancel && cancel->forks == hfi_forks();
+    struct pollfd fds[] = {{.fd = fd, .events = events},
+                           {.fd = ours ? cancel->fd : -1, .events = POLLIN}};
+    struct timespec length = hfi_timespec(sleep_length(until));
+    return ppoll(fds, ours ? 2 : 1, &length, NULL) > 0 && fds[0].revents;
+}
+
+hf_status hfi_wait_fd(int fd, short events, const struct hfi_call *call)
+{
+    hf_status status = HF_OK;
+    while (status == HF_OK && !poll_once(fd, events, call->deadline, call->cancel))
+        status = hfi_call_check(call);
+    return status;
+}
+
+hf_status hfi_back_off(unsigned attempt, int64_t most_ms, const struct hfi_call *call)
+{
+    int64_t span = hfi_min(HFI_MS << hfi_min(attempt, 20), most_ms * HFI_MS);
+    int64_t pause = span / 2 + (int64_t)(hfi_random() % (uint64_t)(span / 2 + 1));
+    hfi_time until = hfi_min(hfi_now() + pause, call->deadline);
+    while (hfi_now() < until && !hfi_cancelled(call->cancel))
+        poll_once(-1, 0, until, call->cancel);
+    return hfi_call_check(call);
+}
+
+static atomic_uint *word_of(struct hfi_parker *parker)
+{
+    return parker->cancel ? &parker->cancel->word : &parker->word;
+}
+
+/* Parkers that share a cancel share a futex. A bit each keeps one wake from waking them all. */
+static unsigned bit_of(const struct hfi_parker *parker)
+{
+    return 1U << ((uint64_t)(uintptr_t)parker * UINT64_C(0x9e3779b97f4a7c15) >> 59);
+}
+
+void hfi_park(struct hfi_parker *parker, pthread_mutex_t *mutex, hfi_time until)
+{
+    atomic_uint *word = word_of(parker);
+    unsigned seen = atomic_load(word);
+    if (hfi_cancelled(parker->cancel))
+        return;
+    pthread_mutex_unlock(mutex);
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    struct timespec end =
+        hfi_timespec(now.tv_sec * 1000 * HFI_MS + now.tv_nsec + sleep_length(until));
+    syscall(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE, seen, &end, NULL, bit_of(parker));
+    pthread_mutex_lock(mutex);
+}
+
+void hfi_unpark(struct hfi_parker *parker)
+{
+    futex_wake(word_of(parker), bit_of(parker));
+}

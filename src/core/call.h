@@ -1,0 +1,42 @@
+/* Blocking with a deadline and a way out. No wait here is ended by a signal. */
+#ifndef HOLDFAST_CALL_H
+#define HOLDFAST_CALL_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#include "core/clock.h"
+#include "core/error.h"
+
+struct hfi_call {
+    hfi_time deadline;
+    hf_cancel *cancel; /* may be NULL */
+    bool urgent;       /* from the watchdog, which must not wait behind other callers */
+};
+
+HFI_API bool hfi_cancelled(const hf_cancel *cancel);
+
+/* HF_OK while the call may go on, and then HF_CANCELLED or HF_UNAVAILABLE. */
+HFI_API hf_status hfi_call_check(const struct hfi_call *call);
+
+/* Waits for poll() events on a descriptor. Fails as hfi_call_check() does. */
+HFI_API hf_status hfi_wait_fd(int fd, short events, const struct hfi_call *call);
+
+/* Sleeps before another attempt: a random time that starts near 1 ms and doubles up to `most_ms`,
+ * or less if the call ends first. Returns hfi_call_check(). */
+HFI_API hf_status hfi_back_off(unsigned attempt, int64_t most_ms, const struct hfi_call *call);
+
+/* A condition variable for one thread, which a signal handler can interrupt through `cancel`. */
+struct hfi_parker {
+    hf_cancel *cancel;
+    atomic_uint word;
+};
+
+/* Unlocks the mutex until hfi_unpark(), the cancel or `until`. It may return early. */
+HFI_API void hfi_park(struct hfi_parker *parker, pthread_mutex_t *mutex, hfi_time until);
+
+/* Call with the same mutex held. */
+HFI_API void hfi_unpark(struct hfi_parker *parker);
+
+#endif

@@ -1,0 +1,14 @@
+/* Putting a claim on the store and waiting for its grant. */
+#ifndef HOLDFAST_CLAIM_H
+#define HOLDFAST_CLAIM_H
+
+#include "core/registry.h"
+
+/* Needs the client's mutex, and unlocks it while it waits. On HF_OK the waiter has its result, and
+ * otherwise nothing is left to renew. HF_LOST means that a fresh claim may succeed. */
+hf_status hfi_claim(struct hfi_waiter *waiter);
+
+/* When a request that the waiter sends at `sent` must have ended. */
+hfi_time hfi_claim_limit(const struct hfi_waiter *waiter, hfi_time sent);
+
+#endif

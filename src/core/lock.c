@@ -1,0 +1,143 @@
+#include "core/lock.h"
+
+#include "core/claim.h"
+#include "core/cohort.h"
+#include "core/loss.h"
+#include "core/notifier.h"
+#include "core/process.h"
+#include "core/text.h"
+
+static hf_status complete_options(hf_lock_options *options, const hf_client *client)
+{
+    if (options->mode != HF_EXCLUSIVE && options->mode != HF_SHARED)
+        return hfi_fail(HF_INVALID, "the mode is neither HF_EXCLUSIVE nor HF_SHARED");
+    if (options->limit && options->mode != HF_SHARED)
+        return hfi_fail(HF_INVALID, "a limit needs the mode HF_SHARED");
+    if (options->max_hold_ms && options->max_hold_ms < HF_LEASE_MIN_MS)
+        return hfi_fail(HF_INVALID, "the longest hold must be at least 500ms");
+    if (options->label && *options->label && hfi_check_name("label", options->label) != HF_OK)
+        return HF_INVALID;
+    if (!options->label)
+        options->label = client->program;
+    if (!options->lease_ms)
+        options->lease_ms = client->store->lease_ms;
+    hf_status status = hfi_lease_check_length("lease", options->lease_ms);
+    if (options->max_hold_ms)
+        options->lease_ms = hfi_min(options->lease_ms, options->max_hold_ms);
+    return status;
+}
+
+hf_status hfi_waiter_init(struct hfi_waiter *waiter, hf_client *client, int64_t wait_ms,
+                          const hf_lock_options *options)
+{
+    *waiter = (struct hfi_waiter){.client = client, .options = HF_LOCK_OPTIONS_INIT};
+    hf_status status = hfi_client_check(client);
+    if (status == HF_OK)
+        status = hfi_copy_options(&waiter->options, options,
+                                  offsetof(hf_lock_options, cancel) + sizeof(void *));
+    if (status == HF_OK)
+        status = complete_options(&waiter->options, client);
+    if (status != HF_OK)
+        return status;
+    if (waiter->options.owner == HF_OWNER_THREAD && !(waiter->thread = hfi_thread_self()))
+        return hfi_no_memory();
+    waiter->alone = waiter->options.max_hold_ms != 0;
+    waiter->parker.cancel = waiter->options.cancel;
+    waiter->started = hfi_now();
+    waiter->deadline = hfi_after(waiter->started, wait_ms);
+    return HF_OK;
+}
+
+static hf_status reenter(struct hfi_waiter *waiter, struct hfi_hold *hold)
+{
+    hf_status status = hfi_hold_status(hold);
+    if (status != HF_OK)
+        return status;
+    if (hold->claim.mode == HF_SHARED && waiter->options.mode == HF_EXCLUSIVE)
+        return hfi_fail(HF_INVALID,
+                        "cannot lock '%s' exclusively inside one's own shared hold; unlock first",
+                        hold->claim.name);
+    hold->depth++;
+    waiter->result = hfi_hold_value(hold);
+    return HF_OK;
+}
+
+/* Takes the name for an owner that did not hold it when the call began. */
+static hf_status take(struct hfi_waiter *waiter)
+{
+    if (waiter->options.mode == HF_EXCLUSIVE && waiter->deadline > waiter->started) {
+        hfi_cohort_wait(waiter);
+        if (waiter->result.private_serial)
+            return HF_OK;
+        struct hfi_hold *own = hfi_hold_of_owner(waiter);
+        if (own)
+            return reenter(waiter, own);
+    }
+    for (;;) {
+        if (hfi_cancelled(waiter->options.cancel))
+            return HF_CANCELLED;
+        /* Out of time with no proof of "busy", one try tells a busy store from a dead one. */
+        if (hfi_now() >= waiter->deadline && hfi_cohort_proves_busy(waiter->entry))
+            return HF_BUSY;
+        hf_status status = hfi_claim(waiter);
+        if (status != HF_LOST)
+            return status;
+        if (hfi_now() >= hfi_claim_limit(waiter, waiter->deadline))
+            return hfi_fail(HF_UNAVAILABLE, "%s: the store keeps dropping the claim",
+                            waiter->client->url->shown);
+    }
+}
+
+static hf_status take_with_callback(struct hfi_waiter *waiter)
+{
+    hf_status status = hfi_notifier_reserve(waiter->client);
+    if (status != HF_OK)
+        return status;
+    status = take(waiter);
+    hfi_notifier_unreserve(waiter->client);
+    return status;
+}
+
+hf_status hfi_lock(struct hfi_waiter *waiter, const char *name, hf_hold *hold)
+{
+    hf_client *client = waiter->client;
+    waiter->result = (hf_hold){0};
+    waiter->waited = false;
+
+    hf_status status;
+    pthread_mutex_lock(&client->mutex);
+    waiter->entry = hfi_entry_get(client, name);
+    if (waiter->entry) {
+        struct hfi_hold *own = hfi_hold_of_owner(waiter);
+        if (own)
+            status = reenter(waiter, own);
+        else
+            status = waiter->options.on_lost ? take_with_callback(waiter) : take(waiter);
+        client->waits += waiter->waited;
+        hfi_cohort_advance(waiter->entry);
+        hfi_entry_put(client, waiter->entry);
+    } else {
+        status = hfi_no_memory();
+    }
+    pthread_mutex_unlock(&client->mutex);
+
+    *hold = waiter->result;
+    if (status == HF_BUSY)
+        return hfi_fail(status, "the lock '%s' is busy", name);
+    if (status == HF_CANCELLED)
+        return hfi_fail(status, "the wait for '%s' was cancelled", name);
+    return status;
+}
+
+hf_status hf_lock(hf_client *client, const char *name, int64_t wait_ms,
+                  const hf_lock_options *options, hf_hold *hold)
+{
+    if (!hold)
+        return hfi_fail(HF_INVALID, "hf_lock: the place for the hold is NULL");
+    *hold = (hf_hold){0};
+    struct hfi_waiter waiter;
+    hf_status status = hfi_waiter_init(&waiter, client, wait_ms, options);
+    if (status == HF_OK)
+        status = hfi_check_name("name", name);
+    return status == HF_OK ? hfi_lock(&waiter, name, hold) : status;
+}

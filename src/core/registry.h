@@ -1,0 +1,103 @@
+/* The names in use in a client, their holds and their waiters. Every function here, unless it says
+ * otherwise, needs the client's mutex. */
+#ifndef HOLDFAST_REGISTRY_H
+#define HOLDFAST_REGISTRY_H
+
+#define HASH_NONFATAL_OOM 1
+#include <uthash.h>
+#include <utlist.h>
+
+#include "core/client.h"
+#include "core/lease.h"
+
+/* A name. It lives while any waiter or hold refers to it. */
+struct hfi_entry {
+    UT_hash_handle hh;
+    size_t refs;
+    struct hfi_hold *holds;   /* those with an owner */
+    struct hfi_hold *front;   /* the exclusive claim that the local queue waits behind */
+    struct hfi_waiter *queue; /* threads that want the name exclusively and have no claim yet */
+    char name[];
+};
+
+/* A claim, from its first request to its release. While it has an owner, it is what an hf_hold
+ * names; within a cohort it has several owners in turn. */
+struct hfi_hold {
+    struct hfi_claim claim; /* constant once granted, so store calls may read it unlocked */
+    hf_client *client;
+    struct hfi_entry *entry;
+    size_t refs;
+    bool on_store; /* the store may have it */
+    bool queued;   /* the store's latest answer was "not yet" */
+
+    struct hfi_lease lease;
+    const char *lost;      /* why, or NULL; never cleared */
+    struct hfi_task chore; /* the watchdog's */
+
+    int64_t cohort_lease_ms; /* with the label, the options that a cohort shares */
+    int64_t tokens_end;      /* past the last token reserved */
+    hfi_time cohort_ends;
+
+    uint64_t serial; /* 0 without an owner */
+    UT_hash_handle hh;
+    struct hfi_hold *prev, *next; /* in entry->holds */
+    uint64_t owner;
+    struct hfi_thread *thread; /* if the owner is a thread */
+    int64_t token;
+    uint64_t depth;
+    hf_lost_fn on_lost;
+    void *on_lost_arg;
+    struct hfi_task alarm; /* the notifier's */
+    int lost_fd;
+
+    struct hfi_hold *orphan_prev, *orphan_next; /* in client->orphans */
+    hfi_time give_up_at;
+
+    char label[];
+};
+
+/* One call of hf_lock(), on its caller's stack. */
+struct hfi_waiter {
+    hf_client *client;
+    struct hfi_entry *entry;
+    hf_lock_options options;   /* with every default filled in */
+    struct hfi_thread *thread; /* if the owner is a thread */
+    bool alone;                /* takes no part in a cohort */
+    hfi_time started;
+    hfi_time deadline; /* equal to `started` for a try */
+    bool waited;
+    struct hfi_parker parker;
+    struct hfi_waiter *prev, *next; /* in entry->queue or client->askers */
+
+    const struct hfi_hold *asking; /* the claim that it has sent */
+    bool woken;
+    int64_t heard_token;
+
+    hf_hold result; /* set by whoever grants */
+};
+
+/* Finds or makes the entry, and takes a reference. NULL if memory ran out. */
+struct hfi_entry *hfi_entry_get(hf_client *client, const char *name);
+void hfi_entry_put(hf_client *client, struct hfi_entry *entry);
+
+/* A new claim for the waiter, with one reference. NULL if memory ran out. */
+struct hfi_hold *hfi_hold_new(const struct hfi_waiter *waiter);
+void hfi_hold_unref(struct hfi_hold *hold);
+
+/* Makes the waiter the owner and sets its result. A hold with an owner has one reference for it,
+ * which the caller supplies. */
+hf_status hfi_hold_own(struct hfi_hold *hold, struct hfi_waiter *waiter, int64_t token);
+
+/* Ends the ownership, leaving its reference to the caller. If on_lost is running on another thread,
+ * this unlocks the mutex until it has returned. */
+void hfi_hold_disown(struct hfi_hold *hold);
+
+/* The hold that the waiter's owner already has on the name, or NULL. */
+struct hfi_hold *hfi_hold_of_owner(const struct hfi_waiter *waiter);
+
+hf_hold hfi_hold_value(const struct hfi_hold *hold);
+
+/* Call without the mutex. Looks the hold up, and on HF_OK returns with the mutex locked. */
+hf_status hfi_hold_enter(hf_hold value, struct hfi_hold **hold);
+
+#endif

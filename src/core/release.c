@@ -1,0 +1,133 @@
+#include "core/release.h"
+
+#include "core/cohort.h"
+#include "core/loss.h"
+#include "core/notifier.h"
+#include "core/process.h"
+#include "core/watchdog.h"
+
+hf_status hfi_release_claim(struct hfi_hold *hold, const struct hfi_call *call)
+{
+    hf_client *client = hold->client;
+    hfi_time deadline = hold->lease.deadline;
+    pthread_mutex_unlock(&client->mutex);
+    hf_status status;
+    bool resent = false;
+    do
+        status = client->store->ops->release(client->store, &hold->claim, call);
+    while (hfi_client_resend(client, status, &resent, call));
+    /* The claim cannot have expired yet, so it was the first request that removed it. */
+    if (status == HF_LOST && resent && hfi_now() < deadline)
+        status = HF_OK;
+    status = hfi_client_finish(client, status);
+    pthread_mutex_lock(&client->mutex);
+    return status;
+}
+
+static struct hfi_call call_within(const hf_client *client, int64_t ms)
+{
+    ms = hfi_min(ms, client->store->timeout_ms);
+    return (struct hfi_call){.deadline = hfi_after(hfi_now(), ms)};
+}
+
+/* Releases a claim that has no owner, or else leaves that to the watchdog. */
+static hf_status release_within(struct hfi_hold *hold, int64_t ms)
+{
+    if (!hold->on_store)
+        return HF_OK;
+    hold->on_store = false;
+    struct hfi_call call = call_within(hold->client, ms);
+    hf_status status = hfi_release_claim(hold, &call);
+    if (status != HF_OK && status != HF_LOST)
+        hfi_watchdog_adopt(hold);
+    return status;
+}
+
+void hfi_withdraw(struct hfi_hold *hold, hf_status why)
+{
+    char message[HFI_MESSAGE_SIZE];
+    hfi_save_error(message);
+    /* A store that has just failed is not worth more of the caller's time. */
+    if (why != HF_UNAVAILABLE)
+        release_within(hold, HFI_MOMENT_MS);
+    else if (hold->client->reached || hold->client->store->ops->session_leases)
+        hfi_watchdog_adopt(hold);
+    hfi_cohort_step_aside(hold);
+    hfi_hold_unref(hold);
+    hfi_set_error("%s", message);
+}
+
+static hf_status unlock_last_level(struct hfi_hold *hold)
+{
+    hfi_hold_disown(hold);
+    if (hfi_cohort_pass(hold))
+        return HF_OK;
+
+    hfi_watchdog_plan(hold);
+    hf_status status = release_within(hold, hold->lost ? HFI_MOMENT_MS : HF_FOREVER);
+    if (status == HF_LOST)
+        hfi_lose(hold, "the store no longer had it, or it was broken");
+    if (hold->lost)
+        status = hfi_hold_status(hold);
+    hfi_cohort_step_aside(hold);
+    hfi_hold_unref(hold);
+    return status;
+}
+
+hf_status hf_unlock(hf_hold hold)
+{
+    struct hfi_hold *found;
+    hf_status status = hfi_hold_enter(hold, &found);
+    if (status != HF_OK)
+        return status;
+    hf_client *client = found->client;
+    if (found->thread && found->thread != hfi_thread_self() && !hfi_notifier_is_calling(found)) {
+        status = hfi_fail(HF_NOT_OWNER, "the lock '%s' is owned by thread %ld", found->claim.name,
+                          hfi_thread_id(found->thread));
+    } else {
+        status = hfi_hold_status(found);
+        if (--found->depth == 0)
+            status = unlock_last_level(found);
+    }
+    pthread_mutex_unlock(&client->mutex);
+    return status;
+}
+
+hf_status hf_unlock_all(const hf_hold *holds, size_t count)
+{
+    if (!holds && count > 0)
+        return hfi_fail(HF_INVALID, "hf_unlock_all: the holds are NULL");
+    hf_status worst = HF_OK;
+    char message[HFI_MESSAGE_SIZE];
+    for (size_t i = 0; i < count; i++) {
+        hf_status status = hf_unlock(holds[i]);
+        if (status != HF_OK && worst != HF_LOST && (worst == HF_OK || status == HF_LOST)) {
+            worst = status;
+            hfi_save_error(message);
+        }
+    }
+    return worst == HF_OK ? HF_OK : hfi_fail(worst, "%s", message);
+}
+
+/* After one failure the rest are left to expire, so an outage costs one timeout in all. */
+void hfi_release_everything(hf_client *client)
+{
+    pthread_mutex_lock(&client->mutex);
+    bool answering = client->reached;
+    for (struct hfi_hold *hold; (hold = client->holds);) {
+        hfi_hold_disown(hold);
+        hfi_watchdog_plan(hold);
+        if (answering)
+            answering =
+                release_within(hold, hold->lost ? HFI_MOMENT_MS : HF_FOREVER) != HF_UNAVAILABLE;
+        hfi_cohort_step_aside(hold);
+        hfi_hold_unref(hold);
+    }
+    for (struct hfi_hold *hold; (hold = hfi_watchdog_next_orphan(client));) {
+        struct hfi_call call = call_within(client, HFI_MOMENT_MS);
+        if (answering)
+            answering = hfi_release_claim(hold, &call) != HF_UNAVAILABLE;
+        hfi_hold_unref(hold);
+    }
+    pthread_mutex_unlock(&client->mutex);
+}

@@ -1,0 +1,122 @@
+/* Versioned records: their checks, messages and retry loop, which are the same on every store. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "core/client.h"
+#include "core/text.h"
+
+enum { LONGEST_PAUSE_MS = 100 };
+
+static hf_status check(const hf_client *client, const char *key, int64_t fence)
+{
+    hf_status status = hfi_client_check(client);
+    if (status == HF_OK && fence < 0)
+        return hfi_fail(HF_INVALID, "a fence is a positive token, or 0 for none");
+    return status == HF_OK ? hfi_check_name("key", key) : status;
+}
+
+static hf_status finish(hf_client *client, const struct hfi_record_write *write, hf_status status)
+{
+    const char *key = write->key;
+    if (status == HF_NOT_FOUND)
+        hfi_set_error("there is no record '%s'", key);
+    else if (status == HF_FENCED)
+        hfi_set_error("the record '%s' has seen a later token than %" PRId64, key, write->fence);
+    else if (status == HF_CONFLICT && write->expected == HF_VERSION_ABSENT)
+        hfi_set_error("the record '%s' already exists", key);
+    else if (status == HF_CONFLICT)
+        hfi_set_error("the record '%s' is not at version %" PRId64, key, write->expected);
+    else if (status == HF_IN_DOUBT)
+        hfi_set_error("%s; the write to '%s' may have applied", hf_last_error(), key);
+    return hfi_client_finish(client, status);
+}
+
+hf_status hf_record_get(hf_client *client, const char *key, int64_t fence, hf_record *record)
+{
+    if (!record)
+        return hfi_fail(HF_INVALID, "hf_record_get: the place for the record is NULL");
+    *record = (hf_record){0};
+    hf_status status = check(client, key, fence);
+    if (status != HF_OK)
+        return status;
+    struct hfi_call call = hfi_store_call(client->store);
+    bool resent = false;
+    do
+        status = client->store->ops->record_get(client->store, key, fence, record, &call);
+    while (hfi_client_resend(client, status, &resent, &call));
+    return finish(client, &(struct hfi_record_write){.key = key, .fence = fence}, status);
+}
+
+static hf_status write_record(hf_client *client, const struct hfi_record_write *write,
+                              int64_t *version)
+{
+    hf_status status = check(client, write->key, write->fence);
+    if (status != HF_OK)
+        return status;
+    if (write->expected < HF_VERSION_ANY)
+        return hfi_fail(HF_INVALID, "%" PRId64 " is not a version", write->expected);
+    if (write->size > HF_VALUE_MAX)
+        return hfi_fail(HF_INVALID, "the value is larger than the limit of 512 KiB");
+
+    struct hfi_call call = hfi_store_call(client->store);
+    int64_t written = 0;
+    bool resent = false;
+    do
+        status = client->store->ops->record_write(client->store, write, &written, &call);
+    while (hfi_client_resend(client, status, &resent, &call));
+    if (status == HF_OK && version)
+        *version = written;
+    return finish(client, write, status);
+}
+
+hf_status hf_record_put(hf_client *client, const char *key, const void *value, size_t size,
+                        int64_t expected, int64_t fence, int64_t *version)
+{
+    if (!value && size > 0)
+        return hfi_fail(HF_INVALID, "hf_record_put: the value is NULL");
+    struct hfi_record_write write = {key, value ? value : "", size, expected, fence};
+    return write_record(client, &write, version);
+}
+
+hf_status hf_record_delete(hf_client *client, const char *key, int64_t expected, int64_t fence)
+{
+    struct hfi_record_write write = {key, NULL, 0, expected, fence};
+    return write_record(client, &write, NULL);
+}
+
+/* Sets *again if another attempt is safe and could succeed. */
+static hf_status update_once(hf_client *client, const char *key, int64_t fence,
+                             hf_record_update_fn update, void *arg, int64_t *version, bool *again)
+{
+    hf_record record;
+    hf_status status = hf_record_get(client, key, fence, &record);
+    *again = false;
+    if (status == HF_OK || status == HF_NOT_FOUND) {
+        const void *value = record.value;
+        size_t size = record.size;
+        hf_status verdict = update(&record, &value, &size, arg);
+        if (verdict == HF_OK)
+            status = hf_record_put(client, key, value, size, record.version, fence, version);
+        free(record.value);
+        if (verdict != HF_OK)
+            return hfi_fail(verdict, "the callback ended the update of '%s': %s", key,
+                            hf_status_text(verdict));
+    }
+    *again = status == HF_CONFLICT || (status == HF_UNAVAILABLE && client->reached);
+    return status;
+}
+
+hf_status hf_record_update(hf_client *client, const char *key, int64_t wait_ms, int64_t fence,
+                           hf_record_update_fn update, void *arg, int64_t *version)
+{
+    if (!update)
+        return hfi_fail(HF_INVALID, "hf_record_update: the callback is NULL");
+    struct hfi_call wait = {.deadline = hfi_after(hfi_now(), wait_ms)};
+    for (unsigned attempt = 0;; attempt++) {
+        bool again;
+        hf_status status = update_once(client, key, fence, update, arg, version, &again);
+        if (!again || hfi_now() >= wait.deadline)
+            return status;
+        hfi_back_off(attempt, LONGEST_PAUSE_MS, &wait);
+    }
+}

@@ -1,0 +1,50 @@
+/* A bounded set of connections to one server, each used by one caller at a time. */
+#ifndef HOLDFAST_POOL_H
+#define HOLDFAST_POOL_H
+
+#include "store/store.h"
+
+enum { HFI_POOL_MAX = 8 };
+
+struct hfi_pool;
+
+struct hfi_pool_ops {
+    hf_status (*connect)(struct hfi_pool *pool, void **connection, const struct hfi_call *call);
+    /* Whether a connection that has been idle is still fit for use. It must not block. */
+    bool (*alive)(void *connection);
+    void (*close)(void *connection);
+};
+
+struct hfi_pool {
+    struct hfi_store *store;
+    const struct hfi_pool_ops *ops;
+    size_t limit; /* callers at once; the watchdog may be one more */
+
+    pthread_mutex_t mutex;
+    size_t busy;
+    struct hfi_pool_waiter *waiters;
+    struct {
+        void *connection;
+        hfi_time since;
+    } idle[HFI_POOL_MAX + 1];
+    size_t idle_count;
+    atomic_bool broken; /* so the next connection made is a reconnection */
+};
+
+enum hfi_connection_state {
+    HFI_CONNECTION_GOOD,
+    HFI_CONNECTION_SPOILT, /* by us, as by a cancel in mid-request */
+    HFI_CONNECTION_BROKEN  /* by the server or the network, which condemns the idle ones too */
+};
+
+HFI_API void hfi_pool_init(struct hfi_pool *pool, struct hfi_store *store,
+                           const struct hfi_pool_ops *ops, size_t limit);
+HFI_API void hfi_pool_destroy(struct hfi_pool *pool);
+
+/* Waits for its turn, and connects if nothing is idle. */
+HFI_API hf_status hfi_pool_take(struct hfi_pool *pool, void **connection,
+                                const struct hfi_call *call);
+HFI_API void hfi_pool_give(struct hfi_pool *pool, void *connection,
+                           enum hfi_connection_state state);
+
+#endif
