@@ -113,8 +113,9 @@ static hf_status wait_for_grant(struct attempt *attempt)
 {
     struct hfi_waiter *waiter = attempt->waiter;
     for (;;) {
+        hfi_time sent = hfi_now(); /* the answer's own time may lie well before the grant */
         hf_status status = send_claim(attempt);
-        if (status == HF_OK && start_lease(attempt, attempt->answer.since))
+        if (status == HF_OK && start_lease(attempt, sent))
             return HF_OK;
         if (status == HF_OK)
             status = hfi_fail(HF_UNAVAILABLE, "%s: the grant took longer to arrive than its lease",
