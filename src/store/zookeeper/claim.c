@@ -1,0 +1,295 @@
+/* Joining a lock's queue, and finding out whose turn it is. */
+#include "store/zookeeper/claim.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "store/zookeeper/request.h"
+#include "store/zookeeper/wait.h"
+
+/* A session ends in one transaction that names all its nodes. Were that larger than the servers'
+ * jute.maxbuffer, they could neither replicate it nor restart. */
+enum { SESSION_BYTES_MAX = 1000000, NODE_BYTES = ZK_OWN_NODE_SIZE - 8 };
+
+enum { POLL_MS = 50 };
+
+struct turn {
+    struct zk_store *zk;
+    const struct hfi_claim *claim;
+    struct zk_claim *state;
+    const struct hfi_call *call;
+    struct hfi_answer *answer;
+    char lock[ZK_PATH_SIZE];
+    char own[ZK_PATH_SIZE];
+    struct zk_request listing;
+    struct zk_receipt receipt;
+};
+
+static hf_status dropped(void)
+{
+    return hfi_fail(HF_LOST, "the claim's node is gone");
+}
+
+/* Sends the requests, of which the last lists the lock, and keeps that listing. */
+static hf_status run_and_list(struct turn *turn, struct zk_request *requests, size_t count)
+{
+    hfi_zk_free_replies(&turn->listing, 1);
+    requests[count - 1] = (struct zk_request){ZK_CHILDREN, .path = turn->lock};
+    hf_status status = hfi_zk_run(turn->zk, requests, count, &turn->receipt, turn->call);
+    turn->listing = requests[count - 1];
+    return status;
+}
+
+static hf_status adopt(struct turn *turn, const char *node, const struct Stat *stat)
+{
+    struct zk_claim *state = turn->state;
+    if (strlen(node) >= sizeof state->node)
+        return hfi_fail(HF_UNAVAILABLE, "the server misnamed the claim's node");
+    stpcpy(state->node, node);
+    state->in_doubt = false;
+    state->session = stat->ephemeralOwner;
+    state->token = stat->czxid;
+    return HF_OK;
+}
+
+/* One round trip if the lock's node exists, and two if only its parent does. */
+static hf_status create(struct turn *turn)
+{
+    struct zk_store *zk = turn->zk;
+    char prefix[ZK_OWN_NODE_SIZE];
+    char data[ZK_DESCRIPTION_SIZE];
+    hfi_zk_node_prefix(zk->layout, turn->claim, prefix);
+    struct zk_request requests[3] = {{ZK_SKIP, turn->lock, .mode = ZOO_CONTAINER},
+                                     {ZK_CREATE, hfi_zk_join(turn->own, turn->lock, prefix), data,
+                                      hfi_zk_describe(turn->claim, data),
+                                      .mode = ZOO_EPHEMERAL | ZOO_SEQUENCE}};
+    const struct zk_reply *created = &requests[1].reply;
+    for (;; requests[0].verb = ZK_CREATE) {
+        hf_status status = run_and_list(turn, requests, 3);
+        turn->state->in_doubt = turn->receipt.sent && (status != HF_OK || created->rc == ZOK);
+        if (status != HF_OK)
+            return status;
+        if (created->rc == ZOK)
+            status = adopt(turn, basename(created->value), &created->stat);
+        else if (created->rc != ZNONODE || requests[0].reply.rc == ZNOAUTH)
+            status = hfi_zk_refused(
+                zk,
+                &(struct zk_request){.path = turn->lock,
+                                     .reply.rc = created->rc == ZNONODE ? ZNOAUTH : created->rc});
+        else if (requests[0].reply.rc == ZNONODE)
+            status = hfi_zk_make_path(zk, turn->lock, strlen(zk->locks), turn->call);
+        hfi_zk_free_replies(requests, 2);
+        if (status != HF_OK || created->rc == ZOK)
+            return status;
+    }
+}
+
+/* Looks for the node of a create that was not answered. A write goes first: by the time that it is
+ * committed, the create has been applied or never will be. */
+static hf_status recover(struct turn *turn)
+{
+    struct zk_request requests[2] = {{.verb = ZK_CONFIRM}};
+    hf_status status = run_and_list(turn, requests, 2);
+    if (status != HF_OK)
+        return status;
+    const struct zk_reply *listing = &turn->listing.reply;
+    if (listing->rc == ZNOAUTH)
+        return hfi_zk_refused(turn->zk, &turn->listing);
+    const char *node = hfi_zk_find_node(turn->claim, listing->children, listing->size);
+    if (!node)
+        return create(turn);
+    struct zk_request find = {ZK_EXISTS, .path = hfi_zk_join(turn->own, turn->lock, node)};
+    status = hfi_zk_run(turn->zk, &find, 1, &turn->receipt, turn->call);
+    if (status != HF_OK)
+        return status;
+    return find.reply.rc == ZOK ? adopt(turn, node, &find.reply.stat) : dropped();
+}
+
+/* Lists the queue again, unless the claim and its blocker are both still there: HF_BUSY. */
+static hf_status look_again(struct turn *turn)
+{
+    const struct zk_claim *state = turn->state;
+    struct zk_request requests[3] = {
+        {.verb = hfi_zk_needs_confirming(turn->zk) ? ZK_CONFIRM : ZK_SKIP}};
+    if (state->blocker[0] && hfi_zk_wait_is_quiet(turn->zk, turn->claim->id)) {
+        char blocker[ZK_PATH_SIZE];
+        hfi_zk_join(blocker, turn->lock, state->blocker);
+        hfi_zk_join(turn->own, turn->lock, state->node);
+        requests[1] = (struct zk_request){ZK_EXISTS, .path = turn->own};
+        requests[2] = (struct zk_request){ZK_EXISTS, .path = blocker};
+        hf_status status = hfi_zk_run(turn->zk, requests, 3, &turn->receipt, turn->call);
+        if (status != HF_OK)
+            return status;
+        if (requests[1].reply.rc == ZOK && requests[2].reply.rc == ZOK)
+            return HF_BUSY;
+        requests[0].verb = ZK_SKIP;
+    }
+    return run_and_list(turn, requests, 2);
+}
+
+/* Asks to hear of the obstacle's going. HF_OK if it has gone already, and that was the grant. */
+static hf_status watch(struct turn *turn, struct zk_obstacle obstacle)
+{
+    struct zk_store *zk = turn->zk;
+    struct zk_claim *state = turn->state;
+    char blocker[ZK_PATH_SIZE];
+    struct zk_request request = {ZK_CHILDREN, turn->lock, .watch = true};
+    stpcpy(state->blocker, obstacle.nearest ? obstacle.nearest->node : "");
+    if (obstacle.nearest) {
+        request.verb = ZK_GET;
+        request.path = hfi_zk_join(blocker, turn->lock, state->blocker);
+    }
+    /* A Curator writer can leave a reader in its place, which no earlier listing shows. */
+    bool decisive = obstacle.only && zk->layout != ZK_CURATOR_RW;
+    state->waited = true;
+    hf_status status =
+        hfi_zk_wait_on(zk, turn->claim, turn->own, request.path, decisive ? state->token : 0);
+    if (status == HF_OK)
+        status = hfi_zk_run(zk, &request, 1, NULL, turn->call);
+    if (status != HF_OK || request.reply.rc != ZOK)
+        state->blocker[0] = '\0';
+    if (status != HF_OK)
+        return status;
+    hfi_zk_free_replies(&request, 1);
+
+    if (request.reply.rc == ZNONODE && decisive)
+        return HF_OK;
+    if (request.reply.rc == ZNOAUTH)
+        turn->answer->retry_ms = POLL_MS;
+    else if (request.reply.rc != ZOK ||
+             (!obstacle.nearest && request.reply.stat.pzxid != turn->listing.reply.stat.pzxid))
+        hfi_wake(&zk->base, turn->claim->id, 0);
+    return HF_BUSY;
+}
+
+/* Removes the claim's node, and with `lock_too` the lock's, if that is then empty. */
+static hf_status leave(struct turn *turn, bool lock_too, bool *lock_gone)
+{
+    struct zk_request requests[] = {{ZK_DELETE, .path = turn->own},
+                                    {lock_too ? ZK_DELETE : ZK_SKIP, .path = turn->lock}};
+    turn->state->node[0] = '\0';
+    turn->state->in_doubt = true;
+    hf_status status = hfi_zk_run(turn->zk, requests, 2, NULL, turn->call);
+    for (size_t i = 0; i < 2 && status == HF_OK; i++)
+        if (requests[i].reply.rc == ZNOAUTH)
+            status = hfi_zk_refused(turn->zk, &requests[i]);
+    turn->state->in_doubt = status != HF_OK;
+    *lock_gone = lock_too && requests[1].reply.rc != ZNOTEMPTY;
+    return status;
+}
+
+/* The server's 32-bit counter has stopped, so new claims have no order. They stay out until the
+ * queue has drained, and then delete the lock's node, which starts the count again. */
+static hf_status start_numbers_afresh(struct turn *turn)
+{
+    bool afresh;
+    hf_status status = leave(turn, true, &afresh);
+    if (status == HF_DENIED)
+        return hfi_fail_in(status, "the lock's sequence numbers have run out");
+    if (status != HF_OK)
+        return status;
+    turn->answer->retry_ms = POLL_MS;
+    return afresh ? dropped() : HF_BUSY;
+}
+
+static hf_status decide(struct turn *turn, const struct zk_queue *queue, bool may_wait)
+{
+    const struct hfi_claim *claim = turn->claim;
+    const struct zk_place *first_shared = NULL;
+    size_t index = 0;
+    for (; index < queue->count && strcmp(queue->places[index].node, turn->state->node); index++)
+        if (!first_shared && queue->places[index].mode == HF_SHARED)
+            first_shared = &queue->places[index];
+    if (index == queue->count)
+        return dropped();
+    if (hfi_zk_out_of_numbers(&queue->places[index]))
+        return start_numbers_afresh(turn);
+    if (claim->mode == HF_SHARED && first_shared && first_shared->limit != claim->limit)
+        return hfi_fail(HF_INVALID,
+                        "the lock '%s' is shared with the limit %" PRIu32 ", not %" PRIu32,
+                        claim->name, first_shared->limit, claim->limit);
+
+    struct zk_obstacle obstacle = hfi_zk_obstacle(queue, index);
+    if (!obstacle.nearest && !obstacle.full)
+        return HF_OK;
+    if (may_wait)
+        return watch(turn, obstacle);
+    hf_status status = leave(turn, false, &(bool){false});
+    return status == HF_OK ? HF_BUSY : status;
+}
+
+static hf_status take_turn(struct turn *turn, bool may_wait)
+{
+    const struct zk_claim *state = turn->state;
+    hf_status status = state->node[0]    ? look_again(turn)
+                       : state->in_doubt ? recover(turn)
+                                         : create(turn);
+    if ((status == HF_OK || status == HF_BUSY) && turn->receipt.session != state->session)
+        return dropped();
+    if (status != HF_OK)
+        return status;
+    const struct zk_reply *listing = &turn->listing.reply;
+    if (listing->rc == ZNOAUTH)
+        return hfi_zk_refused(turn->zk, &turn->listing);
+
+    hfi_zk_join(turn->own, turn->lock, state->node);
+    struct zk_queue queue;
+    status = hfi_zk_parse_queue(turn->zk->layout, turn->lock, listing->children, listing->size,
+                                true, &queue);
+    if (status == HF_OK)
+        status = decide(turn, &queue, may_wait);
+    free(queue.places);
+    return status;
+}
+
+static hf_status admit(struct zk_store *zk, struct hfi_claim *claim, const char *lock)
+{
+    if (zk->layout == ZK_CURATOR && claim->mode == HF_SHARED)
+        return hfi_fail(HF_UNSUPPORTED, "compat=curator has no shared mode; use compat=curator-rw");
+    if (zk->layout != ZK_NATIVE && claim->limit)
+        return hfi_fail(HF_UNSUPPORTED, "compat=curator-rw has no limit on shared holders");
+    struct zk_claim *state = claim->state = calloc(1, sizeof *state);
+    if (!state)
+        return hfi_no_memory();
+    state->path_bytes = strlen(lock) + NODE_BYTES;
+    if ((zk->path_bytes += state->path_bytes) > SESSION_BYTES_MAX)
+        return hfi_fail(HF_INVALID, "this client has reached the limit of 1 MB of paths in one "
+                                    "ZooKeeper session; spread the locks over more clients");
+    return HF_OK;
+}
+
+void hfi_zk_claim_forget(struct zk_store *zk, const struct hfi_claim *claim)
+{
+    struct zk_claim *state = claim->state;
+    zk->path_bytes -= state->path_bytes;
+    state->path_bytes = 0;
+    if (state->waited)
+        hfi_zk_wait_forget(zk, claim->id);
+}
+
+hf_status hfi_zk_claim(struct hfi_store *store, struct hfi_claim *claim, const struct hfi_ask *ask,
+                       struct hfi_answer *answer, const struct hfi_call *call)
+{
+    struct zk_store *zk = (struct zk_store *)store;
+    struct turn turn = {.zk = zk, .claim = claim, .call = call, .answer = answer};
+    hf_status status = hfi_zk_lock_path(zk, claim->name, turn.lock);
+    if (status == HF_OK && !claim->state)
+        status = admit(zk, claim, turn.lock);
+    if (status != HF_OK)
+        return status;
+    turn.state = claim->state;
+    status = take_turn(&turn, ask->queue);
+    hfi_zk_free_replies(&turn.listing, 1);
+
+    if (status == HF_OK && turn.state->waited)
+        hfi_zk_wait_granted(zk, claim->id);
+    if (status == HF_BUSY && !ask->queue)
+        hfi_zk_claim_forget(zk, claim);
+    if (status == HF_OK || status == HF_BUSY) {
+        answer->token = turn.state->token;
+        answer->lease_ms = turn.receipt.lease_ms;
+        answer->since = hfi_min(answer->since, turn.receipt.since);
+    }
+    return status;
+}

@@ -1,0 +1,186 @@
+#include "store/zookeeper/driver.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "core/process.h"
+#include "store/net.h"
+
+enum { DEFAULT_PORT = 2181, PROBE_MS = 100, PIPES_MAX = 256 };
+
+static void add_addresses(struct zk_addresses *addresses, const struct addrinfo *found, int port)
+{
+    for (; found && addresses->count < ZK_ADDRESSES_MAX; found = found->ai_next)
+        if (getnameinfo(found->ai_addr, found->ai_addrlen, addresses->hosts[addresses->count],
+                        ZK_ADDRESS_SIZE, NULL, 0, NI_NUMERICHOST) == 0)
+            addresses->ports[addresses->count++] = port;
+}
+
+hf_status hfi_zk_resolve(const struct hfi_url *url, struct zk_addresses *addresses,
+                         const struct hfi_call *call)
+{
+    hf_status status = HF_OK;
+    addresses->count = 0;
+    for (size_t i = 0; i < url->host_count; i++) {
+        /* A silent name server must leave time for the other hosts. */
+        struct hfi_call share = *call;
+        share.deadline = hfi_now() + (call->deadline - hfi_now()) / (int64_t)(url->host_count - i);
+        int port = url->hosts[i].port ? url->hosts[i].port : DEFAULT_PORT;
+        struct addrinfo *found;
+        status = hfi_resolve(url->hosts[i].name, port, &found, &share);
+        if (status == HF_OK) {
+            add_addresses(addresses, found, port);
+            freeaddrinfo(found);
+        } else if (status != HF_UNAVAILABLE) {
+            return status;
+        }
+    }
+    if (addresses->count > 0)
+        return HF_OK;
+    return status == HF_OK ? hfi_fail(HF_UNAVAILABLE, "no host has an address") : status;
+}
+
+hf_status hfi_zk_probe(const struct zk_addresses *addresses, const struct hfi_call *call)
+{
+    hf_status status = HF_OK;
+    for (size_t i = 0; i < addresses->count; i++) {
+        struct hfi_call brief = *call;
+        brief.deadline = hfi_min(call->deadline, hfi_after(hfi_now(), PROBE_MS));
+        int fd;
+        status = hfi_connect_tcp(addresses->hosts[i], addresses->ports[i], &fd, &brief);
+        if (status == HF_OK)
+            close(fd);
+        if (status == HF_OK || hfi_now() >= brief.deadline)
+            return HF_OK;
+    }
+    return status;
+}
+
+/* The process's pipe ends that look like the driver's: non-blocking, and inherited by exec(). */
+struct pipes {
+    size_t count;
+    int fds[PIPES_MAX];
+    ino_t inodes[PIPES_MAX];
+};
+
+static void find_pipes(struct pipes *pipes)
+{
+    pipes->count = 0;
+    DIR *folder = opendir("/proc/self/fd");
+    if (!folder)
+        return;
+    for (struct dirent *entry; pipes->count < PIPES_MAX && (entry = readdir(folder));) {
+        int fd = (int)strtol(entry->d_name, NULL, 10);
+        struct stat info;
+        if (entry->d_name[0] != '.' && fcntl(fd, F_GETFD) == 0 && fcntl(fd, F_GETFL) & O_NONBLOCK &&
+            fstat(fd, &info) == 0 && S_ISFIFO(info.st_mode)) {
+            pipes->fds[pipes->count] = fd;
+            pipes->inodes[pipes->count++] = info.st_ino;
+        }
+    }
+    closedir(folder);
+}
+
+static size_t count_ends(const struct pipes *pipes, ino_t inode)
+{
+    size_t ends = 0;
+    for (size_t i = 0; i < pipes->count; i++)
+        ends += pipes->inodes[i] == inode;
+    return ends;
+}
+
+static void close_new_pipe_on_exec(const struct pipes *before)
+{
+    struct pipes after;
+    find_pipes(&after);
+    for (size_t i = 0; i < after.count; i++)
+        if (count_ends(before, after.inodes[i]) == 0 && count_ends(&after, after.inodes[i]) == 2)
+            fcntl(after.fds[i], F_SETFD, FD_CLOEXEC);
+}
+
+static void discard_log(const char *message)
+{
+    (void)message;
+}
+
+/* Since 3.7. Without it, the driver parses and shuffles its list of servers for every packet. */
+#pragma weak zoo_set_servers_resolution_delay
+int zoo_set_servers_resolution_delay(zhandle_t *zh, int delay_ms); /* NOLINT: not in every header */
+
+hf_status hfi_zk_driver_start(const struct zk_addresses *addresses, int64_t lease_ms,
+                              watcher_fn watcher, void *context, zhandle_t **handle)
+{
+    /* After a failure the driver steps two servers on, so only an odd number has it try them all.
+     */
+    char list[ZK_ADDRESSES_MAX * (ZK_ADDRESS_SIZE + 8)];
+    int length = 0;
+    for (size_t i = 0; i < (addresses->count | 1); i++)
+        length +=
+            sprintf(list + length, "%s%s:%d", i ? "," : "", addresses->hosts[i % addresses->count],
+                    addresses->ports[i % addresses->count]);
+
+    hfi_process_lock(); /* which also keeps fork() waiting */
+    struct pipes before;
+    find_pipes(&before);
+    static int32_t spare_state[8];
+    char *random_state = initstate(1, (char *)spare_state, sizeof spare_state);
+    unsigned short rand48_state[3] = {0};
+    memcpy(rand48_state, seed48(rand48_state), sizeof rand48_state);
+
+    enum { NO_LOG_CLIENTENV = 2 }; /* which would look the user up, only to log the name */
+    *handle =
+        zookeeper_init2(list, watcher, (int)lease_ms, NULL, context, NO_LOG_CLIENTENV, discard_log);
+    hf_status status = *handle ? HF_OK : hfi_fail(HF_UNAVAILABLE, "cannot start a session: %m");
+
+    seed48(rand48_state);
+    setstate(random_state);
+    close_new_pipe_on_exec(&before);
+    hfi_process_unlock();
+
+    if (*handle && zoo_set_servers_resolution_delay)
+        zoo_set_servers_resolution_delay(*handle, -1);
+    return status;
+}
+
+/* The driver has no call for this. In every release, the socket is the handle's first member. */
+static int socket_of(zhandle_t *handle)
+{
+#if defined(ZOO_MINOR_VERSION) && ZOO_MAJOR_VERSION == 3 && ZOO_MINOR_VERSION < 6
+    return *(volatile int *)handle;
+#else
+    return *(volatile int *)&(*(zsock_t **)handle)->sock;
+#endif
+}
+
+static bool leads_to(int fd, const struct zk_addresses *addresses)
+{
+    /* Unlike getpeername(), this answers while connecting. It wants the address's exact size. */
+    struct sockaddr_in6 peer;
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERNAME, &peer, &(socklen_t){sizeof peer}) != 0 &&
+        getsockopt(fd, SOL_SOCKET, SO_PEERNAME, &peer, &(socklen_t){sizeof(struct sockaddr_in)}))
+        return false;
+    for (size_t i = 0; i < addresses->count; i++)
+        if (addresses->ports[i] == ntohs(peer.sin6_port)) /* at one offset in both families */
+            return true;
+    return false;
+}
+
+int hfi_zk_driver_socket(zhandle_t *handle, const struct zk_addresses *addresses)
+{
+    int fd = socket_of(handle);
+    int copy = fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    if (copy < 0)
+        return -1;
+    /* The driver's thread may have closed it meanwhile, and the program reused the number. */
+    if (socket_of(handle) != fd || !leads_to(copy, addresses)) {
+        close(copy);
+        return -1;
+    }
+    fcntl(fd, F_SETFD, FD_CLOEXEC);
+    return copy;
+}

@@ -1,0 +1,100 @@
+/* Keeping a claim, and giving it up. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "store/zookeeper/claim.h"
+#include "store/zookeeper/request.h"
+
+static hf_status delete_node(struct zk_store *zk, const char *lock, const char *node,
+                             const struct hfi_call *call)
+{
+    char path[ZK_PATH_SIZE];
+    struct zk_request request = {ZK_DELETE, .path = hfi_zk_join(path, lock, node)};
+    hf_status status = hfi_zk_run(zk, &request, 1, NULL, call);
+    if (status != HF_OK || request.reply.rc == ZOK)
+        return status;
+    return request.reply.rc == ZNONODE ? HF_LOST : hfi_zk_refused(zk, &request);
+}
+
+/* For a claim whose node's name is unknown: its create was not answered, or it is a handle's. */
+static hf_status find_and_delete(struct zk_store *zk, const char *lock,
+                                 const struct hfi_claim *claim, const struct hfi_call *call)
+{
+    struct zk_request requests[] = {{.verb = ZK_CONFIRM}, {ZK_CHILDREN, .path = lock}};
+    hf_status status = hfi_zk_run(zk, requests, 2, NULL, call);
+    if (status != HF_OK)
+        return status;
+    const struct zk_reply *listing = &requests[1].reply;
+    const char *node = hfi_zk_find_node(claim, listing->children, listing->size);
+    if (listing->rc == ZNOAUTH)
+        status = hfi_zk_refused(zk, &requests[1]);
+    else
+        status = node ? delete_node(zk, lock, node, call) : HF_LOST;
+    hfi_zk_free_replies(requests, 2);
+    return status;
+}
+
+hf_status hfi_zk_release(struct hfi_store *store, const struct hfi_claim *claim,
+                         const struct hfi_call *call)
+{
+    struct zk_store *zk = (struct zk_store *)store;
+    const struct zk_claim *state = claim->state;
+    char lock[ZK_PATH_SIZE];
+    hf_status status = hfi_zk_lock_path(zk, claim->name, lock);
+    /* With neither state nor token, it was refused before anything was sent. */
+    if (status != HF_OK || (!state && claim->token == 0))
+        return HF_LOST;
+    if (!state || state->in_doubt)
+        status = find_and_delete(zk, lock, claim, call);
+    else
+        status = state->node[0] ? delete_node(zk, lock, state->node, call) : HF_LOST;
+    if (state && (status == HF_OK || status == HF_LOST || status == HF_DENIED))
+        hfi_zk_claim_forget(zk, claim);
+    return status;
+}
+
+/* One write proves the session, and a read after it finds out about each node. */
+static hf_status check_nodes(struct zk_store *zk, struct hfi_renewal *renewals, size_t count,
+                             struct zk_request *requests, char (*paths)[ZK_PATH_SIZE],
+                             const struct hfi_call *call)
+{
+    hfi_time start = hfi_now();
+    requests[0].verb = ZK_CONFIRM;
+    for (size_t i = 0; i < count; i++) {
+        const struct zk_claim *state = renewals[i].claim->state;
+        char lock[ZK_PATH_SIZE];
+        if (!state || hfi_zk_lock_path(zk, renewals[i].claim->name, lock) != HF_OK)
+            return hfi_fail(HF_UNSUPPORTED, "only the session that took a lock can renew it");
+        requests[i + 1].verb = ZK_EXISTS;
+        requests[i + 1].path = hfi_zk_join(paths[i], lock, state->node);
+    }
+    struct zk_receipt receipt;
+    hf_status status = hfi_zk_run(zk, requests, count + 1, &receipt, call);
+    if (status != HF_OK)
+        return status;
+
+    int64_t left_ms = (hfi_after(receipt.since, receipt.lease_ms) - start) / HFI_MS;
+    for (size_t i = 0; i < count; i++) {
+        const struct zk_reply *reply = &requests[i + 1].reply;
+        if (reply->rc != ZOK || reply->stat.ephemeralOwner != receipt.session) {
+            renewals[i].result = HF_LOST;
+        } else if (left_ms > 0) {
+            renewals[i].result = HF_OK;
+            renewals[i].lease_ms = hfi_min(renewals[i].lease_ms, left_ms);
+        }
+    }
+    return HF_OK;
+}
+
+hf_status hfi_zk_renew(struct hfi_store *store, struct hfi_renewal *renewals, size_t count,
+                       const struct hfi_call *call)
+{
+    struct zk_request *requests = calloc(count + 1, sizeof *requests);
+    char(*paths)[ZK_PATH_SIZE] = malloc(count * sizeof *paths);
+    hf_status status = requests && paths ? check_nodes((struct zk_store *)store, renewals, count,
+                                                       requests, paths, call)
+                                         : hfi_no_memory();
+    free(paths);
+    free(requests);
+    return status;
+}
