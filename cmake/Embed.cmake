@@ -1,8 +1,18 @@
-# Writes the Lua or SQL file INPUT to OUTPUT as a C string literal. Comment lines become empty, so
-# they cost nothing on the wire and line numbers stay true.
+# Writes the Lua or SQL file INPUT to OUTPUT as a C string literal, and its SHA-1 to OUTPUT_SHA1.
+# A line `-- include: FILE` stands for that file. Comment lines become empty, to save sending them.
 file(READ ${INPUT} text)
+get_filename_component(folder ${INPUT} DIRECTORY)
+while(text MATCHES "-- include: ([^\n]+)\n")
+  set(directive "${CMAKE_MATCH_0}")
+  file(READ ${folder}/${CMAKE_MATCH_1} included)
+  string(REPLACE "${directive}" "${included}" text "${text}")
+endwhile()
 string(REGEX REPLACE "\n *--[^\n]*" "\n" text "\n${text}")
 string(SUBSTRING "${text}" 1 -1 text)
+
+string(SHA1 sha1 "${text}")
+file(WRITE ${OUTPUT_SHA1} "\"${sha1}\"\n")
+
 string(REPLACE "\\" "\\\\" text "${text}")
 string(REPLACE "\"" "\\\"" text "${text}")
 string(REPLACE "?" "\\?" text "${text}")

@@ -58,17 +58,18 @@ function(holdfast_left_out what package)
   message(STATUS "holdfast: leaving out ${what}; install ${package} to build it")
 endfunction()
 
-# Makes each file, such as claim.lua, a string literal for `#include "claim.lua.inc"`.
+# Makes each file, such as claim.lua, a string literal for `#include "claim.lua.inc"`, and its
+# SHA-1 another for `#include "claim.lua.sha1"`. Files may include each other; see Embed.cmake.
 function(holdfast_embed target)
   foreach(file IN LISTS ARGN)
     get_filename_component(name ${file} NAME)
     get_filename_component(input ${file} ABSOLUTE)
-    set(output ${CMAKE_CURRENT_BINARY_DIR}/${name}.inc)
-    add_custom_command(OUTPUT ${output}
-      COMMAND ${CMAKE_COMMAND} -DINPUT=${input} -DOUTPUT=${output}
+    set(output ${CMAKE_CURRENT_BINARY_DIR}/${name})
+    add_custom_command(OUTPUT ${output}.inc ${output}.sha1
+      COMMAND ${CMAKE_COMMAND} -DINPUT=${input} -DOUTPUT=${output}.inc -DOUTPUT_SHA1=${output}.sha1
               -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
-      DEPENDS ${input} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake VERBATIM)
-    target_sources(${target} PRIVATE ${output})
+      DEPENDS ${ARGN} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake VERBATIM)
+    target_sources(${target} PRIVATE ${output}.inc)
   endforeach()
   target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 endfunction()

@@ -1,0 +1,13 @@
+if(NOT redis IN_LIST HOLDFAST_STORES)
+  return()
+endif()
+pkg_check_modules(HIREDIS QUIET IMPORTED_TARGET GLOBAL hiredis)
+if(NOT HIREDIS_FOUND)
+  holdfast_left_out("the Redis store" libhiredis-dev)
+  return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB scripts CONFIGURE_DEPENDS lua/*.lua)
+holdfast_module(redis SYMBOL hfi_driver_redis SOURCES ${sources} LIBRARIES PkgConfig::HIREDIS)
+holdfast_embed(holdfast_redis ${scripts})

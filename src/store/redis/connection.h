@@ -1,0 +1,43 @@
+/* One socket to a Redis server. hiredis is only the codec: its own transport raises SIGPIPE, does
+ * not close on exec and, in old versions, has no TLS. */
+#ifndef HOLDFAST_REDIS_CONNECTION_H
+#define HOLDFAST_REDIS_CONNECTION_H
+
+#include <hiredis/hiredis.h>
+
+#include "store/redis/redis.h"
+
+struct hfi_redis_address {
+    const char *host; /* or a Unix socket's path */
+    int port;         /* 0 for a Unix socket */
+};
+
+struct hfi_redis_connection {
+    int fd;
+    redisReader *reader;
+    size_t reply_bytes; /* of the reply being read */
+    size_t reply_elements;
+    char *out; /* commands not yet sent */
+    size_t out_size;
+    size_t out_capacity;
+};
+
+/* Connects, logs in and selects the database. */
+hf_status hfi_redis_connect(struct hfi_redis *redis, const struct hfi_redis_address *address,
+                            struct hfi_redis_connection **connection, const struct hfi_call *call);
+void hfi_redis_disconnect(struct hfi_redis_connection *connection);
+
+/* After any of these fails, the connection is only fit to be closed. */
+
+/* Queues a command. `sizes` may be NULL if the words are C strings. */
+hf_status hfi_redis_append(struct hfi_redis_connection *connection, int count, const char **words,
+                           const size_t *sizes);
+hf_status hfi_redis_flush(struct hfi_redis_connection *connection, const struct hfi_call *call);
+
+/* The next reply, for the caller to freeReplyObject(). */
+hf_status hfi_redis_read(struct hfi_redis_connection *connection, redisReply **reply,
+                         const struct hfi_call *call);
+/* The same without waiting: *reply is NULL if a whole one has not arrived. */
+hf_status hfi_redis_read_now(struct hfi_redis_connection *connection, redisReply **reply);
+
+#endif

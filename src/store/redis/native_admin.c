@@ -1,0 +1,129 @@
+/* Seeing and breaking locks in the native layout. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "store/redis/native.h"
+#include "store/redis/scan.h"
+
+static const struct hfi_redis_script inspect_script = {
+#include "inspect.lua.inc"
+    ,
+#include "inspect.lua.sha1"
+};
+
+static const struct hfi_redis_script revoke_script = {
+#include "revoke.lua.inc"
+    ,
+#include "revoke.lua.sha1"
+};
+
+struct listing {
+    struct hfi_store *store;
+    struct hfi_visitor *visitor;
+    bool stopped;
+};
+
+static bool read_claim(const redisReply *row, hf_claim_info *claim)
+{
+    if (!hfi_redis_reply_is(row, "ssisiiiiss"))
+        return false;
+    redisReply *const *field = row->element;
+    bool held = field[1]->str[0] != 'w';
+    *claim = (hf_claim_info){.id = field[0]->str,
+                             .held = held,
+                             .revoked = field[1]->str[0] == 'r',
+                             .token = field[2]->integer,
+                             .mode = field[3]->str[0] == 's' ? HF_SHARED : HF_EXCLUSIVE,
+                             .limit = (uint32_t)field[4]->integer,
+                             .held_ms = held ? hfi_max(field[5]->integer, 0) : -1,
+                             .lease_left_ms = field[6]->integer,
+                             .pid = field[7]->integer,
+                             .host = field[8]->str,
+                             .label = field[9]->str};
+    return true;
+}
+
+static hf_status visit_rows(struct listing *listing, const char *name, const redisReply *rows)
+{
+    if (rows->type != REDIS_REPLY_ARRAY)
+        return hfi_redis_unexpected();
+    if (rows->elements == 0)
+        return HF_OK;
+    hf_claim_info *claims = calloc(rows->elements, sizeof *claims);
+    if (!claims)
+        return hfi_no_memory();
+    hf_status status = HF_OK;
+    for (size_t i = 0; i < rows->elements && status == HF_OK; i++)
+        if (!read_claim(rows->element[i], &claims[i]))
+            status = hfi_redis_unexpected();
+    if (status == HF_OK)
+        listing->stopped = !listing->visitor->visit(listing->visitor, name, claims, rows->elements);
+    free(claims);
+    return status;
+}
+
+hf_status hfi_redis_native_inspect(struct hfi_store *store, const char *name,
+                                   struct hfi_visitor *visitor, const struct hfi_call *call)
+{
+    char key[HFI_REDIS_KEY_SIZE];
+    hfi_redis_key(key, store, "lock", name);
+    struct hfi_redis_request request;
+    hfi_redis_script(&request, &inspect_script, 1, key);
+    hf_status status = hfi_redis_run(hfi_redis_of(store), &request, 1, 0, call);
+    if (status == HF_OK)
+        status = visit_rows(&(struct listing){store, visitor, false}, name, request.reply);
+    freeReplyObject(request.reply);
+    return status;
+}
+
+static hf_status visit_page(const redisReply *keys, void *arg)
+{
+    struct listing *listing = arg;
+    size_t name_at = strlen(listing->store->space) + strlen(":{00}:lock:");
+    for (size_t i = 0; i < keys->elements; i++)
+        if (strlen(keys->element[i]->str) <= name_at)
+            return hfi_redis_unexpected();
+    struct hfi_redis_request *requests = calloc(keys->elements, sizeof *requests);
+    if (!requests)
+        return hfi_no_memory();
+    for (size_t i = 0; i < keys->elements; i++)
+        hfi_redis_script(&requests[i], &inspect_script, 1, keys->element[i]->str);
+
+    struct hfi_call call = hfi_store_call(listing->store);
+    hf_status status =
+        hfi_redis_run(hfi_redis_of(listing->store), requests, keys->elements, 0, &call);
+    for (size_t i = 0; i < keys->elements; i++) {
+        if (status == HF_OK && !listing->stopped)
+            status = visit_rows(listing, requests[i].key + name_at, requests[i].reply);
+        freeReplyObject(requests[i].reply);
+    }
+    free(requests);
+    return listing->stopped ? HF_CANCELLED : status;
+}
+
+hf_status hfi_redis_native_list(struct hfi_store *store, const char *prefix,
+                                struct hfi_visitor *visitor)
+{
+    char pattern[2 * HFI_REDIS_KEY_SIZE];
+    char *end = stpcpy(hfi_redis_escape_glob(pattern, store->space), ":{[0-9a-f][0-9a-f]}:lock:");
+    stpcpy(hfi_redis_escape_glob(end, prefix), "*");
+    struct listing listing = {store, visitor, false};
+    hf_status status = hfi_redis_scan(hfi_redis_of(store), pattern, visit_page, &listing);
+    return listing.stopped ? HF_OK : status;
+}
+
+hf_status hfi_redis_native_revoke(struct hfi_store *store, const char *name, int64_t token,
+                                  bool now, const struct hfi_call *call)
+{
+    char key[HFI_REDIS_KEY_SIZE];
+    hfi_redis_key(key, store, "lock", name);
+    struct hfi_redis_request request;
+    hfi_redis_script(&request, &revoke_script, 1, key);
+    hfi_redis_add_int(&request, token);
+    hfi_redis_add_int(&request, now);
+    int64_t matched;
+    hf_status status =
+        hfi_redis_run_int(hfi_redis_of(store), &request, HFI_REDIS_ONCE, &matched, call);
+    return status == HF_OK && matched == 0 ? HF_NOT_FOUND : status;
+}

@@ -1,0 +1,57 @@
+/* Commands and scripts, as a layout sees them: it names a key, and never a server. */
+#ifndef HOLDFAST_REDIS_REQUEST_H
+#define HOLDFAST_REDIS_REQUEST_H
+
+#include "store/redis/redis.h"
+#include "store/redis/reply.h"
+
+/* From NAME.lua.inc and NAME.lua.sha1. */
+struct hfi_redis_script {
+    const char *text;
+    const char *sha1;
+};
+
+enum { HFI_REDIS_WORDS_MAX = 16, HFI_REDIS_NUMBERS_MAX = 8 };
+
+/* It points at the words that it is given, and into itself, so it cannot be moved. */
+struct hfi_redis_request {
+    const char *key; /* decides the server; NULL for any */
+    const struct hfi_redis_script *script;
+    int count;
+    const char *words[HFI_REDIS_WORDS_MAX];
+    size_t sizes[HFI_REDIS_WORDS_MAX];
+    int number_count;
+    char numbers[HFI_REDIS_NUMBERS_MAX][21];
+
+    /* Set by hfi_redis_run(): a reply that is not an error, for the caller to free, or NULL. */
+    redisReply *reply;
+};
+
+/* Starts the command `name key`. The key may be NULL. */
+void hfi_redis_command(struct hfi_redis_request *request, const char *name, const char *key);
+
+/* Starts a call of a script with `key_count` keys: `key`, and the words that are added next. */
+void hfi_redis_script(struct hfi_redis_request *request, const struct hfi_redis_script *script,
+                      int key_count, const char *key);
+
+void hfi_redis_add(struct hfi_redis_request *request, const char *word);
+void hfi_redis_add_bytes(struct hfi_redis_request *request, const void *bytes, size_t size);
+void hfi_redis_add_int(struct hfi_redis_request *request, int64_t number);
+
+enum hfi_redis_flags {
+    /* Not idempotent: failing after it may have applied is HF_IN_DOUBT. */
+    HFI_REDIS_ONCE = 1,
+    /* Its effect must outlast a failover, so a reply counts only once the replicas have it. */
+    HFI_REDIS_DURABLE = 2
+};
+
+/* Sends the requests together and sets each one's reply. It fails if any did, and the others then
+ * still have their replies. */
+hf_status hfi_redis_run(struct hfi_redis *redis, struct hfi_redis_request *requests, size_t count,
+                        unsigned flags, const struct hfi_call *call);
+
+/* Runs one request whose reply is an integer. */
+hf_status hfi_redis_run_int(struct hfi_redis *redis, struct hfi_redis_request *request,
+                            unsigned flags, int64_t *result, const struct hfi_call *call);
+
+#endif
