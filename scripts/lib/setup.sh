@@ -1,0 +1,54 @@
+# shellcheck shell=bash
+# Sourced by the scripts, from the project's root: installs what is missing, and builds.
+
+# Installs those of the given Debian packages that are missing.
+need_packages() {
+    local package missing=() sudo=()
+    if ! command -v dpkg-query >/dev/null; then
+        echo "This is not Debian or Ubuntu, so make sure that you have the likes of: $*" >&2
+        return
+    fi
+    for package; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+            missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    echo "Installing: ${missing[*]}" >&2
+    ((EUID == 0)) || sudo=(sudo)
+    "${sudo[@]}" apt-get update -qq >&2
+    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -qq -y --no-install-recommends "${missing[@]}" >&2
+}
+
+need_compiler() {
+    need_packages gcc libc6-dev cmake ninja-build pkg-config uthash-dev libjansson-dev \
+        libsqlite3-dev "$@"
+}
+
+# Makes build/venv match tests/requirements.txt.
+need_python() {
+    cmp -s tests/requirements.txt build/venv/requirements.txt && return
+    need_packages python3 python3-venv
+    echo "Installing the tests' Python packages in build/venv" >&2
+    python3 -m venv build/venv
+    build/venv/bin/pip install -q --disable-pip-version-check -r tests/requirements.txt
+    cp tests/requirements.txt build/venv/requirements.txt
+}
+
+# Every driver, every server and the test tools. Where there is a choice, these are the packages
+# that start no system service.
+need_test_tools() {
+    need_compiler libcmocka-dev libhiredis-dev libssl-dev libpq-dev libmariadb-dev \
+        libzookeeper-mt-dev redis-tools faketime
+    need_python
+}
+
+# Builds a preset into build/PRESET, showing the output only if that fails.
+build() {
+    local preset=$1 output
+    shift
+    output=$({ cmake --preset "$preset" "$@" && cmake --build --preset "$preset"; } 2>&1) || {
+        echo "$output" >&2
+        return 1
+    }
+}

@@ -1,0 +1,94 @@
+import contextlib
+import os
+import secrets
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from harness.agent import Agent
+from harness.stores import all_stores
+
+STORES = all_stores()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--stores", help="only these stores or families, separated by commas")
+
+
+def _among(store, names):
+    return store.name in names or store.family in names
+
+
+def pytest_generate_tests(metafunc):
+    """A test that uses `store` runs on each one. A store's tests share a worker, and so a server."""
+    if "store" not in metafunc.fixturenames:
+        return
+    stores = STORES.values()
+    for mark in metafunc.definition.iter_markers("stores"):
+        stores = [store for store in stores if _among(store, mark.args)]
+    for mark in metafunc.definition.iter_markers("not_stores"):
+        stores = [store for store in stores if not _among(store, mark.args)]
+    assert stores, f"{metafunc.definition.nodeid} names no store that exists"
+    params = [pytest.param(s.name, marks=pytest.mark.xdist_group(s.name)) for s in stores]
+    metafunc.parametrize("store", params, indirect=True)
+
+
+def pytest_collection_modifyitems(config, items):
+    chosen = config.getoption("stores")
+    if chosen:
+        items[:] = [
+            item
+            for item in items
+            if (name := getattr(item, "callspec", None) and item.callspec.params.get("store"))
+            and _among(STORES[name], chosen.split(","))
+        ]
+
+
+@pytest.fixture(scope="session")
+def deployments():
+    """Gives a store by name, started. Its folder is one that a server's own user can reach."""
+    root = Path(tempfile.mkdtemp(prefix="holdfast-"))
+    root.chmod(0o755)
+    made = {}
+    with contextlib.ExitStack() as stack:
+        stack.callback(shutil.rmtree, root, ignore_errors=True)
+
+        def get(name):
+            if name not in made:
+                (root / name).mkdir(exist_ok=True)
+                made[name] = STORES[name](root / name)
+                stack.callback(made[name].stop)
+            made[name].start()
+            made[name].namespace = f"t{secrets.token_hex(6)}"
+            return made[name]
+
+        yield get
+
+
+@pytest.fixture
+def store(request, deployments):
+    return deployments(request.param)
+
+
+@pytest.fixture
+def link(store):
+    with contextlib.closing(store.link()) as made:
+        yield made
+
+
+@pytest.fixture
+def agents():
+    """agents(url) starts an Agent, which is closed and checked when the test ends."""
+    with contextlib.ExitStack() as stack:
+        yield lambda url, **options: stack.enter_context(contextlib.closing(Agent(url, **options)))
+
+
+@pytest.fixture(autouse=True)
+def _no_user_settings(monkeypatch, tmp_path):
+    for name in list(os.environ):
+        if name.startswith(("HOLDFAST_", "PG")) and name != "HOLDFAST_BUILD":
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))

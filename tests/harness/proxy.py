@@ -1,0 +1,160 @@
+"""A TCP proxy on loopback that misbehaves to order."""
+
+import contextlib
+import socket
+import struct
+import threading
+import time
+
+from harness.process import free_port, wait_until
+
+
+class _Pair:
+    """One client's connection, and the proxy's to the server."""
+
+    def __init__(self, client, server):
+        self.client, self.server = client, server
+        self.drop_reply = False
+
+    def reset(self):
+        for end in self.client, self.server:
+            _reset(end)
+
+
+def _reset(end):
+    with contextlib.suppress(OSError):
+        end.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        end.shutdown(socket.SHUT_RDWR)
+
+
+def _spawn(target, *args):
+    thread = threading.Thread(target=target, args=args, daemon=True)
+    thread.start()
+    return thread
+
+
+class Proxy:
+    def __init__(self, target_port):
+        self.target_port = target_port
+        self.port = free_port()
+        self.reply_delay = 0  # seconds
+        self.refusing = False  # new connections are reset at once
+        self.faults = 0  # how many of the one-off faults have struck
+        self._flowing = threading.Event()
+        self._flowing.set()
+        self._lock = threading.Lock()
+        self._pairs = set()
+        self._trap = None
+        self._late = []
+        self._listener = socket.create_server(("127.0.0.1", self.port), backlog=512)
+        _spawn(self._accept)
+
+    def cut(self):
+        """Silence, as in a partition: nothing is refused, and it all arrives after heal()."""
+        self._flowing.clear()
+
+    def heal(self):
+        self.reply_delay, self.refusing, self._trap = 0, False, None
+        self._flowing.set()
+
+    def reset(self):
+        """Breaks every open connection."""
+        with self._lock:
+            for pair in self._pairs:
+                pair.reset()
+
+    def drop_request(self, containing=b""):
+        """Breaks the connection in place of passing on the next request with these bytes."""
+        self._trap = ("request", containing)
+
+    def drop_reply(self, containing=b""):
+        """Lets the server act on the next such request, and breaks the connection at its reply."""
+        self._trap = ("reply", containing)
+
+    def hold_request(self, containing=b""):
+        """As drop_request(), but the server gets the request after all at deliver_late()."""
+        self._trap = ("late", containing)
+
+    def deliver_late(self):
+        """Sends what hold_request() kept, and waits for the server to react."""
+        while self._late:
+            server, request = self._late.pop(0)
+            with server, contextlib.suppress(OSError):
+                server.settimeout(2)
+                server.sendall(request)
+                server.recv(1)
+
+    def wait_for_fault(self, count=1):
+        wait_until(lambda: self.faults >= count, "the proxy's fault to strike")
+
+    @property
+    def connections(self):
+        return len(self._pairs)
+
+    def close(self):
+        _reset(self._listener)
+        self._listener.close()
+        self.reset()
+        self._flowing.set()
+
+    def _accept(self):
+        with contextlib.suppress(OSError):
+            while True:
+                _spawn(self._serve, self._listener.accept()[0])
+
+    def _serve(self, client):
+        with client, contextlib.suppress(OSError):
+            if self.refusing:
+                return _reset(client)
+            with socket.create_connection(("127.0.0.1", self.target_port)) as server:
+                for end in client, server:
+                    end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                pair = _Pair(client, server)
+                with self._lock:
+                    self._pairs.add(pair)
+                replies = _spawn(self._pass_replies, pair)
+                self._pass_requests(pair)
+                replies.join()
+                with self._lock:
+                    self._pairs.discard(pair)
+
+    def _spring_trap(self, data):
+        with self._lock:
+            trap = self._trap
+            if not trap or trap[1] not in data:
+                return None
+            self._trap = None
+            return trap[0]
+
+    def _pass_requests(self, pair):
+        with contextlib.suppress(OSError):
+            while data := pair.client.recv(1 << 16):
+                self._flowing.wait()
+                trap = self._spring_trap(data)
+                if trap == "late":
+                    self._late.append((pair.server.dup(), data))
+                    pair.drop_reply = None  # the reply thread leaves the server's end open
+                    _reset(pair.client)
+                    self.faults += 1
+                    return
+                if trap == "request":
+                    self.faults += 1
+                    break
+                pair.drop_reply |= trap == "reply"
+                pair.server.sendall(data)
+        self._flowing.wait()
+        pair.reset()
+
+    def _pass_replies(self, pair):
+        with contextlib.suppress(OSError):
+            while data := pair.server.recv(1 << 16):
+                if pair.drop_reply is None:
+                    return
+                if pair.drop_reply:
+                    self.faults += 1
+                    break
+                time.sleep(self.reply_delay)
+                self._flowing.wait()
+                pair.client.sendall(data)
+        self._flowing.wait()
+        pair.reset()

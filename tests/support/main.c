@@ -1,0 +1,43 @@
+#include <stdio.h>
+
+#include "test.h"
+
+static struct CMUnitTest tests[256];
+static size_t test_count;
+
+void register_test(const char *name, CMUnitTestFunction run)
+{
+    if (test_count == COUNT(tests))
+        abort();
+    tests[test_count++] = (struct CMUnitTest){.name = name, .test_func = run};
+}
+
+void check_status(hf_status got, hf_status wanted, const char *file, int line)
+{
+    if (got == wanted)
+        return;
+    print_error("wanted '%s' but got '%s' (%s)\n", hf_status_text(wanted), hf_status_text(got),
+                hf_last_error());
+    _fail(file, line);
+}
+
+void check_error(const char *words, const char *file, int line)
+{
+    if (strstr(hf_last_error(), words))
+        return;
+    print_error("wanted '%s' in: %s\n", words, hf_last_error());
+    _fail(file, line);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc > 1 && strcmp(argv[1], "--list") == 0) {
+        for (size_t i = 0; i < test_count; i++)
+            puts(tests[i].name);
+        return 0;
+    }
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
+    cmocka_set_message_output(CM_OUTPUT_TAP);
+    return _cmocka_run_group_tests(argv[0], tests, test_count, NULL, NULL);
+}

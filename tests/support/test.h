@@ -1,0 +1,35 @@
+/* cmocka tests that register themselves. `PROGRAM --list` names them, and `PROGRAM NAME` runs one.
+ *
+ * Only the main thread may assert: other threads record what they saw. */
+#ifndef HOLDFAST_TEST_H
+#define HOLDFAST_TEST_H
+
+#include <holdfast.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+void register_test(const char *name, CMUnitTestFunction run);
+
+#define TEST(name)                                                                                 \
+    static void name(void **state);                                                                \
+    __attribute__((constructor)) static void register_##name(void)                                 \
+    {                                                                                              \
+        register_test(#name, name);                                                                \
+    }                                                                                              \
+    static void name(__attribute__((unused)) void **state)
+
+void check_status(hf_status got, hf_status wanted, const char *file, int line);
+void check_error(const char *words, const char *file, int line);
+
+#define assert_status(call, wanted) check_status(call, wanted, __FILE__, __LINE__)
+#define assert_ok(call) assert_status(call, HF_OK)
+#define assert_error_has(words) check_error(words, __FILE__, __LINE__)
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
+#endif
