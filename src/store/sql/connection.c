@@ -1,0 +1,81 @@
+/* What is the same about every driver's connections. */
+#include "store/sql/sql.h"
+
+hf_status hfi_sql_take(struct hfi_pool *pool, struct hfi_sql_connection **connection,
+                       const struct hfi_call *call)
+{
+    void *taken;
+    hf_status status = hfi_pool_take(pool, &taken, call);
+    if (status != HF_OK)
+        return status;
+    *connection = taken;
+    (*connection)->pool = pool;
+    (*connection)->fault = HFI_SQL_NO_FAULT;
+    return HF_OK;
+}
+
+void hfi_sql_give(struct hfi_sql_connection *connection)
+{
+    enum hfi_connection_state state = HFI_CONNECTION_GOOD;
+    if (connection->fault >= HFI_SQL_READ_ONLY)
+        state = HFI_CONNECTION_BROKEN;
+    else if (connection->sql->driver->in_transaction(connection))
+        state = HFI_CONNECTION_SPOILT;
+    hfi_pool_give(connection->pool, connection, state);
+}
+
+hf_status hfi_sql_query(struct hfi_sql_connection *connection, const char *statement,
+                        const struct hfi_sql_value *values, size_t count,
+                        struct hfi_sql_result *result, const struct hfi_call *call)
+{
+    struct hfi_sql_result rows = {0};
+    hf_status status;
+    if (connection->fault >= HFI_SQL_READ_ONLY) {
+        status = hfi_sql_fail(connection, HFI_SQL_UNSENT, "the connection was lost");
+    } else {
+        connection->fault = HFI_SQL_NO_FAULT;
+        hfi_count_round_trip(&connection->sql->store);
+        status = connection->sql->driver->query(connection, statement, values, count, &rows, call);
+    }
+    if (status != HF_OK || !result)
+        hfi_sql_result_free(&rows);
+    if (result)
+        *result = rows;
+    return status;
+}
+
+hf_status hfi_sql_fail(struct hfi_sql_connection *connection, enum hfi_sql_fault fault,
+                       const char *message)
+{
+    connection->fault = fault;
+    hfi_set_error("%s", message);
+    switch (fault) {
+    case HFI_SQL_NO_TABLE:
+    case HFI_SQL_NO_COLUMN:
+    case HFI_SQL_REFUSED:
+        return HF_INVALID;
+    case HFI_SQL_DENIED:
+        return HF_DENIED;
+    case HFI_SQL_NO_MEMORY:
+        return hfi_no_memory();
+    case HFI_SQL_RETRY:
+    case HFI_SQL_LOCK_TIMEOUT:
+        /* Only a store that is in use can be contended. */
+        hfi_reached(&connection->sql->store);
+        return HF_UNAVAILABLE;
+    default:
+        return HF_UNAVAILABLE;
+    }
+}
+
+void hfi_sql_add_identifier(struct hfi_sql_text *text, const struct hfi_sql *sql, const char *name)
+{
+    const char *quote = &sql->driver->quote;
+    hfi_sql_add_bytes(text, quote, 1);
+    for (; *name; name++) {
+        if (*name == *quote)
+            hfi_sql_add_bytes(text, quote, 1);
+        hfi_sql_add_bytes(text, name, 1);
+    }
+    hfi_sql_add_bytes(text, quote, 1);
+}

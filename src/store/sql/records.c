@@ -1,0 +1,72 @@
+/* Versioned records. Their logic is in routines/write.sql. */
+#include "store/sql/operations.h"
+
+static const char read_source[] =
+#include "read.sql.inc"
+    ;
+
+static hf_status write_record(struct hfi_store *store, const char *action,
+                              const struct hfi_record_write *write, int64_t *version,
+                              const struct hfi_call *call)
+{
+    enum { FORMAT, OUTCOME, VERSION, COLUMNS };
+    const struct hfi_sql_value values[] = {
+        HFI_SQL_NAME(store, write->key),
+        hfi_sql_string(HFI_SQL_TEXT, action),
+        {.type = HFI_SQL_BYTES, .data = write->value ? write->value : "", .size = write->size},
+        hfi_sql_number(write->expected),
+        hfi_sql_number(write->fence),
+    };
+    struct hfi_sql_request request = {.routine = &hfi_sql_routines[HFI_SQL_WRITE],
+                                      HFI_SQL_VALUES(values),
+                                      .columns = COLUMNS,
+                                      .once = strcmp(action, "fence") != 0};
+    struct hfi_sql_result result;
+    hf_status status = hfi_sql_run(store, &request, &result, call);
+    if (status != HF_OK)
+        return status;
+    *version = hfi_sql_cell_number(&hfi_sql_row(&result, 0)[VERSION], 0);
+    status = hfi_sql_outcome(&result);
+    hfi_sql_result_free(&result);
+    return status == HF_OK && write->value && *version <= 0 ? hfi_sql_malformed() : status;
+}
+
+hf_status hfi_sql_record_write(struct hfi_store *store, const struct hfi_record_write *write,
+                               int64_t *version, const struct hfi_call *call)
+{
+    return write_record(store, write->value ? "put" : "delete", write, version, call);
+}
+
+/* The fence is raised in a transaction of its own, because a server that is sending a large value
+ * waits for the client, and must hold no lock meanwhile. The read then checks the fence again. */
+hf_status hfi_sql_record_get(struct hfi_store *store, const char *key, int64_t fence,
+                             hf_record *record, const struct hfi_call *call)
+{
+    enum { FORMAT, VERSION, FENCE, VALUE, COLUMNS };
+    struct hfi_record_write raise = {.key = key, .expected = HF_VERSION_ANY, .fence = fence};
+    int64_t version;
+    hf_status status = fence > 0 ? write_record(store, "fence", &raise, &version, call) : HF_OK;
+    if (status != HF_OK)
+        return status;
+
+    const struct hfi_sql_value values[] = {hfi_sql_string(HFI_SQL_BYTES, store->space),
+                                           hfi_sql_string(HFI_SQL_BYTES, key)};
+    struct hfi_sql_request request = {
+        .query = read_source, HFI_SQL_VALUES(values), .columns = COLUMNS};
+    struct hfi_sql_result result;
+    status = hfi_sql_run(store, &request, &result, call);
+    if (status != HF_OK)
+        return status;
+    struct hfi_sql_cell *row = hfi_sql_row(&result, 0);
+    version = hfi_sql_cell_number(&row[VERSION], 0);
+    if (fence > 0 && fence < hfi_sql_cell_number(&row[FENCE], 0)) {
+        status = HF_FENCED;
+    } else if (version <= 0 || !row[VALUE].data) {
+        status = HF_NOT_FOUND;
+    } else {
+        *record = (hf_record){row[VALUE].data, row[VALUE].size, version};
+        row[VALUE].data = NULL;
+    }
+    hfi_sql_result_free(&result);
+    return status;
+}

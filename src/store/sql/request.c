@@ -1,0 +1,171 @@
+#include "store/sql/request.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { LONGEST_PAUSE_MS = 50 };
+
+static const char tables_source[] =
+#include "tables.sql.inc"
+    ;
+static const char time_source[] =
+#include "time.sql.inc"
+    ;
+
+static const struct hfi_sql_request time_request = {.query = time_source, .columns = 2};
+
+hf_status hfi_sql_malformed(void)
+{
+    return hfi_fail(HF_INVALID, "the database gave an answer that holdfast's routines never give");
+}
+
+static hf_status check_format(struct hfi_sql_connection *connection,
+                              const struct hfi_sql_request *request,
+                              const struct hfi_sql_result *result)
+{
+    if (result->columns != request->columns)
+        return hfi_sql_malformed();
+    if (result->rows == 0 || !hfi_sql_row(result, 0)->data)
+        return hfi_sql_fail(connection, HFI_SQL_NO_TABLE, "holdfast_buckets has lost its rows");
+    int64_t format = hfi_sql_cell_number(hfi_sql_row(result, 0), 0);
+    if (format > HFI_SQL_FORMAT)
+        return hfi_fail(HF_UNSUPPORTED,
+                        "the schema has version %" PRId64 ", which is newer than the %d that this "
+                        "holdfast knows; upgrade holdfast",
+                        format, HFI_SQL_FORMAT);
+    return format == HFI_SQL_FORMAT ? HF_OK : hfi_sql_malformed();
+}
+
+static hf_status attempt(struct hfi_sql_connection *connection,
+                         const struct hfi_sql_request *request, struct hfi_sql_result *result,
+                         const struct hfi_call *call)
+{
+    const struct hfi_sql_driver *driver = connection->sql->driver;
+    connection->fault = HFI_SQL_NO_FAULT;
+    hf_status status;
+    if (request->routine) {
+        hfi_count_round_trip(&connection->sql->store);
+        status = driver->call(connection, request->routine, request->values, request->count, result,
+                              call);
+    } else {
+        struct hfi_sql_text query = {0};
+        hfi_sql_expand(&query, driver->macros, request->query);
+        status = hfi_sql_text_status(&query);
+        if (status == HF_OK)
+            status = hfi_sql_query(connection, query.data, request->values, request->count, result,
+                                   call);
+        free(query.data);
+    }
+    if (status == HF_OK)
+        status = check_format(connection, request, result);
+    if (status != HF_OK)
+        hfi_sql_result_free(result);
+    return status;
+}
+
+hf_status hfi_sql_schema(struct hfi_store *store, char **script)
+{
+    const struct hfi_sql_driver *driver = ((struct hfi_sql *)store)->driver;
+    struct hfi_sql_text text = {0};
+    hfi_sql_add(&text, "-- holdfast schema, version %d\n", HFI_SQL_FORMAT);
+    hfi_sql_expand(&text, driver->macros, tables_source);
+    for (size_t i = 0; driver->define && i < HFI_SQL_ROUTINES; i++)
+        driver->define(&hfi_sql_routines[i], &text);
+    hfi_sql_expand(&text, driver->macros, "{end_script}\n");
+    if (text.failed)
+        free(text.data);
+    *script = text.failed ? NULL : text.data;
+    return hfi_sql_text_status(&text);
+}
+
+/* A newer schema may lack what this version uses, and must not have it put back. */
+static hf_status refuse_newer(struct hfi_sql_connection *connection, const struct hfi_call *call)
+{
+    struct hfi_sql_result result = {0};
+    hf_status status = attempt(connection, &time_request, &result, call);
+    hfi_sql_result_free(&result);
+    return connection->fault == HFI_SQL_NO_TABLE ? HF_OK : status;
+}
+
+static hf_status install(struct hfi_sql_connection *connection, const struct hfi_call *call)
+{
+    char *script;
+    hf_status status = hfi_sql_schema(&connection->sql->store, &script);
+    if (status != HF_OK)
+        return status;
+    hfi_log(&connection->sql->store, HF_LOG_INFO, "creating the schema");
+    connection->fault = HFI_SQL_NO_FAULT;
+    status = connection->sql->driver->install(connection, script, call);
+    free(script);
+    if (status == HF_DENIED)
+        return hfi_fail(status,
+                        "cannot create the schema: %s; have an administrator run the SQL that "
+                        "`holdfast schema` prints",
+                        hf_last_error());
+    return status == HF_OK ? HF_OK : hfi_fail_in(status, "cannot create the schema");
+}
+
+static hf_status run_on(struct hfi_sql_connection *connection,
+                        const struct hfi_sql_request *request, struct hfi_sql_result *result,
+                        const struct hfi_call *call)
+{
+    bool installed = false;
+    for (unsigned conflicts = 0;;) {
+        hf_status status = attempt(connection, request, result, call);
+        if (connection->fault == HFI_SQL_LOST && request->once)
+            return HF_IN_DOUBT;
+        if (connection->fault == HFI_SQL_NO_TABLE || connection->fault == HFI_SQL_NO_COLUMN) {
+            if (installed)
+                return hfi_fail_in(status, "the schema is not the one that holdfast creates");
+            status = refuse_newer(connection, call);
+            if (status == HF_OK)
+                status = install(connection, call);
+            installed = status == HF_OK;
+            if (installed)
+                continue;
+        }
+        if (connection->fault != HFI_SQL_RETRY)
+            return status;
+        status = hfi_back_off(conflicts++, LONGEST_PAUSE_MS, call);
+        if (status != HF_OK)
+            return hfi_fail_in(status, "conflicting with other transactions");
+    }
+}
+
+hf_status hfi_sql_run(struct hfi_store *store, const struct hfi_sql_request *request,
+                      struct hfi_sql_result *result, const struct hfi_call *call)
+{
+    *result = (struct hfi_sql_result){0};
+    struct hfi_sql_connection *connection;
+    hf_status status = hfi_sql_take(&((struct hfi_sql *)store)->pool, &connection, call);
+    if (status != HF_OK)
+        return status;
+    status = run_on(connection, request, result, call);
+    hfi_sql_give(connection);
+    return status;
+}
+
+hf_status hfi_sql_outcome(const struct hfi_sql_result *result)
+{
+    static const struct {
+        const char *word;
+        hf_status status;
+    } outcomes[] = {{"ok", HF_OK},         {"busy", HF_BUSY},         {"lost", HF_LOST},
+                    {"fenced", HF_FENCED}, {"conflict", HF_CONFLICT}, {"absent", HF_NOT_FOUND}};
+    const char *word = hfi_sql_row(result, 0)[1].data;
+    for (size_t i = 0; word && i < sizeof outcomes / sizeof *outcomes; i++)
+        if (strcmp(word, outcomes[i].word) == 0)
+            return outcomes[i].status;
+    return hfi_sql_malformed();
+}
+
+hf_status hfi_sql_time(struct hfi_store *store, int64_t *unix_ms, const struct hfi_call *call)
+{
+    struct hfi_sql_result result;
+    hf_status status = hfi_sql_run(store, &time_request, &result, call);
+    if (status != HF_OK)
+        return status;
+    *unix_ms = hfi_sql_cell_number(&hfi_sql_row(&result, 0)[1], 0) / 1000;
+    hfi_sql_result_free(&result);
+    return *unix_ms > 0 ? HF_OK : hfi_sql_malformed();
+}

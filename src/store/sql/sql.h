@@ -1,0 +1,124 @@
+/* The SQL layer, and what it asks of a database's driver.
+ *
+ * The logic is written once, in routines/. A driver supplies connections, the words in which its
+ * dialect differs, and a way to run a routine as one transaction. */
+#ifndef HOLDFAST_SQL_H
+#define HOLDFAST_SQL_H
+
+#include "store/pool.h"
+#include "store/sql/value.h"
+
+/* The stored format, which is also in tables.sql and in the names of the routines. */
+enum { HFI_SQL_FORMAT = 1 };
+
+/* Why a statement failed, and the status that goes with it. */
+enum hfi_sql_fault {
+    HFI_SQL_NO_FAULT,
+    HFI_SQL_RETRY,        /* HF_UNAVAILABLE: a deadlock or serialization failure; start again */
+    HFI_SQL_LOCK_TIMEOUT, /* HF_UNAVAILABLE: a row or the file stayed locked, NOWAIT included */
+    HFI_SQL_NO_TABLE,     /* HF_INVALID: or no such routine */
+    HFI_SQL_NO_COLUMN,    /* HF_INVALID */
+    HFI_SQL_REFUSED,      /* HF_INVALID: anything else that is wrong with the statement or data */
+    HFI_SQL_DENIED,       /* HF_DENIED */
+    HFI_SQL_NO_MEMORY,    /* HF_NO_MEMORY */
+    HFI_SQL_AILING,       /* HF_UNAVAILABLE: the database is full, or short of something else */
+    /* After these the connection is of no more use. */
+    HFI_SQL_READ_ONLY, /* HF_UNAVAILABLE: a replica */
+    HFI_SQL_UNSENT,    /* HF_UNAVAILABLE: the connection failed before the statement left */
+    HFI_SQL_LOST       /* any status: there was no answer, so the statement may have applied */
+};
+
+/* The start of every driver's own connection. */
+struct hfi_sql_connection {
+    struct hfi_sql *sql;
+    struct hfi_pool *pool;
+    enum hfi_sql_fault fault; /* of the latest statement */
+};
+
+struct hfi_sql_macro {
+    const char *name;
+    const char *text;
+};
+
+struct hfi_sql_routine;
+
+struct hfi_sql_driver {
+    struct hfi_pool_ops pool;
+    size_t pool_limit;
+    char quote;                         /* around an identifier */
+    const struct hfi_sql_macro *macros; /* ended by a NULL name */
+
+    /* As hfi_sql_query(). The result is the caller's to free, even after a failure. */
+    hf_status (*query)(struct hfi_sql_connection *connection, const char *statement,
+                       const struct hfi_sql_value *values, size_t count,
+                       struct hfi_sql_result *result, const struct hfi_call *call);
+    /* Runs a routine as a transaction of its own, and gives its OUT variables as one row. */
+    hf_status (*call)(struct hfi_sql_connection *connection, const struct hfi_sql_routine *routine,
+                      const struct hfi_sql_value *values, size_t count,
+                      struct hfi_sql_result *result, const struct hfi_call *call);
+    bool (*in_transaction)(struct hfi_sql_connection *connection);
+
+    /* Adds the statement that creates a routine. NULL if the database does not store routines. */
+    void (*define)(const struct hfi_sql_routine *routine, struct hfi_sql_text *script);
+    /* Runs what hf_schema() gives. Many clients may do so at once. */
+    hf_status (*install)(struct hfi_sql_connection *connection, const char *script,
+                         const struct hfi_call *call);
+    hf_status (*diagnose)(struct hfi_sql_connection *connection, hf_warning_fn warn, void *arg,
+                          const struct hfi_call *call);
+
+    /* Passes on wake-ups until the call is cancelled, on a thread of its own. After HF_UNAVAILABLE
+     * it is run again. Waiters poll while it is not listening, and always if this is NULL. */
+    hf_status (*listen)(struct hfi_sql *sql, const struct hfi_call *call);
+    int64_t listening_retry_ms; /* if positive, waiters poll this often even while it listens */
+    /* Frees the driver's own part of the store. May be NULL. */
+    void (*close)(struct hfi_sql *sql);
+};
+
+/* The start of every driver's own store. */
+struct hfi_sql {
+    struct hfi_store store;
+    const struct hfi_sql_driver *driver;
+    struct hfi_pool pool; /* for locks and records */
+    /* For the user's own tables, so that a long transaction never delays a lock. These connections
+     * commit each statement unless told otherwise, and keep the server's other defaults. */
+    struct hfi_pool user_pool;
+    atomic_uint claims_sent;
+    atomic_size_t host; /* the one to try first */
+    struct {
+        atomic_bool started;
+        atomic_bool listening;
+        pthread_t thread;
+        hf_cancel *stop; /* NULL unless the thread is running */
+    } listener;
+};
+
+/* Running statements */
+
+hf_status hfi_sql_take(struct hfi_pool *pool, struct hfi_sql_connection **connection,
+                       const struct hfi_call *call);
+
+/* Closes the connection if it failed or is still in a transaction, which rolls that back. */
+void hfi_sql_give(struct hfi_sql_connection *connection);
+
+/* Runs one statement, in which $1, $2 and so on stand for the values. `result` may be NULL, and is
+ * empty after a failure, whose kind is then in connection->fault. */
+hf_status hfi_sql_query(struct hfi_sql_connection *connection, const char *statement,
+                        const struct hfi_sql_value *values, size_t count,
+                        struct hfi_sql_result *result, const struct hfi_call *call);
+
+/* Adds a name, quoted for this database. */
+void hfi_sql_add_identifier(struct hfi_sql_text *text, const struct hfi_sql *sql, const char *name);
+
+/* For drivers */
+
+/* The last step of a driver's open(). */
+hf_status hfi_sql_open(struct hfi_sql *sql, const struct hfi_sql_driver *driver);
+
+/* Notes the fault, sets the message and returns the fault's status. */
+hf_status hfi_sql_fail(struct hfi_sql_connection *connection, enum hfi_sql_fault fault,
+                       const char *message);
+
+/* Says that wake-ups will arrive from now on. */
+void hfi_sql_listening(struct hfi_sql *sql);
+
+#endif

@@ -1,0 +1,120 @@
+/* Opening and closing the file. */
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "store/sql/sqlite/code.h"
+
+static const char reboot_source[] =
+#include "reboot.sql.inc"
+    ;
+
+static hf_status open_file(struct hfi_sqlite_connection *connection)
+{
+    struct hfi_sqlite *sqlite = (struct hfi_sqlite *)connection->base.sql;
+    /* Only for the default: a mistyped folder that sprang up would hold a lock shared by nobody. */
+    hf_client_info info = HF_CLIENT_INFO_INIT;
+    hf_status status = hf_info(sqlite->sql.store.client, &info);
+    if (status == HF_OK && info.is_default)
+        status = hfi_sqlite_make_folders(sqlite->path);
+    if (status == HF_OK)
+        status = hfi_sqlite_check_file(sqlite->path);
+    if (status != HF_OK)
+        return status;
+
+    int flags =
+        SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_PRIVATECACHE;
+    int code = sqlite3_open_v2(sqlite->path, &connection->db, flags, NULL);
+    if (code == SQLITE_OK)
+        code = hfi_sqlite_add_functions(connection);
+    if (code != SQLITE_OK)
+        return hfi_sqlite_fail(connection, code);
+    if (sqlite3_db_readonly(connection->db, "main"))
+        return hfi_fail(HF_DENIED, "the file is read-only");
+    status = hfi_sqlite_file_opened(&connection->file, sqlite->path);
+    if (status != HF_OK)
+        return status;
+    hfi_sqlite_turn_open(&connection->turn, sqlite->path, connection->file.inode);
+    sqlite3_extended_result_codes(connection->db, true);
+    sqlite3_busy_handler(connection->db, hfi_sqlite_turn_wait, &connection->turn);
+    return HF_OK;
+}
+
+static hf_status notice_reboot(struct hfi_sql_connection *base, const struct hfi_call *call)
+{
+    struct hfi_sql_result result = {0};
+    hf_status status = hfi_sqlite_query(base,
+                                        "SELECT 1 FROM holdfast_buckets WHERE bucket = 0 AND "
+                                        "format = 1 AND NOT EXISTS (SELECT 1 FROM holdfast_boot "
+                                        "WHERE id = holdfast_boot_id() AND id <> '')",
+                                        NULL, 0, &result, call);
+    if (status == HF_OK && result.rows > 0)
+        status = hfi_sqlite_script(base, reboot_source, call);
+    hfi_sql_result_free(&result);
+    return base->fault == HFI_SQL_NO_TABLE || base->fault == HFI_SQL_NO_COLUMN ? HF_OK : status;
+}
+
+/* The write-ahead log lets readers pass a writer, and lets a commit skip the disk: the runner
+ * flushes just those that must survive a power cut. */
+static hf_status set_up(struct hfi_sql_connection *base, bool for_user, const struct hfi_call *call)
+{
+    struct hfi_sql_result mode = {0};
+    base->fault = HFI_SQL_NO_FAULT;
+    hf_status status = hfi_sqlite_query(base, "PRAGMA journal_mode = WAL", NULL, 0, &mode, call);
+    if (status == HF_OK && (mode.rows != 1 || !hfi_sql_row(&mode, 0)->data ||
+                            strcmp(hfi_sql_row(&mode, 0)->data, "wal") != 0))
+        status = hfi_fail(HF_UNSUPPORTED, "SQLite cannot keep a write-ahead log for this file");
+    hfi_sql_result_free(&mode);
+    if (status == HF_OK)
+        status = hfi_sqlite_script(
+            base, for_user ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL", call);
+    return status == HF_OK && !for_user ? notice_reboot(base, call) : status;
+}
+
+hf_status hfi_sqlite_connect(struct hfi_pool *pool, void **connection, const struct hfi_call *call)
+{
+    enum { LONGEST_PAUSE_MS = 10 };
+    struct hfi_sql *sql = (struct hfi_sql *)pool->store;
+    struct hfi_sqlite_connection *made = malloc(sizeof *made);
+    if (!made)
+        return hfi_no_memory();
+    *made = (struct hfi_sqlite_connection){.base.sql = sql, .turn.folder = -1, .wake_socket = -1};
+
+    hf_status status = open_file(made);
+    /* Processes that race to start the log are refused without a wait. */
+    for (unsigned attempt = 0; status == HF_OK; attempt++) {
+        status = set_up(&made->base, pool == &sql->user_pool, call);
+        if (made->base.fault != HFI_SQL_RETRY)
+            break;
+        status = hfi_back_off(attempt, LONGEST_PAUSE_MS, call);
+    }
+    if (status == HF_OK)
+        *connection = made;
+    else
+        hfi_sqlite_close(made);
+    return status;
+}
+
+/* Locks in a file that was deleted or replaced exclude nobody. */
+bool hfi_sqlite_alive(void *connection)
+{
+    int moved = false;
+    sqlite3_file_control(((struct hfi_sqlite_connection *)connection)->db, "main",
+                         SQLITE_FCNTL_HAS_MOVED, &moved);
+    return !moved;
+}
+
+void hfi_sqlite_close(void *connection)
+{
+    struct hfi_sqlite_connection *closing = connection;
+    for (size_t i = 0; i < HFI_SQL_ROUTINES; i++)
+        hfi_sqlite_code_free(closing->code[i]);
+    sqlite3_close(closing->db);
+    hfi_sqlite_file_closed(&closing->file);
+    if (closing->turn.folder >= 0)
+        close(closing->turn.folder);
+    if (closing->wake_socket >= 0)
+        close(closing->wake_socket);
+    free(closing->woken.data);
+    free(closing);
+}

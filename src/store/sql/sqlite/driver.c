@@ -1,0 +1,80 @@
+/* SQLite's URL and dialect. */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "store/sql/sqlite/sqlite.h"
+
+/* Wake-ups do not cross network namespaces, as between containers that share the file. */
+enum { LISTENING_RETRY_MS = 250 };
+
+/* A transaction has the whole file to itself, so there are no row locks. */
+static const struct hfi_sql_macro macros[] = {
+    {"begin_script", "BEGIN IMMEDIATE;"},
+    {"end_script", "COMMIT;"},
+    {"end", ";"},
+    {"name_type", "BLOB"},
+    {"id_type", "TEXT"},
+    {"value_type", "BLOB"},
+    {"table_options", " WITHOUT ROWID"},
+    {"insert_new", "INSERT OR IGNORE"},
+    {"separate_index",
+     "CREATE INDEX IF NOT EXISTS holdfast_claims_expires ON holdfast_claims (expires);\n"
+     "CREATE TABLE IF NOT EXISTS holdfast_boot (id TEXT NOT NULL);"},
+    {"let", "LET"},
+    {"do", "DO"},
+    {"done", "END WHILE"},
+    {"return", "RETURN"},
+    {"int", "INTEGER"},
+    {"bigint", "INTEGER"},
+    {"greatest", "MAX"},
+    {"concat", "holdfast_concat"},
+    {"lease_clock", "holdfast_lease_clock()"},
+    {"wall_clock", "holdfast_wall_clock()"},
+    {"flush_file", "SELECT holdfast_flush()"},
+    {"wake_granted", "SELECT holdfast_wake(id) FROM holdfast_claims\n"
+                     "WHERE {this_name} AND token <= :last AND granted IS NULL"},
+    {NULL, NULL},
+};
+
+static bool in_transaction(struct hfi_sql_connection *base)
+{
+    return !sqlite3_get_autocommit(((struct hfi_sqlite_connection *)base)->db);
+}
+
+static const struct hfi_sql_driver driver = {
+    .pool = {.connect = hfi_sqlite_connect, .alive = hfi_sqlite_alive, .close = hfi_sqlite_close},
+    .pool_limit =
+        1,        /* there is one writer at a time, and the pool is a better queue than the file */
+    .quote = '`', /* in double quotes, an unknown name would be taken for a string */
+    .macros = macros,
+    .query = hfi_sqlite_query,
+    .call = hfi_sqlite_call,
+    .in_transaction = in_transaction,
+    .install = hfi_sqlite_script,
+    .diagnose = hfi_sqlite_diagnose,
+    .listen = hfi_sqlite_listen,
+    .listening_retry_ms = LISTENING_RETRY_MS,
+};
+
+static hf_status open_store(struct hfi_store *store, struct hfi_url *url)
+{
+    struct hfi_sqlite *sqlite = (struct hfi_sqlite *)store;
+    if (url->host_count > 0 || url->user || url->password || !*url->path)
+        return hfi_fail(HF_INVALID, "a SQLite URL names a file and no host, as in "
+                                    "sqlite:///absolute/path.db or sqlite:relative/path.db");
+    if (strcmp(url->path, ":memory:") == 0 || strcmp(url->path, "/:memory:") == 0)
+        return hfi_fail(HF_INVALID, "a database in memory would exclude nobody; name a file");
+
+    /* Resolved now, because the program may change folder. */
+    char folder[PATH_MAX] = "";
+    bool relative = *url->path != '/';
+    if (relative && !getcwd(folder, sizeof folder))
+        return hfi_fail(HF_INVALID, "cannot find the current folder: %m");
+    if (snprintf(sqlite->path, PATH_MAX, "%s%s%s", folder, relative ? "/" : "", url->path) >=
+        PATH_MAX)
+        return hfi_fail(HF_INVALID, "the path is longer than the limit of %d bytes", PATH_MAX - 1);
+    return hfi_sql_open(&sqlite->sql, &driver);
+}
+
+HFI_API const struct hfi_driver hfi_driver_sqlite = {HF_VERSION, sizeof(struct hfi_sqlite),
+                                                     open_store};

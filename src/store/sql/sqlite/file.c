@@ -1,0 +1,122 @@
+/* The file as the system sees it: what it is, where it lives, and who has it open. */
+#include <errno.h>
+#include <libgen.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+#include <utlist.h>
+
+#include "core/process.h"
+#include "store/sql/sqlite/sqlite.h"
+
+enum { SMALLEST_DATABASE = 512 };
+
+/* SQLite remembers a process's locks in memory, which a forked child inherits without the locks
+ * themselves. A child that used the same file could corrupt it. */
+static struct hfi_sqlite_file *open_files;
+
+static bool inherited(const struct stat *about)
+{
+    bool found = false;
+    hfi_process_lock();
+    for (const struct hfi_sqlite_file *file = open_files; file && !found; file = file->next)
+        found = file->forks != hfi_forks() && file->device == about->st_dev &&
+                file->inode == about->st_ino;
+    hfi_process_unlock();
+    return found;
+}
+
+static hf_status system_failure(const char *what, const char *path)
+{
+    bool denied = errno == EACCES || errno == EPERM || errno == EROFS;
+    return hfi_fail(denied ? HF_DENIED : HF_UNAVAILABLE, "cannot %s %s: %m", what, path);
+}
+
+hf_status hfi_sqlite_check_file(const char *path)
+{
+    struct stat about;
+    if (stat(path, &about) != 0) {
+        if (errno != ENOENT)
+            return system_failure("open", "the file");
+        char copy[PATH_MAX];
+        snprintf(copy, sizeof copy, "%s", path);
+        const char *folder = dirname(copy);
+        return eaccess(folder, W_OK) == 0 ? HF_OK : system_failure("create the file in", folder);
+    }
+    /* SQLite would take a file of one byte for an empty one, and overwrite it. */
+    if (!S_ISREG(about.st_mode) || (about.st_size > 0 && about.st_size < SMALLEST_DATABASE))
+        return hfi_fail(HF_INVALID, "%s is not a database",
+                        S_ISDIR(about.st_mode) ? "a folder" : "file");
+    if (inherited(&about))
+        return hfi_fail(HF_UNSUPPORTED,
+                        "the parent process had this file open at fork(), so SQLite "
+                        "cannot use it here; exec first, or fork before using it");
+    return HF_OK;
+}
+
+hf_status hfi_sqlite_make_folders(const char *path)
+{
+    char folder[PATH_MAX];
+    for (const char *slash = path; (slash = strchr(slash + 1, '/'));) {
+        snprintf(folder, sizeof folder, "%.*s", (int)(slash - path), path);
+        if (access(folder, F_OK) != 0 && mkdir(folder, 0700) != 0 && errno != EEXIST)
+            return system_failure("create", folder);
+    }
+    return HF_OK;
+}
+
+hf_status hfi_sqlite_file_opened(struct hfi_sqlite_file *file, const char *path)
+{
+    struct stat about;
+    if (stat(path, &about) != 0)
+        return system_failure("open", "the file");
+    *file = (struct hfi_sqlite_file){
+        .device = about.st_dev, .inode = about.st_ino, .forks = hfi_forks()};
+    hfi_process_lock();
+    DL_APPEND(open_files, file);
+    hfi_process_unlock();
+    return HF_OK;
+}
+
+void hfi_sqlite_file_closed(struct hfi_sqlite_file *file)
+{
+    hfi_process_lock();
+    if (file->prev)
+        DL_DELETE(open_files, file);
+    hfi_process_unlock();
+}
+
+hf_status hfi_sqlite_diagnose(struct hfi_sql_connection *base, hf_warning_fn warn, void *arg,
+                              const struct hfi_call *call)
+{
+    (void)call;
+    struct statfs about;
+    if (statfs(((struct hfi_sqlite *)base->sql)->path, &about) != 0)
+        return system_failure("examine", "the file");
+    switch ((uint32_t)about.f_type) {
+    case NFS_SUPER_MAGIC:
+    case SMB_SUPER_MAGIC:
+    case 0xfe534d42: /* SMB2 */
+    case 0xff534d42: /* CIFS */
+    case 0x00c36400: /* Ceph */
+    case 0x0bd00bd0: /* Lustre */
+    case 0x01161970: /* GFS2 */
+    case OCFS2_SUPER_MAGIC:
+    case AFS_FS_MAGIC:
+    case V9FS_MAGIC:
+    case 0x65735546: /* FUSE, as in sshfs, GlusterFS and virtiofs */
+        warn("the file is on a network or FUSE file system, where SQLite cannot keep hosts apart",
+             "move it to a local disk, or use a server store for more than one host", arg);
+        break;
+    case TMPFS_MAGIC:
+    case RAMFS_MAGIC:
+        warn("the file is in memory, so its records are lost at each restart of the host",
+             "move it to a disk if you use records or --once-per", arg);
+        break;
+    default:
+        break;
+    }
+    return HF_OK;
+}

@@ -1,0 +1,121 @@
+/* Runs a routine, as one immediate transaction. */
+#include "store/sql/sqlite/code.h"
+
+struct frame {
+    struct hfi_sqlite_connection *connection;
+    const struct hfi_sql_value *inputs;
+    size_t input_count;
+    sqlite3_value *variables[HFI_SQL_VARIABLES_MAX]; /* NULL until assigned */
+};
+
+static int bind_variables(const struct frame *frame, sqlite3_stmt *statement)
+{
+    int code = SQLITE_OK;
+    for (int i = sqlite3_bind_parameter_count(statement); i > 0 && code == SQLITE_OK; i--) {
+        size_t at = hfi_sqlite_parameter(statement, i);
+        if (at < frame->input_count)
+            code = hfi_sqlite_bind(statement, i, &frame->inputs[at]);
+        else if (frame->variables[at])
+            code = sqlite3_bind_value(statement, i, frame->variables[at]);
+        else
+            code = sqlite3_bind_null(statement, i);
+    }
+    return code;
+}
+
+static int assign(struct frame *frame, const struct hfi_sqlite_step *step)
+{
+    for (size_t i = 0; i < step->target_count; i++) {
+        sqlite3_value **variable = &frame->variables[step->targets[i]];
+        sqlite3_value *value = sqlite3_value_dup(sqlite3_column_value(step->statement, (int)i));
+        if (!value)
+            return SQLITE_NOMEM;
+        sqlite3_value_free(*variable);
+        *variable = value;
+    }
+    return SQLITE_OK;
+}
+
+static hf_status run_step(struct frame *frame, struct hfi_sqlite_step *step, bool *had_row)
+{
+    int code = SQLITE_OK;
+    if (!step->statement)
+        code = sqlite3_prepare_v2(frame->connection->db, step->text, -1, &step->statement, NULL);
+    if (code == SQLITE_OK)
+        code = bind_variables(frame, step->statement);
+    while (code == SQLITE_OK && (code = sqlite3_step(step->statement)) == SQLITE_ROW) {
+        *had_row = true;
+        code = assign(frame, step);
+    }
+    hf_status status = code == SQLITE_DONE ? HF_OK : hfi_sqlite_fail(frame->connection, code);
+    sqlite3_reset(step->statement);
+    return status;
+}
+
+static int add_outputs(const struct frame *frame, const struct hfi_sql_program *program,
+                       struct hfi_sql_result *result)
+{
+    for (size_t i = 0; i < program->count; i++)
+        result->columns += program->variables[i].role == HFI_SQL_OUT;
+    int code = SQLITE_OK;
+    for (size_t i = 0; i < result->columns && code == SQLITE_OK; i++)
+        code = hfi_sqlite_add_cell(result, NULL); /* nobody reads the names */
+    for (size_t i = 0; i < program->count && code == SQLITE_OK; i++)
+        if (program->variables[i].role == HFI_SQL_OUT)
+            code = hfi_sqlite_add_cell(result, frame->variables[i]);
+    return code;
+}
+
+static hf_status run_steps(struct frame *frame, struct hfi_sqlite_code *code,
+                           struct hfi_sql_result *result)
+{
+    hf_status status = HF_OK;
+    for (size_t at = 0; at < code->count && status == HF_OK;) {
+        /* Before the commit, so that nothing can fail to be reported after it. */
+        if (at == code->count - 1 && add_outputs(frame, &code->program, result) != SQLITE_OK)
+            return hfi_sqlite_fail(frame->connection, SQLITE_NOMEM);
+        struct hfi_sqlite_step *step = &code->steps[at];
+        bool had_row = false;
+        if (step->text)
+            status = run_step(frame, step, &had_row);
+        at = !step->text || (step->test && !had_row) ? step->jump : at + 1;
+    }
+    return status;
+}
+
+/* Does what synchronous=FULL would have, but without the write lock. If the commit has left the log
+ * meanwhile, the checkpoint that moved it has flushed it. */
+static hf_status flush_log(struct hfi_sqlite_connection *connection)
+{
+    sqlite3_file *log = NULL;
+    sqlite3_file_control(connection->db, "main", SQLITE_FCNTL_JOURNAL_POINTER, (void *)&log);
+    if (log && log->pMethods && log->pMethods->xSync(log, SQLITE_SYNC_NORMAL) == SQLITE_OK)
+        return HF_OK;
+    return hfi_sql_fail(&connection->base, HFI_SQL_LOST, "cannot flush the file to disk");
+}
+
+hf_status hfi_sqlite_call(struct hfi_sql_connection *base, const struct hfi_sql_routine *routine,
+                          const struct hfi_sql_value *values, size_t count,
+                          struct hfi_sql_result *result, const struct hfi_call *call)
+{
+    struct hfi_sqlite_connection *connection = (struct hfi_sqlite_connection *)base;
+    struct hfi_sqlite_code **code = &connection->code[routine->id];
+    if (!*code && !(*code = hfi_sqlite_compile(routine, base->sql->driver->macros)))
+        return hfi_sqlite_fail(connection, SQLITE_NOMEM);
+
+    struct frame frame = {.connection = connection, .inputs = values, .input_count = count};
+    connection->flush = false;
+    connection->woken.size = 0;
+    connection->woken.failed = false;
+    hfi_sqlite_turn_begin(&connection->turn, true, call);
+    hf_status status = run_steps(&frame, *code, result);
+    if (!sqlite3_get_autocommit(connection->db))
+        sqlite3_exec(connection->db, "ROLLBACK", NULL, NULL, NULL);
+    hfi_sqlite_turn_end(&connection->turn);
+    for (size_t i = count; i < (*code)->program.count; i++)
+        sqlite3_value_free(frame.variables[i]);
+    if (status != HF_OK)
+        return status;
+    hfi_sqlite_send_wakes(connection);
+    return connection->flush ? flush_log(connection) : HF_OK;
+}

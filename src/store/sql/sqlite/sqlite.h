@@ -1,0 +1,105 @@
+/* The SQLite driver: a file that the processes of one host share. */
+#ifndef HOLDFAST_SQLITE_H
+#define HOLDFAST_SQLITE_H
+
+#include <limits.h>
+#include <sqlite3.h>
+#include <sys/types.h>
+
+#include "store/sql/routine.h"
+
+struct hfi_sqlite {
+    struct hfi_sql sql;
+    char path[PATH_MAX]; /* absolute */
+};
+
+/* One connection's use of the file. */
+struct hfi_sqlite_file {
+    dev_t device;
+    ino_t inode;
+    unsigned forks;
+    struct hfi_sqlite_file *prev, *next;
+};
+
+/* One connection's wait for the file's write lock. */
+struct hfi_sqlite_turn {
+    int folder; /* -1 if it cannot be read, which costs only fairness */
+    off_t base; /* of the bytes that stand for this file */
+    off_t flag; /* the byte that it has locked, or 0 */
+    hfi_time since;
+    const struct hfi_call *call;
+};
+
+struct hfi_sqlite_connection {
+    struct hfi_sql_connection base;
+    sqlite3 *db;
+    struct hfi_sqlite_file file;
+    struct hfi_sqlite_turn turn;
+    int64_t clock_offset_us; /* of this process's time namespace */
+    struct hfi_sqlite_code *code[HFI_SQL_ROUTINES];
+    int wake_socket; /* -1 until needed */
+    /* What the running routine has asked to follow its commit. */
+    bool flush;
+    struct hfi_sql_text woken; /* claim ids */
+};
+
+/* connection.c */
+
+hf_status hfi_sqlite_connect(struct hfi_pool *pool, void **connection, const struct hfi_call *call);
+bool hfi_sqlite_alive(void *connection);
+void hfi_sqlite_close(void *connection);
+
+/* statement.c */
+
+/* Fails with the connection's latest error, whose code is given. */
+hf_status hfi_sqlite_fail(struct hfi_sqlite_connection *connection, int code);
+/* Binds without copying. */
+int hfi_sqlite_bind(sqlite3_stmt *statement, int index, const struct hfi_sql_value *value);
+/* N for the parameter $N, counted from 0. */
+size_t hfi_sqlite_parameter(sqlite3_stmt *statement, int index);
+/* `value` may be NULL. */
+int hfi_sqlite_add_cell(struct hfi_sql_result *result, sqlite3_value *value);
+hf_status hfi_sqlite_query(struct hfi_sql_connection *base, const char *text,
+                           const struct hfi_sql_value *values, size_t count,
+                           struct hfi_sql_result *result, const struct hfi_call *call);
+/* Runs statements that hold their own transaction, and rolls it back on failure. */
+hf_status hfi_sqlite_script(struct hfi_sql_connection *base, const char *script,
+                            const struct hfi_call *call);
+
+/* runner.c */
+
+hf_status hfi_sqlite_call(struct hfi_sql_connection *base, const struct hfi_sql_routine *routine,
+                          const struct hfi_sql_value *values, size_t count,
+                          struct hfi_sql_result *result, const struct hfi_call *call);
+
+/* file.c */
+
+/* Refuses a path that cannot be a database of this process. A missing file passes. */
+hf_status hfi_sqlite_check_file(const char *path);
+hf_status hfi_sqlite_make_folders(const char *path);
+/* Notes that the process has the file open, before SQLite takes any lock on it. */
+hf_status hfi_sqlite_file_opened(struct hfi_sqlite_file *file, const char *path);
+void hfi_sqlite_file_closed(struct hfi_sqlite_file *file);
+hf_status hfi_sqlite_diagnose(struct hfi_sql_connection *base, hf_warning_fn warn, void *arg,
+                              const struct hfi_call *call);
+
+/* turn.c */
+
+void hfi_sqlite_turn_open(struct hfi_sqlite_turn *turn, const char *path, ino_t inode);
+/* Comes before any statement. One that will take the write lock lets long waiters go first. */
+void hfi_sqlite_turn_begin(struct hfi_sqlite_turn *turn, bool writes, const struct hfi_call *call);
+void hfi_sqlite_turn_end(struct hfi_sqlite_turn *turn);
+/* SQLite's busy handler. */
+int hfi_sqlite_turn_wait(void *arg, int attempts);
+
+/* functions.c */
+
+/* Defines the SQL functions that the dialect uses. */
+int hfi_sqlite_add_functions(struct hfi_sqlite_connection *connection);
+
+/* wake.c */
+
+void hfi_sqlite_send_wakes(struct hfi_sqlite_connection *connection);
+hf_status hfi_sqlite_listen(struct hfi_sql *sql, const struct hfi_call *call);
+
+#endif

@@ -1,0 +1,88 @@
+/* Waiting for the file's write lock.
+ *
+ * SQLite's waiters can only poll, so a writer in a tight loop would starve them. A waiter that has
+ * grown hungry therefore raises a flag, and other writers hold back until they are as hungry. The
+ * flag is a read lock on a byte of the folder, since closing a second descriptor of the file itself
+ * would drop SQLite's locks. Which byte depends on the time, so the flag of a frozen process soon
+ * stops counting. None of this bears on safety. */
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+
+#include "core/process.h"
+#include "store/sql/sqlite/sqlite.h"
+
+#define HUNGRY_AFTER (8 * HFI_MS)
+#define FLAG_PERIOD (64 * HFI_MS)
+#define SHORTEST_PAUSE (HFI_MS / 20)
+#define LONGEST_PAUSE (4 * HFI_MS)
+
+void hfi_sqlite_turn_open(struct hfi_sqlite_turn *turn, const char *path, ino_t inode)
+{
+    char copy[PATH_MAX];
+    snprintf(copy, sizeof copy, "%s", path);
+    turn->folder = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    turn->base = (off_t)(inode % 1024 + 1) << 20;
+}
+
+static off_t flag_at(const struct hfi_sqlite_turn *turn, hfi_time now)
+{
+    return turn->base + (off_t)(now / FLAG_PERIOD % (1 << 20));
+}
+
+/* Moves the flag to `byte`, or lowers it if that is 0. */
+static void set_flag(struct hfi_sqlite_turn *turn, off_t byte)
+{
+    if (byte == turn->flag)
+        return;
+    fcntl(turn->folder, F_OFD_SETLK, &(struct flock){.l_type = F_UNLCK});
+    if (byte)
+        fcntl(turn->folder, F_OFD_SETLK,
+              &(struct flock){.l_type = F_RDLCK, .l_start = byte, .l_len = 1});
+    turn->flag = byte;
+}
+
+static bool others_are_hungry(const struct hfi_sqlite_turn *turn, hfi_time now)
+{
+    struct flock probe = {.l_type = F_WRLCK, .l_start = flag_at(turn, now) - 1, .l_len = 2};
+    return fcntl(turn->folder, F_OFD_GETLK, &probe) == 0 && probe.l_type != F_UNLCK;
+}
+
+/* Sleeps for about half of the wait so far. False once the call is over. */
+static bool rest(const struct hfi_sqlite_turn *turn, hfi_time now)
+{
+    if (hfi_cancelled(turn->call->cancel) || now >= turn->call->deadline)
+        return false;
+    int64_t span = hfi_min(hfi_max((now - turn->since) / 2, SHORTEST_PAUSE), LONGEST_PAUSE);
+    struct timespec pause = hfi_timespec(span / 2 + (int64_t)(hfi_random() % (uint64_t)(span / 2)));
+    nanosleep(&pause, NULL);
+    return true;
+}
+
+void hfi_sqlite_turn_begin(struct hfi_sqlite_turn *turn, bool writes, const struct hfi_call *call)
+{
+    hfi_time now = turn->since = hfi_now();
+    turn->call = call;
+    /* The watchdog holds back for nobody. */
+    while (writes && !call->urgent && now - turn->since < HUNGRY_AFTER &&
+           others_are_hungry(turn, now) && rest(turn, now))
+        now = hfi_now();
+}
+
+int hfi_sqlite_turn_wait(void *arg, int attempts)
+{
+    (void)attempts;
+    struct hfi_sqlite_turn *turn = arg;
+    if (!turn->call)
+        return false;
+    hfi_time now = hfi_now();
+    if (now - turn->since >= HUNGRY_AFTER)
+        set_flag(turn, flag_at(turn, now));
+    return rest(turn, now);
+}
+
+void hfi_sqlite_turn_end(struct hfi_sqlite_turn *turn)
+{
+    set_flag(turn, 0);
+    turn->call = NULL;
+}

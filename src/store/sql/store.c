@@ -1,0 +1,60 @@
+/* The table of operations that the three SQL stores share. */
+#include "store/sql/operations.h"
+#include "store/sql/waiting.h"
+
+static void close_store(struct hfi_store *store)
+{
+    struct hfi_sql *sql = (struct hfi_sql *)store;
+    hfi_sql_stop_listening(sql);
+    hfi_pool_destroy(&sql->pool);
+    hfi_pool_destroy(&sql->user_pool);
+    if (sql->driver->close)
+        sql->driver->close(sql);
+}
+
+static hf_status ping(struct hfi_store *store, const struct hfi_call *call)
+{
+    int64_t unix_ms;
+    return hfi_sql_time(store, &unix_ms, call);
+}
+
+static hf_status diagnose(struct hfi_store *store, hf_warning_fn warn, void *arg,
+                          const struct hfi_call *call)
+{
+    struct hfi_sql *sql = (struct hfi_sql *)store;
+    struct hfi_sql_connection *connection;
+    hf_status status = hfi_sql_take(&sql->pool, &connection, call);
+    if (status != HF_OK)
+        return status;
+    status = sql->driver->diagnose(connection, warn, arg, call);
+    hfi_sql_give(connection);
+    return status;
+}
+
+static const struct hfi_store_ops ops = {
+    .close = close_store,
+    .ping = ping,
+    .claim = hfi_sql_claim,
+    .release = hfi_sql_release,
+    .renew = hfi_sql_renew,
+    .inspect = hfi_sql_inspect,
+    .list = hfi_sql_list,
+    .revoke = hfi_sql_revoke,
+    .time = hfi_sql_time,
+    .diagnose = diagnose,
+    .record_get = hfi_sql_record_get,
+    .record_write = hfi_sql_record_write,
+    .schema = hfi_sql_schema,
+};
+
+hf_status hfi_sql_open(struct hfi_sql *sql, const struct hfi_sql_driver *driver)
+{
+    if (sql->store.compat)
+        return hfi_fail(HF_INVALID, "compat=%s: a SQL store has only holdfast's own layout",
+                        sql->store.compat);
+    sql->store.ops = &ops;
+    sql->driver = driver;
+    hfi_pool_init(&sql->pool, &sql->store, &driver->pool, driver->pool_limit);
+    hfi_pool_init(&sql->user_pool, &sql->store, &driver->pool, HFI_POOL_MAX);
+    return HF_OK;
+}
