@@ -39,7 +39,8 @@ need_python() {
 # that start no system service.
 need_test_tools() {
     need_compiler libcmocka-dev libhiredis-dev libssl-dev libpq-dev libmariadb-dev \
-        libzookeeper-mt-dev redis-tools faketime
+        libzookeeper-mt-dev libzookeeper-java default-jre-headless \
+        redis-tools faketime
     need_python
 }
 
