@@ -49,7 +49,7 @@ build() {
     local preset=$1 output
     shift
     output=$({ cmake --preset "$preset" "$@" && cmake --build --preset "$preset"; } 2>&1) || {
-        echo "$output" >&2
+        grep -v '^\[[0-9]*/[0-9]*\] ' <<<"$output" >&2
         return 1
     }
 }

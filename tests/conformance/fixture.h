@@ -1,0 +1,68 @@
+/* Helpers for tests that use only the public API, on the store in $TEST_STORE. */
+#ifndef HOLDFAST_FIXTURE_H
+#define HOLDFAST_FIXTURE_H
+
+#include <holdfast/admin.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "test.h"
+
+enum {
+    PATIENCE_MS = 60000, /* a limit that only a broken product reaches */
+    SHORT_LEASE_MS = 2000,
+    LONG_LEASE_MS = 30000
+};
+
+/* ZooKeeper has one lease for the session, one token a claim, and no gentle break. */
+bool has_sessions(void);
+
+/* Clients are closed when the test's process exits, unless close_client() comes first. */
+hf_client *open_client(int64_t lease_ms);
+void close_client(hf_client *client);
+hf_client_info info_of(hf_client *client);
+
+int64_t now_ms(void);
+void sleep_ms(int64_t ms);
+
+#define wait_until(condition)                                                                      \
+    for (int64_t give_up = now_ms() + PATIENCE_MS; !(condition); sleep_ms(5))                      \
+    assert_true(now_ms() < give_up)
+
+hf_lock_options exclusive(void);
+hf_lock_options shared(uint32_t limit);
+
+/* Takes a lock that must be granted. */
+hf_hold take(hf_client *client, const char *name, hf_lock_options options);
+/* Tries a lock, and unlocks it if it was granted. */
+hf_status probe(hf_client *client, const char *name, hf_lock_options options);
+size_t count_claims(hf_client *client, const char *name);
+
+/* hf_lock() on a thread of its own, which leaves the hold for any thread to unlock. */
+struct waiter {
+    hf_client *client;
+    const char *name;
+    int64_t wait_ms;
+    hf_lock_options options;
+    pthread_t thread;
+    atomic_bool done;
+    hf_status status;
+    hf_hold hold;
+};
+
+void start_waiter(struct waiter *waiter, hf_client *client, const char *name,
+                  hf_lock_options options);
+/* Starts one on a new client, and returns once its claim is on the store. */
+void queue_waiter(struct waiter *waiter, const char *name, hf_lock_options options);
+hf_status join_waiter(struct waiter *waiter);
+
+/* Runs `count` threads to their end. Each gets `arg`, and returns NULL or a failure from strdup().
+ */
+void run_threads(size_t count, void *(*run)(void *), void *arg);
+
+/* The entries in a folder of /proc/self. */
+size_t count_entries(const char *folder);
+
+#endif

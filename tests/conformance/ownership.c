@@ -1,0 +1,132 @@
+/* Re-entry, and who may unlock (P4). */
+#include "fixture.h"
+
+static void *unlock_here(void *hold)
+{
+    return hf_unlock(*(hf_hold *)hold) == HF_OK ? NULL : strdup(hf_last_error());
+}
+
+static void *fail_to_unlock_here(void *hold)
+{
+    bool refused = hf_unlock(*(hf_hold *)hold) == HF_NOT_OWNER;
+    return refused && strstr(hf_last_error(), "owned by") ? NULL : strdup("it was not refused");
+}
+
+TEST(reentry_keeps_the_token_and_lease_and_asks_nothing_of_the_store)
+{
+    hf_client *a = open_client(LONG_LEASE_MS);
+    hf_client *b = open_client(LONG_LEASE_MS);
+    hf_hold outer = take(a, "n", exclusive());
+    uint64_t trips = info_of(a).round_trips;
+    hf_lock_options brief = shared(0);
+    brief.lease_ms = brief.max_hold_ms = 500;
+    hf_hold inner = take(a, "n", brief);
+    assert_int_equal(hf_token(inner), hf_token(outer));
+    assert_int_equal(info_of(a).round_trips, trips);
+
+    sleep_ms(700);
+    assert_ok(hf_unlock(inner));
+    assert_status(probe(b, "n", shared(0)), HF_BUSY);
+    assert_ok(hf_unlock(outer));
+    assert_ok(probe(b, "n", exclusive()));
+    assert_int_equal(info_of(a).grants, 1);
+}
+
+TEST(exclusive_inside_ones_own_shared_hold_is_refused_at_once)
+{
+    hf_client *client = open_client(LONG_LEASE_MS);
+    hf_hold hold = take(client, "n", shared(0));
+    hf_hold upgrade;
+    assert_status(hf_lock(client, "n", HF_FOREVER, NULL, &upgrade), HF_INVALID);
+    assert_ok(hf_unlock(hold));
+    assert_int_equal(count_claims(client, "n"), 0);
+}
+
+TEST(only_the_owning_thread_unlocks)
+{
+    hf_hold hold = take(open_client(LONG_LEASE_MS), "n", exclusive());
+    run_threads(1, fail_to_unlock_here, &hold);
+    assert_ok(hf_check(hold));
+    assert_ok(hf_unlock(hold));
+}
+
+TEST(a_stale_hold_is_an_error_and_harms_nobody)
+{
+    hf_client *client = open_client(LONG_LEASE_MS);
+    hf_hold stale = take(client, "n", exclusive());
+    assert_ok(hf_unlock(stale));
+    hf_hold fresh = take(client, "n", exclusive());
+    assert_status(hf_unlock(stale), HF_NOT_OWNER);
+    assert_error_has("not locked");
+    assert_status(hf_check(stale), HF_NOT_OWNER);
+    assert_int_equal(hf_remaining_ms(stale), 0);
+    assert_int_equal(hf_lost_fd(stale), -1);
+    assert_status(hf_unlock((hf_hold){0}), HF_NOT_OWNER);
+    assert_ok(hf_check(fresh));
+
+    close_client(client);
+    assert_status(hf_unlock(fresh), HF_NOT_OWNER);
+    hf_hold successor;
+    assert_ok(hf_lock(open_client(LONG_LEASE_MS), "n", HF_TRY, NULL, &successor));
+    assert_status(hf_unlock(fresh), HF_NOT_OWNER);
+    assert_ok(hf_check(successor));
+}
+
+TEST(an_owner_key_works_from_any_thread_and_excludes_other_keys)
+{
+    hf_client *client = open_client(LONG_LEASE_MS);
+    hf_lock_options seven = exclusive();
+    hf_lock_options eight = exclusive();
+    seven.owner = 7;
+    eight.owner = 8;
+    hf_hold hold = take(client, "n", seven);
+    assert_status(probe(client, "n", eight), HF_BUSY);
+    assert_status(probe(client, "n", exclusive()), HF_BUSY);
+    assert_ok(probe(client, "n", seven));
+    run_threads(1, unlock_here, &hold);
+    assert_ok(probe(client, "n", eight));
+}
+
+TEST(threads_that_wait_under_one_key_share_the_hold)
+{
+    hf_hold hold = take(open_client(LONG_LEASE_MS), "n", exclusive());
+    hf_lock_options options = exclusive();
+    options.owner = 7;
+    struct waiter first;
+    struct waiter second;
+    queue_waiter(&first, "n", options);
+    start_waiter(&second, first.client, "n", options);
+    sleep_ms(50);
+    assert_ok(hf_unlock(hold));
+    assert_ok(join_waiter(&first));
+    assert_ok(join_waiter(&second));
+    assert_int_equal(hf_token(first.hold), hf_token(second.hold));
+}
+
+TEST(a_unique_owner_never_reenters)
+{
+    hf_client *client = open_client(LONG_LEASE_MS);
+    hf_lock_options options = exclusive();
+    options.owner = HF_OWNER_UNIQUE;
+    hf_hold hold = take(client, "n", options);
+    assert_status(probe(client, "n", options), HF_BUSY);
+    run_threads(1, unlock_here, &hold);
+    assert_ok(probe(client, "n", options));
+}
+
+static hf_hold abandoned;
+
+static void *lock_and_exit(void *client)
+{
+    return hf_lock(client, "n", HF_TRY, NULL, &abandoned) == HF_OK ? NULL : strdup(hf_last_error());
+}
+
+TEST(a_hold_whose_thread_exited_runs_out_and_no_new_thread_inherits_it)
+{
+    hf_client *client = open_client(SHORT_LEASE_MS);
+    run_threads(1, lock_and_exit, client);
+    run_threads(1, fail_to_unlock_here, &abandoned);
+    take(open_client(LONG_LEASE_MS), "n", exclusive());
+    assert_status(hf_check(abandoned), HF_LOST);
+    assert_error_has("exited");
+}

@@ -1,0 +1,144 @@
+/* Manners in the host process (P8). */
+#include <dirent.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "fixture.h"
+
+static void ignore_loss(hf_hold hold, void *arg)
+{
+    (void)hold;
+    (void)arg;
+}
+
+/* Makes the library start every thread and open every descriptor that it can. */
+static void use_everything(void)
+{
+    hf_lock_options options = exclusive();
+    options.on_lost = ignore_loss;
+    hf_hold hold = take(open_client(LONG_LEASE_MS), "n", options);
+    assert_true(hf_lost_fd(hold) >= 0);
+    struct waiter waiter;
+    queue_waiter(&waiter, "n", exclusive());
+    sleep_ms(100);
+    assert_ok(hf_unlock(hold));
+    assert_ok(join_waiter(&waiter));
+    assert_true(hf_lost_fd(waiter.hold) >= 0);
+}
+
+TEST(descriptors_close_on_exec)
+{
+    bool inherited[1024];
+    for (int fd = 0; fd < (int)COUNT(inherited); fd++)
+        inherited[fd] = fcntl(fd, F_GETFD) >= 0;
+    use_everything();
+    for (int fd = 0; fd < (int)COUNT(inherited); fd++)
+        assert_true(inherited[fd] || fcntl(fd, F_GETFD) != 0);
+}
+
+static unsigned long long blocked_signals(const char *task)
+{
+    char line[300];
+    snprintf(line, sizeof line, "/proc/self/task/%s/status", task);
+    FILE *status = fopen(line, "re");
+    unsigned long long mask = ~0ULL; /* of a thread that has gone */
+    while (status && fgets(line, sizeof line, status))
+        if (strncmp(line, "SigBlk:", 7) == 0)
+            mask = strtoull(line + 7, NULL, 16);
+    if (status)
+        fclose(status);
+    return mask;
+}
+
+static size_t threads_that_take(int signal_number)
+{
+    size_t count = 0;
+    DIR *tasks = opendir("/proc/self/task");
+    for (struct dirent *task; tasks && (task = readdir(tasks));)
+        if (task->d_name[0] != '.')
+            count += !(blocked_signals(task->d_name) >> (signal_number - 1) & 1);
+    assert_true(tasks && closedir(tasks) == 0);
+    return count;
+}
+
+TEST(signal_handling_is_left_alone)
+{
+    struct sigaction before[32] = {0};
+    signal(SIGPIPE, SIG_DFL);
+    for (int number = 1; number < 32; number++)
+        sigaction(number, NULL, &before[number]);
+    use_everything();
+    for (int number = 1; number < 32; number++) {
+        struct sigaction after = {0};
+        sigaction(number, NULL, &after);
+        assert_true(after.sa_handler == before[number].sa_handler);
+    }
+    const int numbers[] = {SIGHUP, SIGINT, SIGTERM, SIGALRM, SIGCHLD, SIGUSR1};
+    for (size_t i = 0; i < COUNT(numbers); i++)
+        wait_until(threads_that_take(numbers[i]) == 1);
+}
+
+/* The line of the first thing to go wrong, or 0. */
+static int be_the_child(hf_client *inherited, hf_hold hold)
+{
+    hf_hold another;
+    if (hf_unlock(hold) != HF_INVALID || hf_check(hold) != HF_INVALID ||
+        hf_lock(inherited, "m", HF_TRY, NULL, &another) != HF_INVALID ||
+        !strstr(hf_last_error(), "fork"))
+        return __LINE__;
+    hf_close(inherited);
+#if defined(__has_feature)
+#if __has_feature(thread_sanitizer) || __has_feature(address_sanitizer)
+    return 0; /* their runtimes cannot start threads in the child of a threaded process */
+#endif
+#endif
+    hf_client_options options = HF_CLIENT_OPTIONS_INIT;
+    options.lease_ms = SHORT_LEASE_MS;
+    hf_client *own;
+    hf_status status = hf_open_with(getenv("TEST_STORE"), &options, &own);
+    if (status == HF_OK)
+        status = hf_lock(own, "m", HF_TRY, NULL, &another);
+    if (status != HF_OK)
+        return strstr(hf_last_error(), "sqlite") && strstr(hf_last_error(), "fork") ? 0 : __LINE__;
+    if (probe(own, "n", exclusive()) != HF_BUSY)
+        return __LINE__;
+    sleep_ms(SHORT_LEASE_MS + 200);
+    return hf_unlock(another) == HF_OK ? 0 : __LINE__;
+}
+
+TEST(a_forked_child_cannot_harm_its_parent_and_opens_its_own_client)
+{
+    hf_client *client = open_client(LONG_LEASE_MS);
+    hf_hold hold = take(client, "n", exclusive());
+    pid_t child = fork();
+    if (child == 0)
+        _exit(be_the_child(client, hold));
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_true(WIFEXITED(status));
+    assert_int_equal(WEXITSTATUS(status), 0);
+    assert_ok(hf_renew(hold));
+    assert_status(probe(open_client(LONG_LEASE_MS), "n", exclusive()), HF_BUSY);
+    assert_ok(hf_unlock(hold));
+}
+
+static void open_lock_and_close(void)
+{
+    hf_client *client;
+    hf_hold hold;
+    assert_ok(hf_open(getenv("TEST_STORE"), &client));
+    assert_ok(hf_lock(client, "n", HF_TRY, NULL, &hold));
+    hf_close(client);
+}
+
+TEST(closing_releases_the_locks_and_leaks_no_thread_or_descriptor)
+{
+    open_lock_and_close();
+    size_t threads = count_entries("/proc/self/task");
+    size_t fds = count_entries("/proc/self/fd");
+    for (int i = 0; i < 50; i++)
+        open_lock_and_close();
+    wait_until(count_entries("/proc/self/task") <= threads);
+    wait_until(count_entries("/proc/self/fd") <= fds);
+}

@@ -1,0 +1,191 @@
+"""The promises when the store or the way to it fails."""
+
+import socket
+import time
+
+import pytest
+
+from harness.agent import FOREVER
+from harness.process import free_port, now, wait_until
+
+SLACK = 3
+over_tcp = pytest.mark.not_stores("sqlite")
+
+
+def warmed(agent):
+    """Leaves nothing for the next request to do first, such as connecting or loading a script."""
+    assert agent.unlock(hold=agent.hold("warm").hold).status == "OK"
+    assert agent.put(key="warm", value="").status == "OK"
+    return agent
+
+
+def test_a_holder_that_is_cut_off_knows_before_its_successor_starts(store, link, agents):
+    holder, successor = agents(link.url(lease="2s")), agents(store.url())
+    held = holder.hold("n")
+    successor.send("lock", name="n", wait=FOREVER)
+    wait_until(lambda: len(holder.claims("n")) == 2, "the claim to queue")
+    link.cut()
+    loss = holder.watch(hold=held.hold, wait=60000)
+    assert loss.status == "LOST"
+    if link.cuts_everyone:
+        link.heal()
+    granted = successor.receive()
+    assert granted.status == "OK"
+    assert 0 < loss.held_at < granted.at
+
+    link.heal()
+    assert holder.check(hold=held.hold).status == "LOST"
+    assert holder.unlock(hold=held.hold).status == "LOST"
+    assert successor.unlock(hold=granted.hold).status == "OK"
+    assert holder.hold("n").token > granted.token
+
+
+def test_a_short_outage_across_a_renewal_loses_nothing(store, link, agents):
+    holder = agents(link.url(lease="6s"))
+    held = holder.hold("n")
+    time.sleep(1.5)
+    link.cut()
+    time.sleep(1)
+    link.heal()
+    assert holder.watch(hold=held.hold, wait=4500).status == "OK"
+    assert agents(store.url()).lock(name="n").status == "BUSY"
+
+
+def test_an_outage_is_waited_out_and_then_reported_as_one_never_as_busy(store, link, agents):
+    holder, waiter = agents(store.url()), warmed(agents(link.url(timeout="2s")))
+    held = holder.hold("n")
+    link.cut()
+    start = now()
+    failed = waiter.lock(name="n", wait=2500)
+    assert failed.status == "UNAVAILABLE"
+    assert 2.5 <= failed.at - start < 2.5 + SLACK
+
+    waiter.send("lock", name="n", wait=FOREVER)
+    time.sleep(0.3)
+    link.heal()
+    holder.unlock(hold=held.hold)
+    assert waiter.receive().status == "OK"
+
+
+def test_cancel_and_close_do_not_wait_for_a_silent_store(link, agents):
+    agent = warmed(agents(link.url(timeout="100s")))
+    link.cut()
+    agent.send("lock", name="n", wait=FOREVER)
+    time.sleep(0.3)
+    agent.cancel()
+    assert agent.receive(timeout=20).status == "CANCELLED"
+    start = now()
+    agent.close()
+    assert now() - start < 20
+
+
+@over_tcp
+def test_unlock_reports_a_store_that_is_down(store, agents):
+    agent = agents(store.url(timeout="2s"))
+    held = agent.hold("n")
+    store.stop()
+    assert agent.unlock(hold=held.hold).status == "UNAVAILABLE"
+    assert agent.unlock(hold=held.hold).status == "NOT_OWNER"
+
+
+@over_tcp
+def test_a_store_that_was_never_reached_is_reported_within_the_timeout(store, agents):
+    closed = agents(store.url(port=free_port(), timeout="1s"))
+    assert closed.opened.status == "OK"
+    assert closed.lock(name="n", wait=FOREVER).status == "UNAVAILABLE"
+
+    port = free_port()
+    with socket.create_server(("127.0.0.1", port)):
+        silent = agents(store.url(port=port, timeout="1s"))
+        start = now()
+        failed = silent.contend(name="n", threads=8, rounds=1)
+        assert len(failed.failures) == 8
+        assert all(str(port) in failure for failure in failed.failures)
+        assert failed.at - start < 1 + SLACK
+
+
+@over_tcp
+def test_time_left_counts_from_the_request_not_the_reply(link, agents):
+    agent = warmed(agents(link.url(lease="20s")))
+    link.reply_delay = 0.8
+    assert agent.hold("n").remaining < 20000 - 800
+    link.heal()
+
+
+@over_tcp
+@pytest.mark.parametrize("fault", ["drop_request", "drop_reply"])
+def test_a_lost_claim_or_grant_ends_in_one_hold_of_depth_one(store, link, agents, fault):
+    agent, other = warmed(agents(link.url())), agents(store.url())
+    getattr(link, fault)(b"contested")
+    held = agent.hold("contested")
+    assert link.faults == 1
+    assert len(other.claims("contested")) == 1
+    assert agent.unlock(hold=held.hold).status == "OK"
+    assert other.lock(name="contested").status == "OK"
+
+
+@over_tcp
+@pytest.mark.parametrize("fault", ["drop_request", "drop_reply"])
+def test_a_lost_release_or_its_reply_is_still_a_release(store, link, agents, fault):
+    agent = warmed(agents(link.url()))
+    held = agent.hold("contested")
+    getattr(link, fault)(b"contested")
+    assert agent.unlock(hold=held.hold).status == "OK"
+    assert link.faults == 1
+    assert agents(store.url()).lock(name="contested").status == "OK"
+
+
+@over_tcp
+def test_a_release_that_arrives_late_does_not_touch_the_next_hold(store, link, agents):
+    agent = warmed(agents(link.url()))
+    first = agent.hold("contested")
+    link.hold_request(b"contested")
+    agent.unlock(hold=first.hold)
+    assert link.faults == 1
+    second = agent.hold("contested")
+    link.deliver_late()
+    assert agent.renew(hold=second.hold).status == "OK"
+    assert agents(store.url()).lock(name="contested").status == "BUSY"
+
+
+@over_tcp
+def test_a_release_that_failed_is_finished_in_the_background(store, link, agents):
+    agent = agents(link.url(lease="60s", timeout="1s"))
+    held = agent.hold("n")
+    link.refusing = True
+    link.reset()
+    assert agent.unlock(hold=held.hold).status == "UNAVAILABLE"
+    link.heal()
+    assert agents(store.url()).lock(name="n", wait=30000).status == "OK"
+
+
+@over_tcp
+def test_a_waiter_whose_connections_break_keeps_its_place(store, link, agents):
+    holder, waiter, later = agents(store.url()), agents(link.url()), agents(store.url())
+    held = holder.hold("n")
+    for place, agent in enumerate([waiter, later], 2):
+        agent.send("lock", name="n", wait=FOREVER)
+        wait_until(lambda place=place: len(holder.claims("n")) == place, "the claim to queue")
+    link.reset()
+    released = holder.unlock(hold=held.hold)
+    granted = waiter.receive()
+    assert granted.status == "OK"
+    assert granted.at - released.at < 1 + SLACK
+    assert not later.has_replied()
+
+
+@over_tcp
+def test_a_write_whose_reply_was_lost_is_in_doubt_and_not_repeated(store, link, agents):
+    agent = warmed(agents(link.url()))
+    link.drop_reply(b"precious")
+    assert agent.put(key="k", value="precious", expected=0).status == "IN_DOUBT"
+    assert agents(store.url()).get(key="k").value == "precious"
+
+
+@pytest.mark.not_stores("zookeeper")
+def test_tokens_rise_across_a_store_that_came_back_empty(store, agents):
+    before = agents(store.url())
+    old = before.hold("n")
+    before.kill()
+    store.wipe()
+    assert agents(store.url()).hold("n").token > old.token

@@ -1,0 +1,125 @@
+"""The promises when clients die, freeze or have the wrong time."""
+
+import glob
+import time
+
+import pytest
+
+from harness.agent import FOREVER, assert_exclusive
+from harness.process import now, wait_until
+
+# What a busy machine may add to a bound that the product promises.
+SLACK = 3
+
+
+def test_contending_processes_never_overlap(store, agents):
+    crowd = [agents(store.url()) for _ in range(6)]
+    for agent in crowd:
+        agent.send("contend", name="n", threads=3, rounds=10, work_us=200)
+    assert len(assert_exclusive(*[agent.receive() for agent in crowd])) == 180
+
+
+def test_a_killed_holder_frees_the_lock_within_one_lease(store, agents):
+    holder, waiter = agents(store.url(lease="2s")), agents(store.url())
+    held = holder.hold("n")
+    waiter.send("lock", name="n", wait=FOREVER)
+    holder.kill()
+    killed = now()
+    granted = waiter.receive()
+    assert granted.token > held.token
+    assert granted.at - killed < 2 + SLACK
+
+
+def test_a_dead_reader_is_not_kept_alive_by_a_live_one(store, agents):
+    dead, live, third = (agents(store.url(lease="2s")) for _ in range(3))
+    dead.hold("n", limit=2)
+    held = live.hold("n", limit=2)
+    dead.kill()
+    third.hold("n", limit=2)
+    assert live.renew(hold=held.hold).status == "OK"
+
+
+def test_dead_waiters_delay_a_live_one_by_five_seconds_in_all(store, agents):
+    lease = "5s" if store.family == "zookeeper" else "60s"
+    holder, *dead, live = (agents(store.url(lease=lease)) for _ in range(10))
+    held = holder.hold("n")
+    for place, agent in enumerate([*dead, live], 2):
+        agent.send("lock", name="n", wait=FOREVER)
+        wait_until(lambda place=place: len(holder.claims("n")) == place, "the claim to queue")
+    for agent in dead:
+        agent.kill()
+    released = holder.unlock(hold=held.hold)
+    granted = live.receive()
+    assert granted.status == "OK"
+    assert granted.at - released.at < 5 + SLACK
+
+
+def test_a_paused_holder_knows_on_waking_and_its_late_write_is_refused(store, agents):
+    paused, successor = agents(store.url(lease="2s")), agents(store.url())
+    old = paused.hold("n")
+    assert paused.put(key="k", value="old", fence=old.token).status == "OK"
+    paused.freeze()
+    new = successor.hold("n")
+    assert successor.put(key="k", value="new", fence=new.token).status == "OK"
+    paused.send("check", hold=old.hold)
+    paused.thaw()
+    assert paused.receive().status == "LOST"
+    assert paused.put(key="k", value="late", fence=old.token).status == "FENCED"
+    assert paused.unlock(hold=old.hold).status == "LOST"
+    assert successor.get(key="k").value == "new"
+    assert successor.renew(hold=new.hold).status == "OK"
+
+
+def test_a_waiter_paused_through_its_grant_does_not_believe_it(store, agents):
+    holder, paused, third = (agents(store.url(lease="2s")) for _ in range(3))
+    held = holder.hold("n")
+    paused.send("lock", name="n", wait=FOREVER)
+    wait_until(lambda: len(holder.claims("n")) == 2, "the claim to queue")
+    paused.freeze()
+    holder.send("unlock", hold=held.hold)
+    if not holder.has_replied(1):  # it froze inside a SQLite write, and stalls the file
+        paused.thaw()
+        assert paused.receive().status == "OK"
+        return
+    overtaker = third.hold("n")
+    paused.thaw()
+    assert not paused.has_replied(0.5)
+    third.unlock(hold=overtaker.hold)
+    assert paused.receive().token > overtaker.token
+
+
+@pytest.mark.parametrize("offset", ["+1h", "-1h"])
+def test_a_wrong_wall_clock_neither_steals_nor_loses_a_lock(store, agents, offset):
+    skew = {
+        "LD_PRELOAD": glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")[0],
+        "FAKETIME": offset,
+        "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+        "TZ": "Asia/Kathmandu",
+    }
+    true, skewed = agents(store.url()), agents(store.url(), env=skew)
+    first = true.hold("n")
+    assert skewed.lock(name="n").status == "BUSY"
+    true.unlock(hold=first.hold)
+    second = skewed.hold("n")
+    assert true.lock(name="n").status == "BUSY"
+    assert skewed.unlock(hold=second.hold).status == "OK"
+    assert first.token < second.token < true.hold("n").token
+
+
+def test_unused_names_leave_nothing_and_tokens_still_rise(store, agents):
+    dead, agent = agents(store.url(lease="1s")), agents(store.url())
+    first = agent.hold("n0")
+    agent.unlock(hold=first.hold)
+    dead.hold("abandoned")
+    assert store.residue()
+    dead.kill()
+    for i in range(100):
+        agent.unlock(hold=agent.hold(f"n{i}").hold)
+
+    def tidy():
+        agent.unlock(hold=agent.hold("n1").hold)  # SQL clients sweep as they work
+        time.sleep(0.6)
+        return not store.residue()
+
+    wait_until(tidy, "the store to forget the names")
+    assert agent.hold("n0").token > first.token
