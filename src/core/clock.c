@@ -1,6 +1,8 @@
 #include "core/clock.h"
 
+#include <sys/syscall.h>
 #include <sys/timerfd.h>
+#include <unistd.h>
 
 hfi_time hfi_now(void)
 {
@@ -20,5 +22,6 @@ void hfi_timer_set(int timer, hfi_time when)
     struct itimerspec setting = {.it_interval = {.tv_nsec = 1}};
     if (when != HFI_NEVER)
         setting.it_value = hfi_timespec(hfi_max(when, 1));
-    timerfd_settime(timer, TFD_TIMER_ABSTIME, &setting, NULL);
+    /* Not through libc, where libfaketime adds its offset whatever the timer's clock. */
+    syscall(SYS_timerfd_settime, timer, TFD_TIMER_ABSTIME, &setting, NULL);
 }
