@@ -8,6 +8,7 @@
 
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
+#include <utlist.h>
 
 #include "core/process.h"
 #include "core/text.h"
@@ -16,12 +17,19 @@
 
 enum { KEPT_MS = 10000, TIDY_MS = 1000, POLL_MS = 50, LONGEST_PAUSE_MS = 1000 };
 
+struct sleeper {
+    struct hfi_parker parker;
+    struct sleeper *prev, *next;
+};
+
 struct subscription {
     UT_hash_handle hh;
     enum { WANTED, SENT, CONFIRMED } state; /* one that an ACL refuses stays SENT */
     hfi_time kept_until;
+    uint64_t news; /* the listener's count when this last had any */
+    struct sleeper *sleepers;
     bool has_name;
-    char name[HF_NAME_MAX + 1];
+    char name[HF_NAME_MAX + 1]; /* empty for several */
     char channel[];
 };
 
@@ -29,6 +37,7 @@ struct hfi_redis_listener {
     struct hfi_redis *redis;
     pthread_mutex_t mutex;
     struct subscription *subscriptions; /* only the thread removes them */
+    uint64_t news;
     bool started;
     pthread_t thread;
     hf_cancel *stop;
@@ -44,7 +53,7 @@ static hf_status tidy(struct hfi_redis_listener *listener, struct hfi_redis_conn
     for (struct subscription *next, *it = listener->subscriptions; it && status == HF_OK;
          it = next) {
         next = it->hh.next;
-        bool lapsed = now >= it->kept_until;
+        bool lapsed = now >= it->kept_until && !it->sleepers;
         if (connection && lapsed != (it->state == WANTED)) {
             const char *words[] = {lapsed ? "UNSUBSCRIBE" : "SUBSCRIBE", it->channel};
             status = hfi_redis_append(connection, 2, words, NULL);
@@ -78,13 +87,20 @@ static void dispatch(struct hfi_redis_listener *listener, const redisReply *repl
     HASH_FIND(hh, listener->subscriptions, reply->element[1]->str, reply->element[1]->len, found);
     if (found && found->state == SENT && !message)
         found->state = CONFIRMED;
+    char name[HF_NAME_MAX + 1] = "";
+    if (found) {
+        memcpy(name, found->name, sizeof name);
+        found->news = ++listener->news;
+        for (struct sleeper *it = found->sleepers; it; it = it->next)
+            hfi_unpark(&it->parker);
+    }
     pthread_mutex_unlock(&listener->mutex);
 
     struct hfi_store *store = &listener->redis->base;
     if (found && message && !found->has_name)
         take_grant(store, reply->element[2]->str);
     else if (found)
-        hfi_wake_name(store, found->has_name ? found->name : NULL);
+        hfi_wake_name(store, *name ? name : NULL);
 }
 
 static struct hfi_call new_call(const struct hfi_redis_listener *listener)
@@ -202,9 +218,32 @@ int64_t hfi_redis_listen(struct hfi_redis *redis, const char *channel, const cha
         found = subscribe(listener, channel, name);
     if (found)
         found->kept_until = hfi_after(hfi_now(), KEPT_MS);
+    if (found && name && strcmp(found->name, name) != 0)
+        *found->name = '\0';
     bool listening = found && found->state == CONFIRMED;
     pthread_mutex_unlock(&listener->mutex);
     return listening || (retry_ms > 0 && retry_ms < POLL_MS) ? retry_ms : POLL_MS;
+}
+
+hf_status hfi_redis_await(struct hfi_redis *redis, const char *channel, uint64_t *seen,
+                          int64_t most_ms, const struct hfi_call *call)
+{
+    struct hfi_redis_listener *listener = redis->listener;
+    most_ms = hfi_redis_listen(redis, channel, channel + strlen(channel), hfi_max(most_ms, 1));
+    hfi_time until = hfi_min(hfi_after(hfi_now(), most_ms), call->deadline);
+    struct sleeper sleeper = {.parker = {.cancel = call->cancel}};
+    struct subscription *found;
+    pthread_mutex_lock(&listener->mutex);
+    HASH_FIND_STR(listener->subscriptions, channel, found);
+    if (found) {
+        DL_APPEND(found->sleepers, &sleeper);
+        if (found->news == *seen)
+            hfi_park(&sleeper.parker, &listener->mutex, until);
+        DL_DELETE(found->sleepers, &sleeper);
+        *seen = found->news;
+    }
+    pthread_mutex_unlock(&listener->mutex);
+    return found ? hfi_call_check(call) : hfi_back_off(6, POLL_MS, call);
 }
 
 hf_status hfi_redis_listener_new(struct hfi_redis *redis)

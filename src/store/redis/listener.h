@@ -9,11 +9,18 @@ void hfi_redis_listener_free(struct hfi_redis_listener *listener);
 
 /* Keeps a subscription for the next few seconds, so a waiter calls it at each resend. It never
  * blocks. Any message wakes the waiters for `name`; if that is NULL, a message is "ID TOKEN" and
- * grants that claim. Waiters are also woken when the subscription starts or ends.
+ * grants that claim. Waiters are also woken when the subscription starts or ends. Several names may
+ * share a channel. On a Cluster, a channel with a name hears SPUBLISH as well as PUBLISH.
  *
  * Returns the retry_ms for the answer: `retry_ms` (0 for none), or less if messages cannot be
  * counted on yet and the waiter has to poll. */
 int64_t hfi_redis_listen(struct hfi_redis *redis, const char *channel, const char *name,
                          int64_t retry_ms);
+
+/* For a wait that is not a lock's: sleeps until the channel, plain or sharded, has had a message
+ * since the previous call returned, or `most_ms` pass, or the call ends. It may return early, so
+ * look at the store between calls. *seen starts at 0. Returns hfi_call_check(). */
+hf_status hfi_redis_await(struct hfi_redis *redis, const char *channel, uint64_t *seen,
+                          int64_t most_ms, const struct hfi_call *call);
 
 #endif

@@ -63,7 +63,8 @@ static hf_status send_claim(struct hfi_store *store, struct hfi_claim *claim,
     hfi_redis_add_int(&request, ask->tokens);
     hfi_redis_add_int(&request, ask->lease_ms);
     hfi_redis_add_int(&request, ask->queue ? ask->wait_lease_ms : 0);
-    hf_status status = hfi_redis_run(hfi_redis_of(store), &request, 1, HFI_REDIS_DURABLE, call);
+    hf_status status =
+        hfi_redis_run(hfi_redis_of(store), &request, 1, HFI_REDIS_DURABLE | HFI_REDIS_GRANT, call);
     if (status != HF_OK)
         return status;
     status = read_answer(request.reply, ask, answer);

@@ -109,7 +109,13 @@ hf_status hfi_redis_run(struct hfi_redis *redis, struct hfi_redis_request *reque
 {
     struct hfi_pool *pool = &hfi_redis_primary(redis)->pool;
     void *connection;
-    hf_status status = hfi_pool_take(pool, &connection, call);
+    struct hfi_redis_connection *own = NULL;
+    hf_status status =
+        flags & HFI_REDIS_BLOCKING
+            ? hfi_redis_connect(redis, &hfi_redis_primary(redis)->address, &own, call)
+            : hfi_pool_take(pool, &connection, call);
+    if (own)
+        connection = own;
     if (status != HF_OK)
         return status;
     status = exchange(redis, connection, requests, count, call);
@@ -119,10 +125,12 @@ hf_status hfi_redis_run(struct hfi_redis *redis, struct hfi_redis_request *reque
     bool answered = status == HF_OK;
     status = take_errors(redis, requests, count, status);
     /* A server that cannot serve may have been replaced at its address, as after a failover. */
-    hfi_pool_give(pool, connection,
-                  status == HF_UNAVAILABLE ? HFI_CONNECTION_BROKEN
-                  : answered               ? HFI_CONNECTION_GOOD
-                                           : HFI_CONNECTION_SPOILT);
+    hfi_redis_disconnect(own);
+    if (!own)
+        hfi_pool_give(pool, connection,
+                      status == HF_UNAVAILABLE ? HFI_CONNECTION_BROKEN
+                      : answered               ? HFI_CONNECTION_GOOD
+                                               : HFI_CONNECTION_SPOILT);
     if (answered)
         return status;
     hfi_reached(&redis->base); /* it did answer the greeting */

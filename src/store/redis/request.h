@@ -1,4 +1,7 @@
-/* Commands and scripts, as a layout sees them: it names a key, and never a server. */
+/* Commands and scripts, as a layout sees them: it names a key, and never a server.
+ *
+ * On a Cluster, a request's keys must share a slot. While that slot migrates, a script fails as
+ * soon as it touches a key that is absent, even one that it has just deleted. So delete last. */
 #ifndef HOLDFAST_REDIS_REQUEST_H
 #define HOLDFAST_REDIS_REQUEST_H
 
@@ -41,12 +44,20 @@ void hfi_redis_add_int(struct hfi_redis_request *request, int64_t number);
 enum hfi_redis_flags {
     /* Not idempotent: failing after it may have applied is HF_IN_DOUBT. */
     HFI_REDIS_ONCE = 1,
-    /* Its effect must outlast a failover, so a reply counts only once the replicas have it. */
-    HFI_REDIS_DURABLE = 2
+    /* Its effect must outlast a failover, so a reply counts only once the replicas have it. It
+     * must write even when it finds its work done, or there is nothing for them to acknowledge. */
+    HFI_REDIS_DURABLE = 2,
+    /* It may grant a lock, so restart_wait= withholds it. Use it with HFI_REDIS_DURABLE. */
+    HFI_REDIS_GRANT = 4,
+    /* It may block on the server, so it gets a connection to itself. Its own timeout should be a
+     * few seconds at most, and end before the call does. If it is cancelled and HFI_REDIS_ONCE, the
+     * server is asked to end it: the result is then its reply, nil if it did nothing. */
+    HFI_REDIS_BLOCKING = 8
 };
 
 /* Sends the requests together and sets each one's reply. It fails if any did, and the others then
- * still have their replies. */
+ * still have their replies. A request is sent again only if a server has refused it, as with MOVED,
+ * and never after a lost reply. */
 hf_status hfi_redis_run(struct hfi_redis *redis, struct hfi_redis_request *requests, size_t count,
                         unsigned flags, const struct hfi_call *call);
 

@@ -7,7 +7,7 @@
 /* Takes a page's keys, an array of strings. Anything but HF_OK ends the scan with that result. */
 typedef hf_status (*hfi_redis_page_fn)(const redisReply *keys, void *arg);
 
-/* Visits the keys that match a glob. A key may come twice. */
+/* Visits the keys that match a glob, on every primary. A key may come twice. */
 hf_status hfi_redis_scan(struct hfi_redis *redis, const char *pattern, hfi_redis_page_fn visit,
                          void *arg);
 
