@@ -1,0 +1,5 @@
+file(GLOB examples CONFIGURE_DEPENDS *.c)
+foreach(example IN LISTS examples)
+  get_filename_component(name ${example} NAME_WE)
+  holdfast_program(${name} ${example})
+endforeach()

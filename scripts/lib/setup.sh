@@ -25,6 +25,10 @@ need_compiler() {
         libsqlite3-dev "$@"
 }
 
+need_drivers() {
+    need_compiler libhiredis-dev libssl-dev libpq-dev libmariadb-dev libzookeeper-mt-dev "$@"
+}
+
 # Makes build/venv match tests/requirements.txt.
 need_python() {
     cmp -s tests/requirements.txt build/venv/requirements.txt && return
@@ -38,8 +42,7 @@ need_python() {
 # Every driver, every server and the test tools. Where there is a choice, these are the packages
 # that start no system service.
 need_test_tools() {
-    need_compiler libcmocka-dev libhiredis-dev libssl-dev libpq-dev libmariadb-dev \
-        libzookeeper-mt-dev libzookeeper-java default-jre-headless \
+    need_drivers libcmocka-dev libzookeeper-java default-jre-headless \
         redis-tools faketime
     need_python
 }

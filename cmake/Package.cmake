@@ -1,0 +1,36 @@
+# The .deb packages: holdfast (the library, the command and SQLite), holdfast-dev, and one for each
+# server store, so that nobody installs a driver that they do not use.
+set(CPACK_GENERATOR DEB)
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The holdfast maintainers")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION utils)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${PROJECT_BINARY_DIR}/lib)
+set(CPACK_DEBIAN_BASE_PACKAGE_NAME holdfast)
+set(CPACK_DEBIAN_BASE_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON) # which also has the package run ldconfig
+
+set(CPACK_DEBIAN_BASE_DESCRIPTION "The holdfast command, the library and the SQLite store.")
+set(CPACK_DEBIAN_DEV_DESCRIPTION "Headers, and files for pkg-config and CMake.")
+set(CPACK_DEBIAN_REDIS_DESCRIPTION "The Redis store, with TLS, Sentinel and Cluster.")
+set(CPACK_DEBIAN_ZOOKEEPER_DESCRIPTION "The ZooKeeper store.")
+set(CPACK_DEBIAN_POSTGRES_DESCRIPTION "The PostgreSQL store.")
+set(CPACK_DEBIAN_MYSQL_DESCRIPTION "The MySQL and MariaDB store.")
+
+get_cmake_property(components COMPONENTS)
+foreach(component IN LISTS components)
+  if(component MATCHES "^(dev|redis|zookeeper|postgres|mysql)")
+    string(TOUPPER ${CMAKE_MATCH_1} package)
+    # A module works only with the library of its own release.
+    set(CPACK_DEBIAN_${package}_PACKAGE_DEPENDS "holdfast (= ${PROJECT_VERSION})")
+  elseif(component STREQUAL tls)
+    set(package REDIS)
+  else()
+    set(package BASE)
+  endif()
+  string(TOUPPER ${component} component)
+  string(TOLOWER ${package} CPACK_COMPONENT_${component}_GROUP)
+endforeach()
+include(CPack)
