@@ -179,9 +179,13 @@ hf_status hfi_url_take_duration(struct hfi_url *url, const char *key, int64_t *m
 
 hf_status hfi_url_check_all_taken(const struct hfi_url *url)
 {
-    for (size_t i = 0; i < url->param_count; i++)
-        if (!url->params[i].taken)
-            return hfi_fail(HF_INVALID, "bad store URL: unknown parameter '%s'",
-                            url->params[i].key);
+    for (const struct hfi_param *param = url->params; param < url->params + url->param_count;
+         param++) {
+        if (param->taken)
+            continue;
+        if (!url->user && !*url->path && url->hosts[0].port && strchr(param->value, '@'))
+            return stray_at();
+        return hfi_fail(HF_INVALID, "bad store URL: unknown parameter '%s'", param->key);
+    }
     return HF_OK;
 }

@@ -45,6 +45,7 @@ class Proxy:
         self._lock = threading.Lock()
         self._pairs = set()
         self._trap = None
+        self._nonsense = None
         self._late = []
         self._listener = socket.create_server(("127.0.0.1", self.port), backlog=512)
         _spawn(self._accept)
@@ -55,6 +56,7 @@ class Proxy:
 
     def heal(self):
         self.reply_delay, self.refusing, self._trap = 0, False, None
+        self._nonsense = None
         self._flowing.set()
 
     def reset(self):
@@ -74,6 +76,10 @@ class Proxy:
     def hold_request(self, containing=b""):
         """As drop_request(), but the server gets the request after all at deliver_late()."""
         self._trap = ("late", containing)
+
+    def garble(self, nonsense):
+        """Until heal(), sends the chunks from nonsense() in place of each reply."""
+        self._nonsense = nonsense
 
     def deliver_late(self):
         """Sends what hold_request() kept, and waits for the server to react."""
@@ -155,6 +161,8 @@ class Proxy:
                     break
                 time.sleep(self.reply_delay)
                 self._flowing.wait()
-                pair.client.sendall(data)
+                nonsense = self._nonsense
+                for chunk in nonsense() if nonsense else [data]:
+                    pair.client.sendall(chunk)
         self._flowing.wait()
         pair.reset()

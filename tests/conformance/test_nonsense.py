@@ -1,0 +1,48 @@
+"""A server that talks nonsense gets an error: no crash, no grant, and no unbounded memory."""
+
+import itertools
+import random
+
+import pytest
+
+pytestmark = pytest.mark.not_stores("sqlite")
+
+MEGABYTE = 1 << 20
+
+# How each protocol announces more than anyone should read.
+ENORMOUS = {
+    "redis": [b"$2000000000\r\n", b"*2000000000\r\n", b"*1\r\n" * 5000, b"+"],
+    "zookeeper": [b"\x7f\xff\xff\x00"],
+    "sql": [b"D\x7f\xff\xff\x00", b"\xff\xff\xff\x01"],
+}
+
+
+@pytest.mark.parametrize("warm", [False, True], ids=["greeting", "later"])
+def test_random_replies_are_an_error_and_the_client_recovers(link, agents, warm):
+    agent = agents(link.url(timeout="500ms", lease="2s"))
+    dice = random.Random(warm)
+    for attempt in range(4):
+        if warm:
+            link.heal()
+            agent.unlock(hold=agent.hold(f"warm{attempt}").hold)
+        link.garble(lambda: [dice.randbytes(dice.choice([1, 5, 60, 5000]))])
+        failed = agent.lock(name=f"n{attempt}")
+        assert failed.status not in ("OK", "BUSY")
+        assert failed.error.isprintable()
+    link.heal()
+    assert agents(link.url()).ping().status == "OK"
+    if warm:
+        agent.hold("after")
+
+
+def test_an_enormous_reply_is_not_read_to_its_end(store, link, agents):
+    for start in ENORMOUS[store.family]:
+        link.heal()
+        agent = agents(link.url(timeout="4s"))
+        agent.unlock(hold=agent.hold("warm").hold)
+        filler = itertools.repeat(b"\xff" * MEGABYTE, 300)
+        link.garble(lambda start=start, filler=filler: itertools.chain([start], filler))
+        assert agent.get(key="k").status not in ("OK", "NOT_FOUND")
+        if store.family != "zookeeper":  # whose driver owns the socket, and allows 2 GiB
+            assert sum(1 for _ in filler) > 100, start
+        link.heal()
