@@ -253,7 +253,8 @@ static hf_status admit(struct zk_store *zk, struct hfi_claim *claim, const char 
     if (!state)
         return hfi_no_memory();
     state->path_bytes = strlen(lock) + NODE_BYTES;
-    if ((zk->path_bytes += state->path_bytes) > SESSION_BYTES_MAX)
+    if (atomic_fetch_add(&zk->path_bytes, state->path_bytes) + state->path_bytes >
+        SESSION_BYTES_MAX)
         return hfi_fail(HF_INVALID, "this client has reached the limit of 1 MB of paths in one "
                                     "ZooKeeper session; spread the locks over more clients");
     return HF_OK;
