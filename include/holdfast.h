@@ -109,10 +109,11 @@ typedef struct hf_client_info {
     uint64_t renewals; /* leases extended */
     uint64_t losses;
     uint64_t round_trips;
+    const char *space; /* the URL's namespace=, or its default; lives as long as the client */
 } hf_client_info;
 
 /* clang-format off */
-#define HF_CLIENT_INFO_INIT {sizeof(hf_client_info), NULL, 0, 0, 0, 0, 0, 0, 0}
+#define HF_CLIENT_INFO_INIT {sizeof(hf_client_info), NULL, 0, 0, 0, 0, 0, 0, 0, NULL}
 /* clang-format on */
 
 /* The client's settings, and its counters since it was opened. Answers from memory. */

@@ -94,7 +94,8 @@ hf_status hf_info(hf_client *client, hf_client_info *info)
                            .waits = client->waits,
                            .renewals = client->renewals,
                            .losses = client->losses,
-                           .round_trips = client->round_trips};
+                           .round_trips = client->round_trips,
+                           .space = client->store->space};
     pthread_mutex_unlock(&client->mutex);
     memcpy(info, &ours, info->size < sizeof ours ? info->size : sizeof ours);
     return HF_OK;
