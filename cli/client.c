@@ -1,0 +1,29 @@
+#include "client.h"
+
+#include "report.h"
+
+/* Long enough for a job to outlast a store's failover. */
+enum { DEFAULT_LEASE_MS = 120000 };
+
+static void log_line(hf_log_level level, const char *message, void *arg)
+{
+    (void)arg;
+    if (level != HF_LOG_DEBUG)
+        say(VERBOSE, "%s", message);
+}
+
+hf_status client_open(const struct args *args, hf_client **client)
+{
+    hf_client_options options = HF_CLIENT_OPTIONS_INIT;
+    options.lease_ms = args->number[OPT_LEASE];
+    options.default_lease_ms = DEFAULT_LEASE_MS;
+    options.log = verbosity == VERBOSE ? log_line : NULL;
+    return hf_open_with(args->text[OPT_STORE], &options, client);
+}
+
+hf_client_info client_info(hf_client *client)
+{
+    hf_client_info info = HF_CLIENT_INFO_INIT;
+    hf_info(client, &info);
+    return info;
+}

@@ -1,0 +1,22 @@
+#ifndef HOLDFAST_CLI_CLOCK_H
+#define HOLDFAST_CLI_CLOCK_H
+
+#include <stdint.h>
+#include <time.h>
+
+#define NEVER INT64_MAX
+
+/* The clock that leases run on: it is the same in every process, and counts a suspend. */
+static inline int64_t now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_BOOTTIME, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static inline struct timespec timespec_of(int64_t ms)
+{
+    return (struct timespec){.tv_sec = ms / 1000, .tv_nsec = ms % 1000 * 1000000};
+}
+
+#endif

@@ -1,0 +1,250 @@
+/* The guard stops the job's tree before the lease ends, whatever has become of holdfast. Until the
+ * tree is dead it never waits for a store, a terminal or a pipe.
+ *
+ *   ----------- TERM ----------- KILL --- deadline
+ *                |<--- grace --->|<-- margin -->|
+ */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+#include <sys/timerfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "clock.h"
+#include "job/followers.h"
+#include "job/tree.h"
+#include "job/wire.h"
+#include "report.h"
+
+enum { LONGEST_KILL_PAUSE_MS = 1000 };
+
+/* What has to end before the lock may go. */
+enum scope { SCOPE_NONE, SCOPE_FOLLOWERS, SCOPE_TREE };
+
+struct guard {
+    int holdfast; /* each socket is -1 once it has ended */
+    int outer;
+    int children;
+    int timer;
+    pid_t relay;
+    bool childless;
+    char *store;
+
+    struct message plan; /* zeroed until the lock is held */
+    int64_t lease_end;
+
+    enum scope stopping;
+    enum ending ending;
+    int64_t grace_end;
+    struct followers followers;
+};
+
+static int64_t kill_time(const struct guard *guard)
+{
+    return MIN(guard->grace_end, guard->lease_end);
+}
+
+static void signal_scope(const struct guard *guard, int signal)
+{
+    const struct followers *followers = &guard->followers;
+    pid_t self = getpid();
+    if (guard->stopping == SCOPE_TREE)
+        tree_signal(&self, 1, signal);
+    else if (followers->count > 0)
+        tree_signal(followers->pids, followers->count, signal);
+}
+
+/* The first reason stands. */
+static void stop(struct guard *guard, enum scope scope, enum ending ending)
+{
+    if (guard->stopping)
+        return;
+    guard->stopping = scope;
+    guard->ending = ending;
+    guard->grace_end = now_ms() + guard->plan.value;
+    followers_warn(&guard->followers, kill_time(guard));
+    /* The outer guard sends that TERM itself. */
+    if (ending != ENDED_WITH_OUTER && now_ms() < kill_time(guard))
+        signal_scope(guard, SIGTERM);
+}
+
+static void hang_up(int *socket)
+{
+    close(*socket);
+    *socket = -1;
+}
+
+static void obey(struct guard *guard, const struct message *message)
+{
+    if (message->kind == MSG_PLAN) {
+        guard->plan = *message;
+    } else if (message->kind == MSG_LEASE) {
+        guard->lease_end = message->at;
+    } else if (message->kind == MSG_LOST) {
+        stop(guard, SCOPE_TREE, ENDED_LOST);
+    } else if (message->kind == MSG_FOLLOW) {
+        guard->outer = follow(message->text);
+        int error = guard->outer < 0 ? errno : 0;
+        wire_send(guard->holdfast, &(struct message){.kind = MSG_READY, .value = error});
+    }
+}
+
+static void hear_holdfast(struct guard *guard)
+{
+    struct message message;
+    enum received received;
+    while ((received = wire_receive(guard->holdfast, &message, MSG_DONTWAIT)) == RECEIVED_MESSAGE)
+        obey(guard, &message);
+    if (received == RECEIVED_NOTHING)
+        return;
+    hang_up(&guard->holdfast);
+    if (!guard->plan.at) { /* there never was a job */
+        if (guard->relay && kill(guard->relay, SIGKILL) == 0)
+            waitpid(guard->relay, NULL, 0);
+        _exit(0);
+    }
+    stop(guard, SCOPE_TREE, ENDED_UNWATCHED);
+}
+
+static void hear_outer(struct guard *guard)
+{
+    struct message message;
+    enum received received = wire_receive(guard->outer, &message, MSG_DONTWAIT);
+    if (received == RECEIVED_NOTHING)
+        return;
+    guard->lease_end = received == RECEIVED_MESSAGE ? message.at : now_ms();
+    if (received == RECEIVED_END)
+        hang_up(&guard->outer);
+    if (!guard->stopping) {
+        stop(guard, SCOPE_TREE, ENDED_WITH_OUTER);
+        guard->grace_end = NEVER;
+    }
+}
+
+/* What a job leaves behind when it exits was meant to stay. What it leaves when it is killed is the
+ * rest of its work. */
+static void relay_ended(struct guard *guard, int status)
+{
+    int code = WIFEXITED(status) ? WEXITSTATUS(status) : RELAY_FAILED;
+    guard->relay = 0;
+    if (code == RELAY_JOB_EXITED)
+        stop(guard, SCOPE_FOLLOWERS, ENDED_ITSELF);
+    else if (code == RELAY_JOB_KILLED)
+        stop(guard, SCOPE_TREE, ENDED_ITSELF);
+    else
+        stop(guard, SCOPE_TREE, code == RELAY_TOO_LATE ? ENDED_UNRENEWED : ENDED_UNWATCHED);
+}
+
+static void reap(struct guard *guard)
+{
+    rearm_children(guard->children);
+    int status;
+    pid_t pid;
+    while ((pid = waitpid(-1, &status, WNOHANG)) > 0)
+        if (pid == guard->relay)
+            relay_ended(guard, status);
+    guard->childless = pid < 0;
+}
+
+static bool is_over(const struct guard *guard)
+{
+    if (guard->stopping == SCOPE_FOLLOWERS)
+        return guard->followers.count == 0;
+    return guard->stopping && guard->childless;
+}
+
+/* Does what is due, and returns when to look again. */
+static int64_t keep_time(struct guard *guard)
+{
+    int64_t now = now_ms();
+    int64_t unrenewed_at = guard->lease_end - guard->plan.value;
+    int64_t max_hold_at = guard->plan.at ? guard->plan.at : NEVER;
+    if (now >= MIN(unrenewed_at, max_hold_at))
+        stop(guard, SCOPE_TREE, now >= unrenewed_at ? ENDED_UNRENEWED : ENDED_AT_MAX_HOLD);
+    if (!guard->stopping)
+        return MIN(unrenewed_at, max_hold_at);
+    if (now < kill_time(guard))
+        return kill_time(guard);
+    signal_scope(guard, SIGKILL);
+    /* Ever less often, for a process that cannot be killed. */
+    return now + MIN(1 + now - kill_time(guard), LONGEST_KILL_PAUSE_MS);
+}
+
+/* The timer, unlike poll()'s own, counts a suspend. */
+static void sleep_until(const struct guard *guard, int64_t time)
+{
+    static struct pollfd fds[4 + FOLLOWERS_MAX + 1];
+    const int ours[] = {guard->holdfast, guard->outer, guard->children, guard->timer};
+    for (size_t i = 0; i < 4; i++)
+        fds[i] = (struct pollfd){ours[i], POLLIN, 0};
+    struct itimerspec setting = {.it_value = timespec_of(time)};
+    timerfd_settime(guard->timer, TFD_TIMER_ABSTIME, &setting, NULL);
+    poll(fds, 4 + followers_to_poll(&guard->followers, fds + 4), -1);
+}
+
+static void watch(struct guard *guard)
+{
+    for (int64_t next = NEVER;; next = keep_time(guard)) {
+        sleep_until(guard, next);
+        if (guard->holdfast >= 0)
+            hear_holdfast(guard);
+        if (guard->outer >= 0)
+            hear_outer(guard);
+        reap(guard);
+        static const int refusals[] = {[SCOPE_FOLLOWERS] = ECONNREFUSED, [SCOPE_TREE] = ESTALE};
+        followers_update(&guard->followers, refusals[guard->stopping]);
+        if (is_over(guard))
+            return;
+    }
+}
+
+/* If this fails, the lease runs out. */
+static void release_for_holdfast(const struct guard *guard)
+{
+    hf_client *client;
+    if (*guard->plan.text && hf_open(guard->store, &client) == HF_OK) {
+        hf_handle_release(client, guard->plan.text);
+        hf_close(client);
+    }
+    if (guard->ending == ENDED_UNWATCHED)
+        say(QUIET, "holdfast was killed, so its job was stopped");
+}
+
+static bool set_up(struct guard *guard, const struct launch *launch, int holdfast_for_relay)
+{
+    pid_t self = getpid();
+    if (!tree_adopt_orphans() || (guard->relay = fork()) < 0)
+        return false;
+    if (guard->relay == 0) {
+        close(guard->holdfast);
+        relay_main(launch, holdfast_for_relay, self);
+    }
+    close(holdfast_for_relay);
+    return setsid() >= 0 && (guard->children = watch_children()) >= 0 &&
+           (guard->timer = timerfd_create(CLOCK_BOOTTIME, TFD_CLOEXEC)) >= 0 &&
+           followers_listen(&guard->followers, launch->address) &&
+           (!launch->store || (guard->store = strdup(launch->store)));
+}
+
+void guard_main(const struct launch *launch, int holdfast, int holdfast_for_relay)
+{
+    static struct guard guard;
+    guard.holdfast = holdfast;
+    guard.outer = -1;
+    guard.lease_end = NEVER;
+    int error = set_up(&guard, launch, holdfast_for_relay) ? 0 : errno;
+    wire_send(holdfast,
+              &(struct message){.kind = MSG_READY, .value = error, .sender = guard.relay});
+    if (error)
+        _exit(1);
+    leave_streams_to_job();
+    rename_process(launch->argv, "hf-guard");
+
+    watch(&guard);
+    if (!wire_send(guard.holdfast, &(struct message){.kind = MSG_OVER, .value = guard.ending}))
+        release_for_holdfast(&guard);
+    _exit(0);
+}

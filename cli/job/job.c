@@ -1,0 +1,228 @@
+#include "job/job.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/random.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "clock.h"
+#include "report.h"
+#include "signals.h"
+
+enum { LONGEST_MARGIN_MS = 1000, SHORTEST_NAP_MS = 5 };
+
+int job_prepare(struct job *job)
+{
+    struct launch *launch = &job->launch;
+    uint64_t address;
+    int guard[2];
+    int relay[2];
+    if (getrandom(&address, sizeof address, 0) != sizeof address ||
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, guard) != 0 ||
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, relay) != 0)
+        return fail(EX_OSERR, "cannot start the job's guard: %m");
+    snprintf(launch->address, sizeof launch->address, "%016" PRIx64, address);
+    launch->holdfast = getpid();
+    launch->children_ignored = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
+
+    block_signals(NULL, &launch->mask);
+    job->guard_pid = fork();
+    if (job->guard_pid == 0) {
+        close(guard[0]);
+        close(relay[0]);
+        guard_main(launch, guard[1], relay[1]);
+    }
+    int status = job->guard_pid < 0 ? fail(EX_OSERR, "cannot start the job's guard: %m") : 0;
+    sigprocmask(SIG_SETMASK, &launch->mask, NULL);
+    close(guard[1]);
+    close(relay[1]);
+    job->guard = guard[0];
+    job->relay = relay[0];
+    return status;
+}
+
+static int await_ready(const struct job *job, struct message *message)
+{
+    bool ready = wire_receive(job->guard, message, 0) && message->kind == MSG_READY;
+    return ready ? message->value : ESRCH;
+}
+
+int job_await_guard(struct job *job)
+{
+    struct message message;
+    int error = await_ready(job, &message);
+    job->relay_pid = message.sender;
+    if (error)
+        return fail(EX_OSERR, "cannot start the job's guard: %s",
+                    error == ENOENT ? "it needs /proc to be mounted" : strerror(error));
+    return 0;
+}
+
+int job_follow(struct job *job, const char *address)
+{
+    struct message message = {.kind = MSG_FOLLOW};
+    snprintf(message.text, sizeof message.text, "%s", address);
+    wire_send(job->guard, &message);
+    return await_ready(job, &message);
+}
+
+void job_setenv(struct job *job, const char *name, const char *value)
+{
+    struct message message = {.kind = MSG_SETENV};
+    snprintf(message.text, sizeof message.text, "%s=%s", name, value);
+    wire_send(job->relay, &message);
+}
+
+/* KILL goes out a little before the deadline, since finding and killing a tree takes time. */
+static int64_t ms_until_kill(hf_hold hold)
+{
+    return hf_remaining_ms(hold) - MIN(hf_lease_ms(hold) / 20, LONGEST_MARGIN_MS);
+}
+
+int64_t job_slack_ms(const struct terms *terms)
+{
+    return ms_until_kill(*terms->hold) - terms->grace_ms;
+}
+
+/* Gives the guard the current deadline, and returns the time at which it will send TERM. */
+static int64_t feed_guard(const struct job *job, const struct terms *terms)
+{
+    if (!terms->hold)
+        return NEVER;
+    int64_t now = now_ms(); /* first, so that a pause here can only make the result earlier */
+    int64_t kill_at = now + ms_until_kill(*terms->hold);
+    /* A lost hold has no time left, but its job may use what the guard was last told. */
+    if (hf_check(*terms->hold) != HF_OK)
+        return now;
+    wire_send(job->guard, &(struct message){.kind = MSG_LEASE, .at = kill_at});
+    return kill_at - terms->grace_ms;
+}
+
+/* The library does not announce a renewal, so look more often as TERM comes nearer. */
+static int nap_ms(const struct terms *terms, int64_t term_at)
+{
+    int64_t left = term_at - now_ms();
+    if (!terms->hold || left < 0)
+        return -1;
+    return (int)MAX(MIN(left / 2, hf_lease_ms(*terms->hold) / 12), SHORTEST_NAP_MS);
+}
+
+static void forward_signal(const struct job *job, int signals)
+{
+    struct signalfd_siginfo info;
+    if (read(signals, &info, sizeof info) != sizeof info)
+        return;
+    struct message message = {
+        .kind = MSG_SIGNAL, .value = (int)info.ssi_signo, .sender = (pid_t)info.ssi_pid};
+    if (message.value == SIGINT && info.ssi_code == SI_KERNEL)
+        note_ctrl_c();
+    bool ours = message.sender == job->launch.holdfast || message.sender == job->relay_pid;
+    if (!ours && message.value != SIGCHLD)
+        wire_send(job->relay, &message);
+}
+
+/* Stops as the job has, so that the shell takes the terminal back. Where there is no such shell,
+ * the kernel discards the signal and the renewals go on.
+ *
+ * When the job moves again, the relay sends a message and then SIGCONT. So either the message is
+ * seen here, or SIGCONT comes after the raise() and undoes it. */
+static void stop_with_job(const struct job *job, int signal)
+{
+    signal = signal == SIGSTOP ? SIGTSTP : signal;
+    sigset_t set = only_signal(signal);
+    raise(signal);
+    if (poll(&(struct pollfd){job->relay, POLLIN, 0}, 1, 0) > 0) {
+        sigtimedwait(&set, NULL, &(struct timespec){0});
+        return;
+    }
+    pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+    pthread_sigmask(SIG_BLOCK, &set, NULL);
+}
+
+/* False once the relay has ended. */
+static bool hear_relay(const struct job *job, struct outcome *outcome)
+{
+    struct message message;
+    enum received received;
+    while ((received = wire_receive(job->relay, &message, MSG_DONTWAIT)) == RECEIVED_MESSAGE) {
+        if (message.kind == MSG_CANNOT_RUN)
+            outcome->error = message.value;
+        else if (WIFSTOPPED(message.value))
+            stop_with_job(job, WSTOPSIG(message.value));
+        else
+            outcome->status = message.value;
+    }
+    return received != RECEIVED_END;
+}
+
+static void watch(const struct job *job, const struct terms *terms, int signals, int lost,
+                  struct outcome *outcome)
+{
+    enum { GUARD, RELAY, SIGNALS, LOST, COUNT };
+    struct pollfd fds[COUNT] = {
+        {job->guard, POLLIN, 0}, {job->relay, POLLIN, 0}, {signals, POLLIN, 0}, {lost, POLLIN, 0}};
+    int64_t term_at = feed_guard(job, terms);
+    wire_send(job->relay, &(struct message){.kind = MSG_START, .at = term_at});
+    leave_streams_to_job();
+
+    /* If the guard is killed, the relay kills the tree and then ends. */
+    *outcome = (struct outcome){.ending = ENDED_UNWATCHED};
+    while (fds[GUARD].fd >= 0 || fds[RELAY].fd >= 0) {
+        if (poll(fds, COUNT, nap_ms(terms, term_at)) < 0)
+            continue;
+        if (!fds[GUARD].revents)
+            term_at = feed_guard(job, terms);
+        if (fds[SIGNALS].revents)
+            forward_signal(job, signals);
+        if (fds[RELAY].revents && !hear_relay(job, outcome))
+            fds[RELAY].fd = -1;
+        if (fds[LOST].revents) {
+            wire_send(job->guard, &(struct message){.kind = MSG_LOST});
+            fds[LOST].fd = -1;
+        }
+        if (fds[GUARD].revents) {
+            struct message message;
+            if (wire_receive(job->guard, &message, 0) == RECEIVED_MESSAGE)
+                outcome->ending = message.value;
+            fds[GUARD].fd = -1;
+        }
+    }
+}
+
+int job_run(struct job *job, const struct terms *terms, struct outcome *outcome)
+{
+    sigset_t blocked;
+    block_signals(&blocked, NULL);
+    if (interrupted())
+        return interrupted();
+
+    struct message plan = {.kind = MSG_PLAN, .value = (int)terms->grace_ms};
+    int64_t now = now_ms();
+    plan.at = terms->max_hold_ms ? now + MIN(terms->max_hold_ms, NEVER - now) : NEVER;
+    int lost = terms->hold ? hf_lost_fd(*terms->hold) : -1;
+    if (terms->hold && (lost < 0 || hf_handle_of(*terms->hold, plan.text) != HF_OK))
+        return fail(EX_OSERR, "cannot watch the lock: %s", hf_last_error());
+    int signals = signalfd(-1, &blocked, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (signals < 0)
+        return fail(EX_OSERR, "cannot watch for signals: %m");
+
+    /* The relay starts nothing if the guard has gone, so a failure here needs no other answer. */
+    wire_send(job->guard, &plan);
+    watch(job, terms, signals, lost, outcome);
+    close(signals);
+    return 0;
+}
+
+void job_close(struct job *job)
+{
+    close(job->guard);
+    close(job->relay);
+    waitpid(job->guard_pid, NULL, 0);
+}

@@ -1,0 +1,49 @@
+/* A job, as the holdfast process sees it. wire.h shows the processes. Functions that return an int
+ * give 0, or report the failure and give the exit status. */
+#ifndef HOLDFAST_CLI_JOB_H
+#define HOLDFAST_CLI_JOB_H
+
+#include "job/wire.h"
+
+struct job {
+    struct launch launch;
+    int guard; /* sockets */
+    int relay;
+    pid_t guard_pid;
+    pid_t relay_pid;
+};
+
+struct terms {
+    const hf_hold *hold; /* NULL in a nested run, which ends with the outer hold */
+    int64_t grace_ms;
+    int64_t max_hold_ms; /* 0 for no limit */
+};
+
+struct outcome {
+    enum ending ending;
+    int error;  /* why the command could not be run, or 0 */
+    int status; /* from waitpid(), if it ended by itself */
+};
+
+/* Forks the guard, given the launch's command, argv and store. Call it while the process has one
+ * thread and no client. It returns without waiting, so that the store can be loaded meanwhile. */
+int job_prepare(struct job *job);
+
+/* Waits until the guard is in place. */
+int job_await_guard(struct job *job);
+
+/* Ties the job to an outer run. Returns 0, or an errno as follow() gives. */
+int job_follow(struct job *job, const char *address);
+
+void job_setenv(struct job *job, const char *name, const char *value);
+
+/* How long the hold has until its job would get TERM. */
+int64_t job_slack_ms(const struct terms *terms);
+
+/* Starts the job, and returns once nothing runs under the lock. Signals stay blocked. */
+int job_run(struct job *job, const struct terms *terms, struct outcome *outcome);
+
+/* Undoes job_prepare(), whether or not the job ran. */
+void job_close(struct job *job);
+
+#endif

@@ -1,0 +1,157 @@
+/* The job's parent. It shares the job's process group, so a signal that it receives as well as
+ * holdfast was sent to the whole group, and has reached the job already. */
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "clock.h"
+#include "job/tree.h"
+#include "job/wire.h"
+#include "report.h"
+#include "signals.h"
+
+/* A service manager signals its processes one after another, within about this long. */
+enum { SAME_SIGNAL_MS = 20, KILL_AGAIN_MS = 10 };
+
+struct relay {
+    const struct launch *launch;
+    int holdfast;
+    pid_t job;
+    bool job_stopped;
+    bool sent_stop;
+};
+
+static void await_start(int holdfast)
+{
+    struct message message;
+    while (wire_receive(holdfast, &message, 0) == RECEIVED_MESSAGE) {
+        if (message.kind == MSG_START && now_ms() < message.at)
+            return;
+        if (message.kind == MSG_START)
+            _exit(RELAY_TOO_LATE);
+        char *value = message.text;
+        const char *name = strsep(&value, "=");
+        if (!value || setenv(name, value, 1) != 0)
+            break;
+    }
+    _exit(RELAY_FAILED);
+}
+
+static void report_errno(int holdfast)
+{
+    wire_send(holdfast, &(struct message){.kind = MSG_CANNOT_RUN, .value = errno});
+}
+
+static _Noreturn void become_job(const struct relay *relay)
+{
+    const struct launch *launch = relay->launch;
+    if (launch->children_ignored)
+        signal(SIGCHLD, SIG_IGN);
+    sigprocmask(SIG_SETMASK, &launch->mask, NULL);
+    execvp(launch->command[0], launch->command);
+    report_errno(relay->holdfast);
+    _exit(EXIT_CANNOT_RUN);
+}
+
+/* Not posix_spawnp(), which refuses a script that has no "#!" line. This process has one thread and
+ * no signal handlers, so the child of vfork() can do it no harm. */
+static pid_t spawn(const struct relay *relay)
+{
+    pid_t pid = vfork(); /* NOLINT(*.vfork,bugprone-unsafe-functions) */
+    if (pid == 0)
+        become_job(relay); /* NOLINT(*.Vfork) */
+    return pid;
+}
+
+/* The job did not exist when these were sent. */
+static void forget_pending_signals(void)
+{
+    sigset_t all;
+    sigfillset(&all);
+    while (sigtimedwait(&all, NULL, &(struct timespec){0}) > 0)
+        continue;
+}
+
+static void pass_on(struct relay *relay, int signal, pid_t sender)
+{
+    sigset_t set = only_signal(signal);
+    struct timespec patience = timespec_of(SAME_SIGNAL_MS);
+    siginfo_t info;
+    bool to_group = sigtimedwait(&set, &info, &patience) == signal && info.si_pid == sender;
+    /* SIGCONT wipes out the evidence of a stop signal, which is then passed on, and after it. */
+    bool undoes_stop = signal == SIGCONT && relay->sent_stop;
+    if (to_group && getpgid(relay->job) == getpgrp() && !undoes_stop)
+        return;
+    kill(relay->job, signal);
+    if (signal == SIGCONT || signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU)
+        relay->sent_stop = signal != SIGCONT;
+}
+
+static void reap(struct relay *relay)
+{
+    int status;
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
+        if (pid != relay->job)
+            continue;
+        /* holdfast stops when the job does, and relies on this order to go on with it. */
+        bool heard =
+            wire_send(relay->holdfast, &(struct message){.kind = MSG_STATUS, .value = status});
+        if (heard && relay->job_stopped)
+            kill(relay->launch->holdfast, SIGCONT);
+        relay->job_stopped = WIFSTOPPED(status);
+        if (WIFEXITED(status) || WIFSIGNALED(status))
+            _exit(WIFEXITED(status) ? RELAY_JOB_EXITED : RELAY_JOB_KILLED);
+    }
+}
+
+/* With the guard gone, nothing else would stop the job on time. */
+static _Noreturn void kill_job(void)
+{
+    pid_t self = getpid();
+    for (pid_t pid = 0; pid >= 0;) {
+        tree_signal(&self, 1, SIGKILL);
+        poll(NULL, 0, KILL_AGAIN_MS);
+        while ((pid = waitpid(-1, NULL, WNOHANG)) > 0)
+            continue;
+    }
+    _exit(RELAY_FAILED);
+}
+
+void relay_main(const struct launch *launch, int holdfast, pid_t guard)
+{
+    struct relay relay = {.launch = launch, .holdfast = holdfast};
+    int children = watch_children();
+    if (children < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 ||
+        prctl(PR_SET_PDEATHSIG, SIGCHLD) != 0)
+        _exit(RELAY_FAILED);
+    await_start(holdfast);
+    forget_pending_signals();
+    if (getppid() != guard)
+        _exit(RELAY_FAILED);
+    relay.job = spawn(&relay);
+    if (relay.job < 0) {
+        report_errno(holdfast);
+        _exit(RELAY_JOB_EXITED);
+    }
+    leave_streams_to_job();
+    rename_process(launch->argv, "hf-relay");
+
+    struct pollfd fds[] = {{children, POLLIN, 0}, {holdfast, POLLIN, 0}};
+    while (getppid() == guard) {
+        poll(fds, 2, -1);
+        rearm_children(children);
+        reap(&relay);
+        struct message message;
+        enum received received = wire_receive(holdfast, &message, MSG_DONTWAIT);
+        if (received == RECEIVED_MESSAGE)
+            pass_on(&relay, message.value, message.sender);
+        else if (received == RECEIVED_END)
+            fds[1].fd = -1;
+    }
+    kill_job();
+}

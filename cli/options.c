@@ -1,0 +1,47 @@
+#include "options.h"
+
+#include <holdfast.h>
+
+#define TEXT(name) .kind = VALUE_TEXT, .value = (name)
+#define DURATION .kind = VALUE_DURATION, .value = "DURATION"
+#define INTEGER(name) .kind = VALUE_INTEGER, .value = (name)
+#define QUEUEING_OR_SHARING (WITH(WAIT) | WITH(SHARED) | WITH(LIMIT))
+
+_Static_assert(OPTION_COUNT <= 64, "a set of options must fit a uint64_t");
+
+const struct option_spec option_specs[OPTION_COUNT] = {
+    [OPT_COMMAND] = {"command", "run TEXT with /bin/sh", 'c', TEXT("TEXT")},
+    [OPT_NONBLOCK] = {"nonblock", "try once, and do not wait", 'n', .excludes = WITH(WAIT)},
+    [OPT_WAIT] = {"wait", "wait no longer than this", 'w', DURATION},
+    [OPT_EXCLUSIVE] = {"exclusive", "exclude every other holder (the default)", 'x',
+                       .excludes = WITH(SHARED) | WITH(LIMIT)},
+    [OPT_SHARED] = {"shared", "exclude only exclusive holders", .letter = 's'},
+    [OPT_LIMIT] = {"limit", "share among N holders at most", INTEGER("N"), .least = 1,
+                   .most = UINT32_MAX},
+    [OPT_CONFLICT_EXIT_CODE] = {"conflict-exit-code", "exit with N, not 75, if the lock is busy",
+                                'E', INTEGER("N"), .most = 255},
+    [OPT_LEASE] = {"lease", "how long the lock lasts without a renewal", DURATION,
+                   .least = HF_LEASE_MIN_MS, .most = HF_LEASE_MAX_MS},
+    [OPT_GRACE] = {"grace", "time from TERM to KILL (default: lease / 6)", DURATION},
+    [OPT_MAX_HOLD] = {"max-hold", "stop the job after this long, and exit 124", DURATION,
+                      .least = 1},
+    [OPT_LABEL] = {"label", "what others see beside this host and pid", TEXT("TEXT")},
+    [OPT_ONCE_PER] = {"once-per", "run on one host in each period, aligned to UTC", DURATION,
+                      .least = 1, .excludes = QUEUEING_OR_SHARING | WITH(ONCE_FOR)},
+    [OPT_ONCE_FOR] = {"once-for", "run on one host for each KEY, such as a date", TEXT("KEY"),
+                      .excludes = QUEUEING_OR_SHARING},
+    [OPT_RETRY_FAILED] = {"retry-failed", .help = "let only a success use up the period"},
+    [OPT_TOKEN] = {"token", "the hold with this token, as `status` shows it", INTEGER("TOKEN"),
+                   .least = 1, .excludes = WITH(FORCE)},
+    [OPT_FORCE] = {"force", .help = "every hold, whatever its token"},
+    [OPT_NOW] = {"now", .help = "free the lock before its holder has stopped"},
+    [OPT_IF_VERSION] = {"if-version", "only if this is the version (0: absent)",
+                        INTEGER("VERSION")},
+    [OPT_FENCE] = {"fence", "refuse if a later token has been seen", INTEGER("TOKEN"), .least = 1},
+    [OPT_JSON] = {"json", .help = "print JSON"},
+    [OPT_STORE] = {"store", "the store, in place of the configured one", TEXT("URL")},
+    [OPT_VERBOSE] = {"verbose", "say more on stderr", 'v', .excludes = WITH(QUIET)},
+    [OPT_QUIET] = {"quiet", "say only what went wrong; busy is silent", .letter = 'q'},
+    [OPT_HELP] = {"help", "show this help", .letter = 'h'},
+    [OPT_VERSION] = {"version", "show the version", .letter = 'V'},
+};

@@ -1,0 +1,169 @@
+/* holdfast run */
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "client.h"
+#include "commands.h"
+#include "job/nest.h"
+#include "report.h"
+#include "signals.h"
+#include "take.h"
+#include "text.h"
+
+enum { RENEW_AGAIN_MS = 50 };
+
+struct run {
+    const struct args *args;
+    const char *name;
+    hf_client *client;
+    struct job job;
+    hf_hold hold;
+    struct terms terms;
+    int64_t token;
+};
+
+/* A renewal is due after a third of the lease, and needs time to arrive before TERM. */
+static int choose_grace(struct run *run, int64_t lease_ms)
+{
+    run->terms.grace_ms = number_or(run->args, OPT_GRACE, lease_ms / 6);
+    if (run->terms.grace_ms <= lease_ms / 2)
+        return 0;
+    return fail(EX_USAGE,
+                "--grace %s does not fit in the lease of %s: it may be half of it at most",
+                run->args->text[OPT_GRACE], duration(lease_ms).text);
+}
+
+/* A hold that was waited for starts with a short lease, perhaps shorter than the grace. */
+static int secure_lease(const struct run *run)
+{
+    int64_t lease_ms = hf_lease_ms(run->hold);
+    while (hf_remaining_ms(run->hold) < lease_ms * 2 / 3 && !interrupted()) {
+        hf_status status = hf_renew(run->hold);
+        if (status == HF_OK)
+            break;
+        if (status != HF_UNAVAILABLE)
+            return report(status);
+        poll(NULL, 0, RENEW_AGAIN_MS);
+    }
+    if (interrupted() || job_slack_ms(&run->terms) > 0)
+        return interrupted();
+    return fail(EX_UNAVAILABLE, "%s answers too slowly for a lease of %s; give a longer --lease",
+                client_info(run->client).store, duration(lease_ms).text);
+}
+
+/* Only the program's name: its arguments may hold secrets. */
+static bool take(struct run *run, int *status)
+{
+    const char *program = run->job.launch.command[0];
+    char label[HF_NAME_MAX + 1];
+    snprintf(label, sizeof label, "%s", basename(program));
+    make_printable(label, INT_MAX);
+
+    hf_lock_options options = take_begin(run->args, run->client, label);
+    hf_status result =
+        hf_lock(run->client, run->name, args_wait_ms(run->args), &options, &run->hold);
+    if (!take_end(run->args, run->client, result, status))
+        return false;
+    run->terms.hold = &run->hold;
+    run->token = hf_token(run->hold);
+    nest_announce(&run->job, run->client, run->hold, options.mode);
+    *status = choose_grace(run, hf_lease_ms(run->hold)); /* the store may have cut the lease */
+    if (*status == 0)
+        *status = secure_lease(run);
+    return *status == 0;
+}
+
+static int explain(const struct run *run, const struct outcome *outcome)
+{
+    const char *program = run->job.launch.command[0];
+    switch (outcome->ending) {
+    case ENDED_ITSELF:
+        break;
+    case ENDED_AT_MAX_HOLD:
+        return fail(EXIT_MAX_HOLD, "the job under '%s' was stopped at --max-hold %s", run->name,
+                    run->args->text[OPT_MAX_HOLD]);
+    case ENDED_LOST:
+    case ENDED_UNRENEWED:
+        return fail(EXIT_LOST,
+                    "the lock '%s' was not renewed on %s in time, so its job was stopped",
+                    run->name, client_info(run->client).store);
+    case ENDED_WITH_OUTER:
+        return fail(EXIT_LOST, "the outer hold of '%s' ended, so the nested job was stopped",
+                    run->name);
+    case ENDED_UNWATCHED:
+        return fail(EXIT_LOST,
+                    "a process that guards the job under '%s' was killed, so the job "
+                    "was stopped",
+                    run->name);
+    }
+    if (outcome->error == ENOENT)
+        return fail(EXIT_NO_COMMAND, "%s: command not found", quotable(program).text);
+    if (outcome->error)
+        return fail(EXIT_CANNOT_RUN, "cannot run %s: %s", quotable(program).text,
+                    strerror(outcome->error));
+    int status = outcome->status;
+    return WIFSIGNALED(status) ? EXIT_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+static int finish(const struct run *run, const struct outcome *outcome)
+{
+    hf_status released = run->terms.hold ? hf_unlock(run->hold) : HF_OK;
+    bool by_itself = outcome->ending == ENDED_ITSELF;
+    if (released == HF_LOST && outcome->ending != ENDED_UNRENEWED)
+        return fail(EXIT_LOST, "%s; the job %s", hf_last_error(),
+                    by_itself ? "may have run without it" : "was stopped");
+    if (released != HF_OK && by_itself)
+        say(NORMAL, "'%s' may stay locked until its lease ends: %s", run->name, hf_last_error());
+    return explain(run, outcome);
+}
+
+static int run_with_client(struct run *run)
+{
+    int status = choose_grace(run, client_info(run->client).lease_ms);
+    if (status == 0)
+        status = job_await_guard(&run->job);
+    if (status == 0)
+        status = nest_reenter(&run->job, run->client, run->name, mode_of(run->args), &run->token);
+    if (status != 0 || (!run->token && !take(run, &status)))
+        return status;
+
+    char token[24];
+    snprintf(token, sizeof token, "%" PRId64, run->token);
+    job_setenv(&run->job, "HOLDFAST_NAME", run->name);
+    job_setenv(&run->job, "HOLDFAST_TOKEN", token);
+    say(VERBOSE, "%s '%s' on %s with token %s", run->terms.hold ? "holding" : "re-entered",
+        run->name, client_info(run->client).store, token);
+
+    struct outcome outcome;
+    status = job_run(&run->job, &run->terms, &outcome);
+    return status == 0 ? finish(run, &outcome) : status;
+}
+
+int run_command(const struct args *args, hf_client *unopened)
+{
+    char *shell[] = {"/bin/sh", "-c", "--", (char *)args->text[OPT_COMMAND], NULL};
+    bool by_shell = given(args, OPT_COMMAND);
+    if (by_shell && *args->job)
+        return fail(EX_USAGE, "give either -c or a command, not both; quote the shell text whole");
+    if (!by_shell && !*args->job)
+        return fail(EX_USAGE, "COMMAND is missing; see 'holdfast run --help'");
+
+    struct run run = {.args = args, .name = args->operands[0], .client = unopened};
+    run.terms.max_hold_ms = args->number[OPT_MAX_HOLD];
+    run.job.launch.command = by_shell ? shell : args->job;
+    run.job.launch.argv = args->argv;
+    run.job.launch.store = args->text[OPT_STORE];
+    int status = job_prepare(&run.job);
+    if (status != 0)
+        return status;
+    status = report(client_open(args, &run.client));
+    if (status == 0)
+        status = run_with_client(&run);
+    hf_close(run.client);
+    job_close(&run.job);
+    return status;
+}

@@ -1,0 +1,48 @@
+#include "take.h"
+
+#include "report.h"
+#include "signals.h"
+#include "waiting.h"
+
+hf_mode mode_of(const struct args *args)
+{
+    return given(args, OPT_SHARED) || given(args, OPT_LIMIT) ? HF_SHARED : HF_EXCLUSIVE;
+}
+
+hf_lock_options take_begin(const struct args *args, hf_client *client, const char *default_label)
+{
+    hf_lock_options options = HF_LOCK_OPTIONS_INIT;
+    options.mode = mode_of(args);
+    options.limit = (uint32_t)args->number[OPT_LIMIT];
+    options.label = given(args, OPT_LABEL) ? args->text[OPT_LABEL] : default_label;
+    options.cancel = cancel_on_signals();
+    if (args_wait_ms(args) > 0)
+        waiting_line_start(client, args->operands[0]);
+    return options;
+}
+
+/* Success is silent, and -E 0 makes a busy lock a success. */
+static int report_busy(const struct args *args, hf_client *client)
+{
+    int status = (int)number_or(args, OPT_CONFLICT_EXIT_CODE, EX_TEMPFAIL);
+    enum verbosity level = status == 0 ? VERBOSE : NORMAL;
+    if (level > verbosity)
+        return status;
+    const char *name = args->operands[0];
+    struct phrase holders = describe_holders(client, name);
+    int64_t waited_ms = args->number[OPT_WAIT];
+    say(level, "the lock '%s' is %sbusy%s%s%s%s", name, waited_ms ? "still " : "",
+        waited_ms ? " after " : "", waited_ms ? duration(waited_ms).text : "",
+        *holders.text ? ": " : "", holders.text);
+    return status;
+}
+
+bool take_end(const struct args *args, hf_client *client, hf_status result, int *status)
+{
+    waiting_line_stop();
+    if (result == HF_CANCELLED)
+        *status = interrupted();
+    else
+        *status = result == HF_BUSY ? report_busy(args, client) : report(result);
+    return result == HF_OK;
+}

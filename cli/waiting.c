@@ -1,0 +1,126 @@
+#include "waiting.h"
+
+#include <limits.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "clock.h"
+#include "report.h"
+#include "signals.h"
+
+enum { FIRST_DRAW_MS = 250, REDRAW_MS = 1000, USUAL_COLUMNS = 80 };
+
+struct view {
+    struct phrase holders;
+    size_t place; /* of this process among the waiters, from 1; 0 if it is not there */
+    size_t waiters;
+};
+
+static struct {
+    hf_client *client;
+    const char *name;
+    pthread_t thread;
+    sem_t done;
+} line;
+
+static int look(const hf_lock_info *lock, void *arg)
+{
+    struct view *view = arg;
+    const hf_claim_info *first = lock->claims;
+    char others[48] = "";
+    if (lock->holders > 1)
+        snprintf(others, sizeof others, " and %zu more", lock->holders - 1);
+    if (lock->holders > 0)
+        snprintf(view->holders.text, sizeof view->holders.text, "held by %.550s%s%.20s%s",
+                 claimant(first).text, first->held_ms < 0 ? "" : " for ",
+                 first->held_ms < 0 ? "" : duration(first->held_ms).text, others);
+
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    for (const hf_claim_info *claim = first; claim; claim = claim->next) {
+        view->waiters += !claim->held;
+        if (!claim->held && claim->pid == getpid() && strcmp(claim->host, host) == 0)
+            view->place = view->waiters;
+    }
+    return 0;
+}
+
+struct phrase describe_holders(hf_client *client, const char *name)
+{
+    struct view view = {0};
+    hf_inspect(client, name, look, &view);
+    return view.holders;
+}
+
+/* A job in the background must not write over what the user is typing. */
+static bool in_foreground(void)
+{
+    pid_t group = tcgetpgrp(STDERR_FILENO);
+    return group < 0 || group == getpgrp();
+}
+
+static void draw(void)
+{
+    struct view view = {0};
+    hf_status status = hf_inspect(line.client, line.name, look, &view);
+    const char *state =
+        status == HF_OK || status == HF_NOT_FOUND ? view.holders.text : hf_last_error();
+    char place[64] = "";
+    if (view.place)
+        snprintf(place, sizeof place, " (%zu of %zu in the queue)", view.place, view.waiters);
+    char text[2048];
+    snprintf(text, sizeof text, "waiting for '%s'%s%s%s", line.name, place, *state ? ": " : "",
+             state);
+
+    struct winsize size = {0};
+    ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+    make_printable(text, (size.ws_col ? size.ws_col : USUAL_COLUMNS) - 1);
+    fprintf(stderr, "\r%s\033[K", text);
+}
+
+static void *keep_drawing(void *unused)
+{
+    bool drawn = false;
+    for (int64_t pause_ms = FIRST_DRAW_MS;; pause_ms = REDRAW_MS) {
+        struct timespec now;
+        clock_gettime(CLOCK_REALTIME, &now);
+        struct timespec until = timespec_of(now.tv_sec * 1000 + now.tv_nsec / 1000000 + pause_ms);
+        if (sem_timedwait(&line.done, &until) == 0)
+            break;
+        if (in_foreground()) {
+            draw();
+            drawn = true;
+        }
+    }
+    if (drawn && in_foreground())
+        fputs("\r\033[K", stderr);
+    return unused;
+}
+
+void waiting_line_start(hf_client *client, const char *name)
+{
+    const char *term = getenv("TERM");
+    if (verbosity == QUIET || !isatty(STDERR_FILENO) || (term && strcmp(term, "dumb") == 0))
+        return;
+    line.client = client;
+    line.name = name;
+    sem_init(&line.done, 0, 0);
+    sigset_t before;
+    block_signals(NULL, &before);
+    if (pthread_create(&line.thread, NULL, keep_drawing, NULL) != 0)
+        line.client = NULL;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+void waiting_line_stop(void)
+{
+    if (!line.client)
+        return;
+    sem_post(&line.done);
+    pthread_join(line.thread, NULL);
+    line.client = NULL;
+}

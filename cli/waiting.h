@@ -1,0 +1,16 @@
+/* The line that a wait shows on a terminal, and what to say about a lock that is busy. */
+#ifndef HOLDFAST_CLI_WAITING_H
+#define HOLDFAST_CLI_WAITING_H
+
+#include "text.h"
+
+/* Such as "held by db1 pid 42 (backup.sh) for 5m"; empty if the store does not say. */
+struct phrase describe_holders(hf_client *client, const char *name);
+
+/* Does nothing unless stderr is a terminal. A wait that is soon over shows no line. */
+void waiting_line_start(hf_client *client, const char *name);
+
+/* Erases the line. */
+void waiting_line_stop(void);
+
+#endif
