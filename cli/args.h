@@ -51,6 +51,11 @@ static inline int64_t number_or(const struct args *args, enum option_id id, int6
     return given(args, id) ? args->number[id] : otherwise;
 }
 
+static inline bool args_once(const struct args *args)
+{
+    return given(args, OPT_ONCE_PER) || given(args, OPT_ONCE_FOR);
+}
+
 /* How long -n and -w allow, in milliseconds: for ever if neither is given. */
 int64_t args_wait_ms(const struct args *args);
 

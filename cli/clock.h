@@ -7,11 +7,16 @@
 #define NEVER INT64_MAX
 
 /* The clock that leases run on: it is the same in every process, and counts a suspend. */
-static inline int64_t now_ms(void)
+static inline int64_t now_us(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_BOOTTIME, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+static inline int64_t now_ms(void)
+{
+    return now_us() / 1000;
 }
 
 static inline struct timespec timespec_of(int64_t ms)

@@ -11,9 +11,47 @@ static const char run_details[] =
     "   77  access was denied           126  the command cannot be run\n"
     "   64  bad input                   127  the command was not found";
 
+static const char break_details[] =
+    "The holder hears of it at its next renewal and stops its job. The next holder\n"
+    "starts once it has let go or its lease has run out; --now does not wait for that.";
+
+static const char acquire_details[] =
+    "Nothing renews the lock: it ends after --lease, which is required, unless it is\n"
+    "renewed or released with the handle.\n" DURATIONS;
+
+static const char handle_details[] = "Exit status: 125 if the hold has ended or was broken.";
+
+static const char record_details[] =
+    "A VALUE of - is read from stdin. A fence is the token of an exclusive lock.\n"
+    "Exit status: 1 if the record is absent, 75 if its version differs, 125 if it has\n"
+    "seen a later token, 74 if a write may or may not have applied.";
+
 /* In the order of --help. */
 const struct command commands[] = {
     {"run", "NAME", "run a command while holding a lock",
-     LOCK_OPTIONS | WITH(COMMAND) | WITH(GRACE) | WITH(MAX_HOLD), run_command, run_details},
+     LOCK_OPTIONS | WITH(COMMAND) | WITH(GRACE) | WITH(MAX_HOLD) | WITH(ONCE_PER) | WITH(ONCE_FOR) |
+         WITH(RETRY_FAILED),
+     run_command, run_details},
+    {"ls", "[PREFIX]", "list the locks in use", WITH(JSON), ls_command, NULL},
+    {"status", "NAME", "show a lock's holders and its queue", WITH(JSON), status_command,
+     "Exit status: 0 if the lock is held, 1 if it is free."},
+    {"break", "NAME", "take a lock away from its holder",
+     WITH(TOKEN) | WITH(FORCE) | WITH(NOW) | WITH(JSON), break_command, break_details},
+    {"acquire", "NAME", "take a lock for later processes, and print its handle",
+     LOCK_OPTIONS | WITH(JSON), acquire_command, acquire_details},
+    {"renew", "HANDLE", "extend a lock that was acquired", WITH(LEASE) | WITH(JSON), renew_command,
+     handle_details},
+    {"release", "HANDLE", "release a lock that was acquired", WITH(JSON), release_command,
+     handle_details},
+    {"doctor", "", "try the store, and warn of settings that are unsafe for locks", WITH(JSON),
+     doctor_command, NULL},
+    {"schema", "", "print the SQL that creates holdfast's tables", WITH(JSON), schema_command,
+     NULL},
+    {"record get", "KEY", "print a record's value", WITH(FENCE) | WITH(JSON), record_get_command,
+     record_details},
+    {"record put", "KEY VALUE", "write a record", WITH(IF_VERSION) | WITH(FENCE) | WITH(JSON),
+     record_put_command, record_details},
+    {"record delete", "KEY", "delete a record", WITH(IF_VERSION) | WITH(FENCE) | WITH(JSON),
+     record_delete_command, record_details},
     {0},
 };

@@ -5,5 +5,16 @@
 #include "args.h"
 
 int run_command(const struct args *args, hf_client *unopened);
+int ls_command(const struct args *args, hf_client *client);
+int status_command(const struct args *args, hf_client *client);
+int break_command(const struct args *args, hf_client *client);
+int acquire_command(const struct args *args, hf_client *client);
+int renew_command(const struct args *args, hf_client *client);
+int release_command(const struct args *args, hf_client *client);
+int doctor_command(const struct args *args, hf_client *client);
+int schema_command(const struct args *args, hf_client *client);
+int record_get_command(const struct args *args, hf_client *client);
+int record_put_command(const struct args *args, hf_client *client);
+int record_delete_command(const struct args *args, hf_client *client);
 
 #endif

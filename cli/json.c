@@ -20,16 +20,23 @@ static void print_escaping_controls(const unsigned char *text)
     }
 }
 
-int print_json(json_t *value)
+int print_json_part(json_t *value)
 {
     char *text = value ? json_dumps(value, JSON_ENCODE_ANY) : NULL;
     json_decref(value);
     if (!text)
         return no_memory();
     print_escaping_controls((const unsigned char *)text);
-    putchar('\n');
     free(text);
     return 0;
+}
+
+int print_json(json_t *value)
+{
+    int status = print_json_part(value);
+    if (status == 0)
+        putchar('\n');
+    return status;
 }
 
 json_t *json_text(const char *text)

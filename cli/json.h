@@ -10,6 +10,9 @@
 /* Prints and frees `value`, and returns the exit status. */
 int print_json(json_t *value);
 
+/* As print_json(), without ending the line. */
+int print_json_part(json_t *value);
+
 /* A string for text that a store gave, with '?' in place of what is not UTF-8. */
 json_t *json_text(const char *text);
 

@@ -58,7 +58,5 @@ int main(int argc, char **argv)
 
     status = dispatch(&args);
     die_if_ctrl_c(status);
-    if ((fflush(stdout) != 0 || ferror(stdout)) && status != EX_IOERR)
-        return fail(EX_IOERR, "cannot write the output: %m");
-    return status;
+    return status == EX_IOERR || flush_output() != 0 ? EX_IOERR : status;
 }

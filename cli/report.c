@@ -58,3 +58,10 @@ int report(hf_status status)
         say(ordinary ? NORMAL : QUIET, "%s", hf_last_error());
     return exit_status;
 }
+
+int flush_output(void)
+{
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return fail(EX_IOERR, "cannot write the output: %m");
+    return 0;
+}

@@ -34,6 +34,9 @@ int exit_status_of(hf_status status);
  * silences the ordinary answers: busy, a conflict and not found. */
 int report(hf_status status);
 
+/* Returns 0 if all that was printed has been written. */
+int flush_output(void);
+
 static inline int no_memory(void)
 {
     return fail(EX_OSERR, "out of memory");

@@ -1,5 +1,6 @@
 /* holdfast run */
 #include <errno.h>
+#include <holdfast/once.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <poll.h>
@@ -24,6 +25,8 @@ struct run {
     hf_hold hold;
     struct terms terms;
     int64_t token;
+    const char *period; /* NULL without --once-per or --once-for */
+    char current_period[HF_PERIOD_SIZE];
 };
 
 /* A renewal is due after a third of the lease, and needs time to arrive before TERM. */
@@ -55,6 +58,37 @@ static int secure_lease(const struct run *run)
                 client_info(run->client).store, duration(lease_ms).text);
 }
 
+static int choose_period(struct run *run)
+{
+    const struct args *args = run->args;
+    run->period = given(args, OPT_ONCE_PER) ? run->current_period : args->text[OPT_ONCE_FOR];
+    if (!run->period && given(args, OPT_RETRY_FAILED))
+        return fail(EX_USAGE, "--retry-failed needs --once-per or --once-for");
+    if (!given(args, OPT_ONCE_PER))
+        return 0;
+    return report(hf_period_now(run->client, args->number[OPT_ONCE_PER], run->current_period));
+}
+
+/* The last step before the start, so that a host that cannot get that far leaves the period to the
+ * others. */
+static bool use_period(const struct run *run, int *status)
+{
+    hf_status result = HF_OK;
+    if (run->period && !given(run->args, OPT_RETRY_FAILED))
+        result = hf_once_mark(run->client, run->name, run->period);
+    else if (run->period && !run->terms.hold)
+        result = hf_once_check(run->client, run->name, run->period);
+    return take_end(run->args, run->client, result, status);
+}
+
+static void record_success(const struct run *run)
+{
+    hf_status result = hf_once_mark(run->client, run->name, run->period);
+    if (result != HF_OK && result != HF_CONFLICT)
+        say(QUIET, "the job succeeded, but may be run again for %s: %s", run->period,
+            hf_last_error());
+}
+
 /* Only the program's name: its arguments may hold secrets. */
 static bool take(struct run *run, int *status)
 {
@@ -64,8 +98,10 @@ static bool take(struct run *run, int *status)
     make_printable(label, INT_MAX);
 
     hf_lock_options options = take_begin(run->args, run->client, label);
-    hf_status result =
-        hf_lock(run->client, run->name, args_wait_ms(run->args), &options, &run->hold);
+    hf_status result = run->period ? hf_lock_once(run->client, run->name, run->period,
+                                                  HF_ONCE_RETRY_FAILED, &options, &run->hold)
+                                   : hf_lock(run->client, run->name, args_wait_ms(run->args),
+                                             &options, &run->hold);
     if (!take_end(run->args, run->client, result, status))
         return false;
     run->terms.hold = &run->hold;
@@ -111,8 +147,10 @@ static int explain(const struct run *run, const struct outcome *outcome)
 
 static int finish(const struct run *run, const struct outcome *outcome)
 {
-    hf_status released = run->terms.hold ? hf_unlock(run->hold) : HF_OK;
     bool by_itself = outcome->ending == ENDED_ITSELF;
+    if (given(run->args, OPT_RETRY_FAILED) && by_itself && !outcome->error && outcome->status == 0)
+        record_success(run);
+    hf_status released = run->terms.hold ? hf_unlock(run->hold) : HF_OK;
     if (released == HF_LOST && outcome->ending != ENDED_UNRENEWED)
         return fail(EXIT_LOST, "%s; the job %s", hf_last_error(),
                     by_itself ? "may have run without it" : "was stopped");
@@ -125,10 +163,12 @@ static int run_with_client(struct run *run)
 {
     int status = choose_grace(run, client_info(run->client).lease_ms);
     if (status == 0)
+        status = choose_period(run);
+    if (status == 0)
         status = job_await_guard(&run->job);
     if (status == 0)
         status = nest_reenter(&run->job, run->client, run->name, mode_of(run->args), &run->token);
-    if (status != 0 || (!run->token && !take(run, &status)))
+    if (status != 0 || (!run->token && !take(run, &status)) || !use_period(run, &status))
         return status;
 
     char token[24];

@@ -21,10 +21,10 @@ hf_lock_options take_begin(const struct args *args, hf_client *client, const cha
     return options;
 }
 
-/* Success is silent, and -E 0 makes a busy lock a success. */
+/* Success is silent, and -E 0 or running once makes a busy lock a success. */
 static int report_busy(const struct args *args, hf_client *client)
 {
-    int status = (int)number_or(args, OPT_CONFLICT_EXIT_CODE, EX_TEMPFAIL);
+    int status = (int)number_or(args, OPT_CONFLICT_EXIT_CODE, args_once(args) ? 0 : EX_TEMPFAIL);
     enum verbosity level = status == 0 ? VERBOSE : NORMAL;
     if (level > verbosity)
         return status;
@@ -40,8 +40,11 @@ static int report_busy(const struct args *args, hf_client *client)
 bool take_end(const struct args *args, hf_client *client, hf_status result, int *status)
 {
     waiting_line_stop();
+    *status = 0;
     if (result == HF_CANCELLED)
         *status = interrupted();
+    else if (result == HF_CONFLICT) /* the period has had its run */
+        say(VERBOSE, "%s", hf_last_error());
     else
         *status = result == HF_BUSY ? report_busy(args, client) : report(result);
     return result == HF_OK;

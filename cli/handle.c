@@ -1,0 +1,61 @@
+/* holdfast acquire, renew and release */
+#include <holdfast/handle.h>
+
+#include "commands.h"
+#include "json.h"
+#include "report.h"
+#include "signals.h"
+#include "take.h"
+
+static int print_handle(const char *handle)
+{
+    char name[HF_NAME_MAX + 1] = "";
+    int64_t token = 0;
+    hf_handle_parse(handle, name, &token);
+    return print_json(
+        json_pack("{s:s, s:I, s:s}", "name", name, "token", (json_int_t)token, "handle", handle));
+}
+
+int acquire_command(const struct args *args, hf_client *client)
+{
+    if (!given(args, OPT_LEASE))
+        return fail(EX_USAGE, "--lease is missing: nothing renews this lock, so say how long the "
+                              "work can take");
+    char handle[HF_HANDLE_SIZE];
+    hf_lock_options options = take_begin(args, client, "acquire");
+    hf_status result =
+        hf_lock_detached(client, args->operands[0], args_wait_ms(args), &options, handle, NULL);
+    int status;
+    if (!take_end(args, client, result, &status))
+        return status;
+
+    /* Nobody could release a lock whose handle did not arrive. */
+    signal(SIGPIPE, SIG_IGN);
+    status = interrupted();
+    if (status == 0 && given(args, OPT_JSON))
+        status = print_handle(handle);
+    else if (status == 0)
+        puts(handle);
+    if (status == 0)
+        status = flush_output();
+    if (status != 0)
+        hf_handle_release(client, handle);
+    return status;
+}
+
+static int answer(const struct args *args, hf_status result)
+{
+    if (result == HF_OK && given(args, OPT_JSON))
+        return print_handle(args->operands[0]);
+    return report(result);
+}
+
+int renew_command(const struct args *args, hf_client *client)
+{
+    return answer(args, hf_handle_renew(client, args->operands[0], args->number[OPT_LEASE]));
+}
+
+int release_command(const struct args *args, hf_client *client)
+{
+    return answer(args, hf_handle_release(client, args->operands[0]));
+}
