@@ -33,6 +33,7 @@ hf_status hfi_client_finish(hf_client *client, hf_status status)
         return hfi_fail_in(status, client->url->shown);
     case HF_CANCELLED:
     case HF_NO_MEMORY:
+    case HF_LOST: /* a store may know this of a claim that it never sent */
         return status;
     default:
         hfi_reached(client->store);
