@@ -16,7 +16,7 @@ enum {
     LONG_LEASE_MS = 30000
 };
 
-/* ZooKeeper has one lease for the session, one token a claim, and no gentle break. */
+/* ZooKeeper has one lease for the session, and no gentle break. */
 bool has_sessions(void);
 
 /* Clients are closed when the test's process exits, unless close_client() comes first. */

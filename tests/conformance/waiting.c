@@ -151,7 +151,7 @@ TEST(a_cohort_saves_round_trips_and_does_not_starve_other_clients)
     pthread_t threads[16];
     for (size_t i = 0; i < COUNT(threads); i++)
         pthread_create(&threads[i], NULL, hog, a);
-    wait_until(info_of(a).grants > (has_sessions() ? 50 : 1000));
+    wait_until(info_of(a).grants > 1000);
     hf_client_info info = info_of(a);
     for (int i = 0; i < 5; i++)
         assert_ok(hf_unlock(take(b, "n", exclusive())));
@@ -161,7 +161,7 @@ TEST(a_cohort_saves_round_trips_and_does_not_starve_other_clients)
         pthread_join(threads[i], &failure);
         assert_null(failure);
     }
-    assert_true(has_sessions() || info.round_trips < info.grants);
+    assert_true(info.round_trips < info.grants);
 }
 
 TEST(several_names_are_taken_all_or_none)

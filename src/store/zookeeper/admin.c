@@ -52,9 +52,10 @@ static hf_status delete_holders(struct zk_store *zk, const struct zk_lock *lock,
 {
     size_t holders = hfi_zk_holders(&lock->queue);
     hfi_zk_free_replies(lock->reads, holders);
+    int64_t zxid = token / hfi_zk_tokens_per_node(zk->layout);
     for (size_t i = 0; i < holders; i++)
         lock->reads[i].verb =
-            token == 0 || token == lock->reads[i].reply.stat.czxid ? ZK_DELETE : ZK_SKIP;
+            token == 0 || zxid == lock->reads[i].reply.stat.czxid ? ZK_DELETE : ZK_SKIP;
     hf_status status = holders ? hfi_zk_run(zk, lock->reads, holders, NULL, call) : HF_OK;
     if (status != HF_OK)
         return status;

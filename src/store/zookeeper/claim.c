@@ -1,11 +1,10 @@
-/* Joining a lock's queue, and finding out whose turn it is. */
+/* Finding out whose turn it is. */
 #include "store/zookeeper/claim.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "store/zookeeper/request.h"
 #include "store/zookeeper/wait.h"
 
 /* A session ends in one transaction that names all its nodes. Were that larger than the servers'
@@ -14,100 +13,8 @@ enum { SESSION_BYTES_MAX = 1000000, NODE_BYTES = ZK_OWN_NODE_SIZE - 8 };
 
 enum { POLL_MS = 50 };
 
-struct turn {
-    struct zk_store *zk;
-    const struct hfi_claim *claim;
-    struct zk_claim *state;
-    const struct hfi_call *call;
-    struct hfi_answer *answer;
-    char lock[ZK_PATH_SIZE];
-    char own[ZK_PATH_SIZE];
-    struct zk_request listing;
-    struct zk_receipt receipt;
-};
-
-static hf_status dropped(void)
-{
-    return hfi_fail(HF_LOST, "the claim's node is gone");
-}
-
-/* Sends the requests, of which the last lists the lock, and keeps that listing. */
-static hf_status run_and_list(struct turn *turn, struct zk_request *requests, size_t count)
-{
-    hfi_zk_free_replies(&turn->listing, 1);
-    requests[count - 1] = (struct zk_request){ZK_CHILDREN, .path = turn->lock};
-    hf_status status = hfi_zk_run(turn->zk, requests, count, &turn->receipt, turn->call);
-    turn->listing = requests[count - 1];
-    return status;
-}
-
-static hf_status adopt(struct turn *turn, const char *node, const struct Stat *stat)
-{
-    struct zk_claim *state = turn->state;
-    if (strlen(node) >= sizeof state->node)
-        return hfi_fail(HF_UNAVAILABLE, "the server misnamed the claim's node");
-    stpcpy(state->node, node);
-    state->in_doubt = false;
-    state->session = stat->ephemeralOwner;
-    state->token = stat->czxid;
-    return HF_OK;
-}
-
-/* One round trip if the lock's node exists, and two if only its parent does. */
-static hf_status create(struct turn *turn)
-{
-    struct zk_store *zk = turn->zk;
-    char prefix[ZK_OWN_NODE_SIZE];
-    char data[ZK_DESCRIPTION_SIZE];
-    hfi_zk_node_prefix(zk->layout, turn->claim, prefix);
-    struct zk_request requests[3] = {{ZK_SKIP, turn->lock, .mode = ZOO_CONTAINER},
-                                     {ZK_CREATE, hfi_zk_join(turn->own, turn->lock, prefix), data,
-                                      hfi_zk_describe(turn->claim, data),
-                                      .mode = ZOO_EPHEMERAL | ZOO_SEQUENCE}};
-    const struct zk_reply *created = &requests[1].reply;
-    for (;; requests[0].verb = ZK_CREATE) {
-        hf_status status = run_and_list(turn, requests, 3);
-        turn->state->in_doubt = turn->receipt.sent && (status != HF_OK || created->rc == ZOK);
-        if (status != HF_OK)
-            return status;
-        if (created->rc == ZOK)
-            status = adopt(turn, basename(created->value), &created->stat);
-        else if (created->rc != ZNONODE || requests[0].reply.rc == ZNOAUTH)
-            status = hfi_zk_refused(
-                zk,
-                &(struct zk_request){.path = turn->lock,
-                                     .reply.rc = created->rc == ZNONODE ? ZNOAUTH : created->rc});
-        else if (requests[0].reply.rc == ZNONODE)
-            status = hfi_zk_make_path(zk, turn->lock, strlen(zk->locks), turn->call);
-        hfi_zk_free_replies(requests, 2);
-        if (status != HF_OK || created->rc == ZOK)
-            return status;
-    }
-}
-
-/* Looks for the node of a create that was not answered. A write goes first: by the time that it is
- * committed, the create has been applied or never will be. */
-static hf_status recover(struct turn *turn)
-{
-    struct zk_request requests[2] = {{.verb = ZK_CONFIRM}};
-    hf_status status = run_and_list(turn, requests, 2);
-    if (status != HF_OK)
-        return status;
-    const struct zk_reply *listing = &turn->listing.reply;
-    if (listing->rc == ZNOAUTH)
-        return hfi_zk_refused(turn->zk, &turn->listing);
-    const char *node = hfi_zk_find_node(turn->claim, listing->children, listing->size);
-    if (!node)
-        return create(turn);
-    struct zk_request find = {ZK_EXISTS, .path = hfi_zk_join(turn->own, turn->lock, node)};
-    status = hfi_zk_run(turn->zk, &find, 1, &turn->receipt, turn->call);
-    if (status != HF_OK)
-        return status;
-    return find.reply.rc == ZOK ? adopt(turn, node, &find.reply.stat) : dropped();
-}
-
 /* Lists the queue again, unless the claim and its blocker are both still there: HF_BUSY. */
-static hf_status look_again(struct turn *turn)
+static hf_status look_again(struct zk_turn *turn)
 {
     const struct zk_claim *state = turn->state;
     struct zk_request requests[3] = {
@@ -125,11 +32,11 @@ static hf_status look_again(struct turn *turn)
             return HF_BUSY;
         requests[0].verb = ZK_SKIP;
     }
-    return run_and_list(turn, requests, 2);
+    return hfi_zk_run_and_list(turn, requests, 2);
 }
 
 /* Asks to hear of the obstacle's going. HF_OK if it has gone already, and that was the grant. */
-static hf_status watch(struct turn *turn, struct zk_obstacle obstacle)
+static hf_status watch(struct zk_turn *turn, struct zk_obstacle obstacle)
 {
     struct zk_store *zk = turn->zk;
     struct zk_claim *state = turn->state;
@@ -164,7 +71,7 @@ static hf_status watch(struct turn *turn, struct zk_obstacle obstacle)
 }
 
 /* Removes the claim's node, and with `lock_too` the lock's, if that is then empty. */
-static hf_status leave(struct turn *turn, bool lock_too, bool *lock_gone)
+static hf_status leave(struct zk_turn *turn, bool lock_too, bool *lock_gone)
 {
     struct zk_request requests[] = {{ZK_DELETE, .path = turn->own},
                                     {lock_too ? ZK_DELETE : ZK_SKIP, .path = turn->lock}};
@@ -181,7 +88,7 @@ static hf_status leave(struct turn *turn, bool lock_too, bool *lock_gone)
 
 /* The server's 32-bit counter has stopped, so new claims have no order. They stay out until the
  * queue has drained, and then delete the lock's node, which starts the count again. */
-static hf_status start_numbers_afresh(struct turn *turn)
+static hf_status start_numbers_afresh(struct zk_turn *turn)
 {
     bool afresh;
     hf_status status = leave(turn, true, &afresh);
@@ -190,10 +97,10 @@ static hf_status start_numbers_afresh(struct turn *turn)
     if (status != HF_OK)
         return status;
     turn->answer->retry_ms = POLL_MS;
-    return afresh ? dropped() : HF_BUSY;
+    return afresh ? hfi_zk_dropped() : HF_BUSY;
 }
 
-static hf_status decide(struct turn *turn, const struct zk_queue *queue, bool may_wait)
+static hf_status decide(struct zk_turn *turn, const struct zk_queue *queue, bool may_wait)
 {
     const struct hfi_claim *claim = turn->claim;
     const struct zk_place *first_shared = NULL;
@@ -202,7 +109,7 @@ static hf_status decide(struct turn *turn, const struct zk_queue *queue, bool ma
         if (!first_shared && queue->places[index].mode == HF_SHARED)
             first_shared = &queue->places[index];
     if (index == queue->count)
-        return dropped();
+        return hfi_zk_dropped();
     if (hfi_zk_out_of_numbers(&queue->places[index]))
         return start_numbers_afresh(turn);
     if (claim->mode == HF_SHARED && first_shared && first_shared->limit != claim->limit)
@@ -219,14 +126,12 @@ static hf_status decide(struct turn *turn, const struct zk_queue *queue, bool ma
     return status == HF_OK ? HF_BUSY : status;
 }
 
-static hf_status take_turn(struct turn *turn, bool may_wait)
+static hf_status take_turn(struct zk_turn *turn, bool may_wait)
 {
     const struct zk_claim *state = turn->state;
-    hf_status status = state->node[0]    ? look_again(turn)
-                       : state->in_doubt ? recover(turn)
-                                         : create(turn);
+    hf_status status = state->node[0] ? look_again(turn) : hfi_zk_enter(turn);
     if ((status == HF_OK || status == HF_BUSY) && turn->receipt.session != state->session)
-        return dropped();
+        return hfi_zk_dropped();
     if (status != HF_OK)
         return status;
     const struct zk_reply *listing = &turn->listing.reply;
@@ -273,7 +178,7 @@ hf_status hfi_zk_claim(struct hfi_store *store, struct hfi_claim *claim, const s
                        struct hfi_answer *answer, const struct hfi_call *call)
 {
     struct zk_store *zk = (struct zk_store *)store;
-    struct turn turn = {.zk = zk, .claim = claim, .call = call, .answer = answer};
+    struct zk_turn turn = {.zk = zk, .claim = claim, .call = call, .answer = answer};
     hf_status status = hfi_zk_lock_path(zk, claim->name, turn.lock);
     if (status == HF_OK && !claim->state)
         status = admit(zk, claim, turn.lock);
@@ -289,6 +194,7 @@ hf_status hfi_zk_claim(struct hfi_store *store, struct hfi_claim *claim, const s
         hfi_zk_claim_forget(zk, claim);
     if (status == HF_OK || status == HF_BUSY) {
         answer->token = turn.state->token;
+        answer->tokens = (uint32_t)hfi_min(ask->tokens, hfi_zk_tokens_per_node(zk->layout));
         answer->lease_ms = turn.receipt.lease_ms;
         answer->since = hfi_min(answer->since, turn.receipt.since);
     }

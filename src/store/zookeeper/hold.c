@@ -5,15 +5,18 @@
 #include "store/zookeeper/claim.h"
 #include "store/zookeeper/request.h"
 
-static hf_status delete_node(struct zk_store *zk, const char *lock, const char *node,
+/* With `lock_too`, the lock's node goes as well if it is then empty. The server would remove it
+ * too, but by default only 10,000 a minute, which a stream of one-off names outruns. */
+static hf_status delete_node(struct zk_store *zk, const char *lock, const char *node, bool lock_too,
                              const struct hfi_call *call)
 {
     char path[ZK_PATH_SIZE];
-    struct zk_request request = {ZK_DELETE, .path = hfi_zk_join(path, lock, node)};
-    hf_status status = hfi_zk_run(zk, &request, 1, NULL, call);
-    if (status != HF_OK || request.reply.rc == ZOK)
+    struct zk_request requests[] = {{ZK_DELETE, .path = hfi_zk_join(path, lock, node)},
+                                    {lock_too ? ZK_DELETE : ZK_SKIP, .path = lock}};
+    hf_status status = hfi_zk_run(zk, requests, 2, NULL, call);
+    if (status != HF_OK || requests[0].reply.rc == ZOK)
         return status;
-    return request.reply.rc == ZNONODE ? HF_LOST : hfi_zk_refused(zk, &request);
+    return requests[0].reply.rc == ZNONODE ? HF_LOST : hfi_zk_refused(zk, &requests[0]);
 }
 
 /* For a claim whose node's name is unknown: its create was not answered, or it is a handle's. */
@@ -29,7 +32,7 @@ static hf_status find_and_delete(struct zk_store *zk, const char *lock,
     if (listing->rc == ZNOAUTH)
         status = hfi_zk_refused(zk, &requests[1]);
     else
-        status = node ? delete_node(zk, lock, node, call) : HF_LOST;
+        status = node ? delete_node(zk, lock, node, false, call) : HF_LOST;
     hfi_zk_free_replies(requests, 2);
     return status;
 }
@@ -47,7 +50,8 @@ hf_status hfi_zk_release(struct hfi_store *store, const struct hfi_claim *claim,
     if (!state || state->in_doubt)
         status = find_and_delete(zk, lock, claim, call);
     else
-        status = state->node[0] ? delete_node(zk, lock, state->node, call) : HF_LOST;
+        status =
+            state->node[0] ? delete_node(zk, lock, state->node, state->one_off, call) : HF_LOST;
     if (state && (status == HF_OK || status == HF_LOST || status == HF_DENIED))
         hfi_zk_claim_forget(zk, claim);
     return status;

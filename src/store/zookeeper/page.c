@@ -131,7 +131,7 @@ hf_status hfi_zk_page_show(struct zk_page *page, const struct zk_lock *lock,
             .mode = place->mode,
             .limit = place->limit,
             .held = held,
-            .token = reply->stat.czxid,
+            .token = hfi_zk_token(page->zk->layout, &reply->stat),
             .held_ms = held && reply->rc == ZOK ? age_ms(page, &reply->stat, call) : -1,
             .lease_left_ms = -1};
         if (reply->value)

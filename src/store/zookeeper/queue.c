@@ -9,6 +9,9 @@
 
 enum { DIGITS = 10 };
 
+/* Enough for a cohort. A zxid's upper half counts elections, so this lasts for 2^25 of them. */
+enum { NATIVE_TOKENS = 64 };
+
 static const char description_format[] = "holdfast1";
 
 /* A native exclusive claim is marked as Curator's is. A shared one has its limit before the marker.
@@ -25,6 +28,17 @@ static const struct marker {
 };
 
 enum { MARKER_COUNT = sizeof markers / sizeof *markers };
+
+int64_t hfi_zk_tokens_per_node(enum zk_layout layout)
+{
+    return layout == ZK_NATIVE ? NATIVE_TOKENS : 1;
+}
+
+int64_t hfi_zk_token(enum zk_layout layout, const struct Stat *node)
+{
+    int64_t token;
+    return __builtin_mul_overflow(node->czxid, hfi_zk_tokens_per_node(layout), &token) ? 0 : token;
+}
 
 void hfi_zk_node_prefix(enum zk_layout layout, const struct hfi_claim *claim,
                         char prefix[ZK_OWN_NODE_SIZE])

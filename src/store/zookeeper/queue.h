@@ -34,6 +34,11 @@ struct zk_obstacle {
     bool full;                      /* the limit is reached */
 };
 
+/* The consecutive tokens that a claim's node stands for, and the first of them: 0 if the zxid is
+ * too great to have any. In a peer's layout the one token is the zxid, which the peer can read. */
+int64_t hfi_zk_tokens_per_node(enum zk_layout layout);
+int64_t hfi_zk_token(enum zk_layout layout, const struct Stat *node);
+
 /* The name of a claim's node, up to the digits. */
 void hfi_zk_node_prefix(enum zk_layout layout, const struct hfi_claim *claim,
                         char prefix[ZK_OWN_NODE_SIZE]);

@@ -97,9 +97,12 @@ void hfi_zk_wait_notify(struct zk_store *zk, const char *path, bool deleted)
     }
 }
 
-static void ignore_reply(int rc, const struct Stat *stat, const void *data)
+/* A grant by message did not look at the claim's own node, which an operator may have deleted. */
+static void on_stamped(int rc, const struct Stat *stat, const void *store)
 {
-    (void)rc, (void)stat, (void)data;
+    (void)stat;
+    if (rc == ZNONODE)
+        hfi_reconnected((struct hfi_store *)store);
 }
 
 bool hfi_zk_wait_stamp(struct zk_session *session, hfi_time now)
@@ -110,7 +113,7 @@ bool hfi_zk_wait_stamp(struct zk_session *session, hfi_time now)
         if (wait->stamp_at > now)
             continue;
         zoo_aset(session->handle, wait->path, wait->description, (int)strlen(wait->description), -1,
-                 ignore_reply, NULL);
+                 on_stamped, &zk->base);
         drop(zk, wait);
     }
     return zk->waits != NULL;

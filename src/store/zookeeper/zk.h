@@ -9,6 +9,8 @@
 
 enum { ZK_BASE_SIZE = 512 }; /* for a root as long as a name, and an escaped namespace */
 
+enum { ZK_RECENT_NAMES = 4096 };
+
 enum zk_layout { ZK_NATIVE, ZK_CURATOR, ZK_CURATOR_RW };
 
 struct zk_store {
@@ -19,7 +21,8 @@ struct zk_store {
     char home[ZK_BASE_SIZE];  /* the namespace's node, which has the records */
     char *credentials;        /* user:password, or NULL */
     const struct ACL_vector *acl;
-    atomic_size_t path_bytes; /* of the claims that this client may have on the server */
+    atomic_size_t path_bytes;            /* of the claims that this client may have on the server */
+    atomic_uint recent[ZK_RECENT_NAMES]; /* hashes of the names that it has claimed */
 
     /* Guards the rest, and every use of the handle but closing it. */
     pthread_mutex_t mutex;
