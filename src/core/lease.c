@@ -29,7 +29,7 @@ void hfi_lease_extend(struct hfi_lease *lease, hfi_time sent, int64_t granted_ms
     if (expiry < lease->expiry)
         return;
     lease->expiry = expiry;
-    lease->deadline = hfi_max(lease->deadline, expiry - drift(granted_ms));
+    lease->deadline = hfi_max(lease->deadline, expiry - drift((expiry - sent) / HFI_MS));
     lease->renew_at = expiry == lease->cap ? HFI_NEVER : sent + granted_ms * HFI_MS / 3;
 }
 
