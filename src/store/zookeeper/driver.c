@@ -108,37 +108,32 @@ static void discard_log(const char *message)
     (void)message;
 }
 
-/* Since 3.7. Without it, the driver parses and shuffles its list of servers for every packet. */
+/* Since 3.7. Without it, the driver parses its list of servers for every packet. */
 #pragma weak zoo_set_servers_resolution_delay
 int zoo_set_servers_resolution_delay(zhandle_t *zh, int delay_ms); /* NOLINT: not in every header */
 
 hf_status hfi_zk_driver_start(const struct zk_addresses *addresses, int64_t lease_ms,
                               watcher_fn watcher, void *context, zhandle_t **handle)
 {
-    /* After a failure the driver steps two servers on, so only an odd number has it try them all.
-     */
+    /* A failure makes the driver step two servers on, so it tries them all only if they are odd. */
     char list[ZK_ADDRESSES_MAX * (ZK_ADDRESS_SIZE + 8)];
     int length = 0;
-    for (size_t i = 0; i < (addresses->count | 1); i++)
-        length +=
-            sprintf(list + length, "%s%s:%d", i ? "," : "", addresses->hosts[i % addresses->count],
-                    addresses->ports[i % addresses->count]);
+    size_t first = hfi_random() % addresses->count;
+    for (size_t i = 0; i < (addresses->count | 1); i++) {
+        size_t at = (first + i) % addresses->count;
+        length += sprintf(list + length, "%s%s:%d", i ? "," : "", addresses->hosts[at],
+                          addresses->ports[at]);
+    }
 
     hfi_process_lock(); /* which also keeps fork() waiting */
     struct pipes before;
     find_pipes(&before);
-    static int32_t spare_state[8];
-    char *random_state = initstate(1, (char *)spare_state, sizeof spare_state);
-    unsigned short rand48_state[3] = {0};
-    memcpy(rand48_state, seed48(rand48_state), sizeof rand48_state);
-
+    /* Or it would reseed random() and drand48() to shuffle the list, each time that it dials. */
+    zoo_deterministic_conn_order(1);
     enum { NO_LOG_CLIENTENV = 2 }; /* which would look the user up, only to log the name */
     *handle =
         zookeeper_init2(list, watcher, (int)lease_ms, NULL, context, NO_LOG_CLIENTENV, discard_log);
     hf_status status = *handle ? HF_OK : hfi_fail(HF_UNAVAILABLE, "cannot start a session: %m");
-
-    seed48(rand48_state);
-    setstate(random_state);
     close_new_pipe_on_exec(&before);
     hfi_process_unlock();
 

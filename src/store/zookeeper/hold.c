@@ -19,6 +19,13 @@ static hf_status delete_node(struct zk_store *zk, const char *lock, const char *
     return requests[0].reply.rc == ZNONODE ? HF_LOST : hfi_zk_refused(zk, &requests[0]);
 }
 
+/* The server never reaps a container that has had no child. HF_LOST once it is dealt with. */
+static hf_status delete_unused(struct zk_store *zk, const char *lock, const struct hfi_call *call)
+{
+    hf_status status = hfi_zk_run(zk, &(struct zk_request){ZK_DELETE, .path = lock}, 1, NULL, call);
+    return status == HF_OK ? HF_LOST : status;
+}
+
 /* For a claim whose node's name is unknown: its create was not answered, or it is a handle's. */
 static hf_status find_and_delete(struct zk_store *zk, const char *lock,
                                  const struct hfi_claim *claim, const struct hfi_call *call)
@@ -31,8 +38,12 @@ static hf_status find_and_delete(struct zk_store *zk, const char *lock,
     const char *node = hfi_zk_find_node(claim, listing->children, listing->size);
     if (listing->rc == ZNOAUTH)
         status = hfi_zk_refused(zk, &requests[1]);
+    else if (node)
+        status = delete_node(zk, lock, node, false, call);
+    else if (zk->layout == ZK_NATIVE && listing->rc == ZOK && listing->stat.cversion == 0)
+        status = delete_unused(zk, lock, call);
     else
-        status = node ? delete_node(zk, lock, node, false, call) : HF_LOST;
+        status = HF_LOST;
     hfi_zk_free_replies(requests, 2);
     return status;
 }
