@@ -5,6 +5,7 @@ import itertools
 import re
 import shutil
 import socket
+import time
 from pathlib import Path
 
 from kazoo.client import KazooClient
@@ -61,6 +62,13 @@ class ZooKeeperServer(Server):
         found = re.search(r"^Mode: (\w+)", self.ask("srvr"), re.MULTILINE)
         return found and found[1]
 
+    def zxid(self):
+        """It rises by one with each write, even one that fails."""
+        return int(re.search(r"^Zxid: (\w+)", self.ask("srvr"), re.MULTILINE)[1], 16)
+
+    def forget(self):
+        shutil.rmtree(self.data / "version-2", ignore_errors=True)
+
     @contextlib.contextmanager
     def client(self, **options):
         client = KazooClient(f"127.0.0.1:{self.port}", **{"timeout": PATIENCE, **options})
@@ -92,6 +100,7 @@ class ZooKeeper(Store):
     def __init__(self, folder, **settings):
         super().__init__(folder)
         self.server = ZooKeeperServer(folder, **settings)
+        self.members = [self.server]
         self.port = self.server.port
 
     def start(self):
@@ -102,7 +111,7 @@ class ZooKeeper(Store):
 
     def wipe(self):
         self.stop()
-        shutil.rmtree(self.server.data / "version-2")
+        self.server.forget()
         self.start()
 
     def residue(self):
@@ -110,6 +119,19 @@ class ZooKeeper(Store):
 
     def base_url(self, port=None):
         return f"zk://127.0.0.1:{port or self.port}"
+
+
+class _QuorumProxy(Proxy):
+    """A follower may call before its leader listens. It would retry a refusal, but a proxy has
+    accepted by then, and hanging up would cost the ensemble another election."""
+
+    def _serve(self, client):
+        for _ in range(40):
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", self.target_port)) == 0:
+                    break
+            time.sleep(0.05)
+        super()._serve(client)
 
 
 class _ElectionProxy(Proxy):
@@ -126,6 +148,37 @@ class _ElectionProxy(Proxy):
         super()._pass_requests(pair)
 
 
+class _EnsembleLink:
+    """A proxy before each member."""
+
+    cuts_everyone = False
+
+    def __init__(self, store):
+        self.store = store
+        self.proxies = [Proxy(member.port) for member in store.members]
+
+    def url(self, **params):
+        url = self.store.url(**params)
+        hosts = ",".join(f"127.0.0.1:{proxy.port}" for proxy in self.proxies)
+        return f"zk://{hosts}{url.removeprefix(self.store.base_url())}"
+
+    def cut(self):
+        for proxy in self.proxies:
+            proxy.cut()
+
+    def reset(self):
+        for proxy in self.proxies:
+            proxy.reset()
+
+    def heal(self):
+        for proxy in self.proxies:
+            proxy.heal()
+
+    def close(self):
+        for proxy in self.proxies:
+            proxy.close()
+
+
 class Ensemble(Store):
     """Three members, each a Server with kill(), start(), freeze() and thaw(). They reach each
     other through proxies, so that isolate() can cut one off while its clients still reach it.
@@ -139,7 +192,7 @@ class Ensemble(Store):
         super().__init__(folder)
         self._ports = [(free_port(), free_port()) for _ in range(3)]
         self._routes = {
-            (source, target): (Proxy(quorum), _ElectionProxy(election))
+            (source, target): (_QuorumProxy(quorum), _ElectionProxy(election))
             for (source, _), (target, (quorum, election)) in itertools.permutations(
                 enumerate(self._ports), 2
             )
@@ -170,6 +223,15 @@ class Ensemble(Store):
     def stop(self):
         for member in self.members:
             member.kill()
+
+    def wipe(self):
+        self.stop()
+        for member in self.members:
+            member.forget()
+        self.start()
+
+    def link(self):
+        return _EnsembleLink(self)
 
     def close(self):
         self.stop()

@@ -1,0 +1,2 @@
+holdfast_program(zookeeper_guest guest.c)
+target_link_libraries(zookeeper_guest PRIVATE test_main)
