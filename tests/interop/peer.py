@@ -67,14 +67,14 @@ def add_one(counter):
     return value
 
 
-def assert_no_update_is_lost(peer, kind, agent, name, counter, rounds=50):
+def assert_no_update_is_lost(peer, kind, agent, name, counter, rounds=50, peer_name=None):
     """Both sides add to an unprotected file, until the lock has often passed between them."""
     counter.write_text("0")
     total = last = handovers = 0
     deadline = now() + PATIENCE
     while handovers < 10:
         assert now() < deadline, "the two never worked at the same time"
-        peer.send("count", kind, name, counter, rounds)
+        peer.send("count", kind, peer_name or name, counter, rounds)
         total += rounds
         while not peer.has_replied():
             held = agent.hold(name)
