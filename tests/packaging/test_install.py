@@ -1,0 +1,113 @@
+"""Each way to get the library, used from outside the checkout."""
+
+import os
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import ROOT
+
+CONSUMER = Path(__file__).with_name("consumer")
+
+pytestmark = [pytest.mark.xdist_group("packaging"), pytest.mark.timeout(900)]
+
+
+def run(*command, status=0, **env):
+    done = subprocess.run(command, env={**os.environ, **env}, capture_output=True, text=True)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def cmake_build(source, build, *options):
+    output = run("cmake", "-S", source, "-B", build, "-GNinja", *options)
+    run("cmake", "--build", build)
+    return output
+
+
+def install(folder, *options):
+    """Installs, then deletes the build and moves the tree, so that no path can be baked in."""
+    output = cmake_build(ROOT, folder / "build", "-DCMAKE_BUILD_TYPE=Debug", *options)
+    run("cmake", "--install", folder / "build", "--prefix", folder / "first")
+    shutil.rmtree(folder / "build")
+    return (folder / "first").rename(folder / "prefix"), output
+
+
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    return install(tmp_path_factory.mktemp("shared"))[0]
+
+
+@pytest.fixture(scope="module")
+def static(tmp_path_factory):
+    return install(tmp_path_factory.mktemp("static"), "-DHOLDFAST_STATIC=ON")[0]
+
+
+@pytest.fixture(params=["shared", "static"])
+def prefix(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def assert_locks(deployments):
+    def check(program, **env):
+        for name in "sqlite", "redis", "postgres":
+            assert run(program, HOLDFAST_STORE=deployments(name).url(), **env).startswith("token ")
+
+    return check
+
+
+def test_the_command_runs_from_any_prefix(prefix):
+    assert run(prefix / "bin/holdfast", "run", "job", "printenv", "HOLDFAST_NAME") == "job\n"
+    assert (prefix / "share/man/man1/holdfast.1").exists()
+
+
+@pytest.mark.parametrize("compiler", ["cc", "c++"])
+def test_pkg_config_is_enough_to_build_a_program(prefix, compiler, tmp_path, assert_locks):
+    flags = run(
+        "pkg-config", "--cflags", "--libs", "holdfast", PKG_CONFIG_PATH=prefix / "lib/pkgconfig"
+    )
+    run(compiler, CONSUMER / "consumer.c", "-o", tmp_path / "consumer", *shlex.split(flags))
+    assert_locks(tmp_path / "consumer", LD_LIBRARY_PATH=prefix / "lib")
+
+
+def test_find_package_is_enough_to_build_a_program(prefix, tmp_path, assert_locks):
+    cmake_build(CONSUMER, tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
+    assert_locks(tmp_path / "consumer")
+
+
+def test_fetch_content_is_enough_to_build_a_program(tmp_path, assert_locks):
+    repository = tmp_path / "repository"
+    shutil.copytree(ROOT, repository, ignore=shutil.ignore_patterns("build", ".git"))
+    git = ["git", "-C", repository, "-c", "user.name=test", "-c", "user.email=test@localhost"]
+    run(*git, "init", "-b", "main")
+    run(*git, "add", ".")
+    run(*git, "commit", "-m", "Copy")
+    cmake_build(CONSUMER, tmp_path / "build", f"-DGIT_URL=file://{repository}")
+    assert_locks(tmp_path / "build/consumer")
+
+
+@pytest.mark.parametrize("compiler", ["cc -xc -std=c99", "c++ -xc++ -std=c++11"])
+def test_each_header_stands_alone(shared, compiler):
+    strict = ["-fsyntax-only", "-pedantic", "-Wall", "-Wextra", "-Werror", "-I", shared / "include"]
+    for header in shared.glob("include/**/*.h"):
+        run(*compiler.split(), *strict, header)
+
+
+def test_a_store_without_its_driver_is_left_out_and_says_what_to_install(tmp_path):
+    without = ["-DHOLDFAST_STORES=sqlite;zookeeper", "-DHOLDFAST_ZOOKEEPER_LIBRARY="]
+    prefix, output = install(tmp_path, *without)
+    assert "leaving out the ZooKeeper store" in output
+    refusal = run(prefix / "bin/holdfast", "run", "--store=zk://localhost", "n", "true", status=64)
+    assert "libzookeeper-mt-dev" in refusal
+
+
+def test_the_exported_symbols_are_the_recorded_ones(shared):
+    """A line may be added to symbols.txt, but never changed or removed."""
+    lines = run("nm", "-D", "--defined-only", shared / "lib/libholdfast.so.0").splitlines()
+    symbols = {line.split()[-1] for line in lines if "HOLDFAST_PRIVATE" not in line}
+    recorded = set(Path(__file__).with_name("symbols.txt").read_text().split())
+    assert recorded - symbols == set(), "released programs need these"
+    assert symbols - recorded == set(), "record these in symbols.txt"
