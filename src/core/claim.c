@@ -75,8 +75,8 @@ static bool start_lease(struct attempt *attempt, hfi_time granted_at)
 {
     const struct hfi_answer *answer = &attempt->answer;
     int64_t max_hold_ms = attempt->waiter->options.max_hold_ms;
-    bool session = attempt->waiter->client->store->ops->session_leases;
-    hfi_lease_start(&attempt->hold->lease, session ? answer->lease_ms : attempt->ask.lease_ms,
+    bool cut_short = answer->cut_short || attempt->waiter->client->store->ops->session_leases;
+    hfi_lease_start(&attempt->hold->lease, cut_short ? answer->lease_ms : attempt->ask.lease_ms,
                     max_hold_ms ? hfi_after(granted_at, max_hold_ms) : HFI_NEVER, answer->since,
                     answer->lease_ms);
     return hfi_now() < attempt->hold->lease.deadline;

@@ -60,6 +60,7 @@ struct hfi_answer {
     uint32_t tokens;  /* how many were reserved */
     int64_t lease_ms; /* the claim certainly lives this long ... */
     hfi_time since;   /* ... from this time, which a store may only move back */
+    bool cut_short;   /* the store can never promise this hold more than lease_ms at a time */
     int64_t retry_ms; /* if positive, resend no later than this: to poll, or as a blocker expires */
 };
 
