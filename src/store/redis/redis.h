@@ -38,11 +38,12 @@ hf_status hfi_redis_record_get(struct hfi_store *store, const char *key, int64_t
                                hf_record *record, const struct hfi_call *call);
 hf_status hfi_redis_record_write(struct hfi_store *store, const struct hfi_record_write *write,
                                  int64_t *version, const struct hfi_call *call);
+extern const struct hfi_collection_ops hfi_redis_collections;
 
 #define HFI_REDIS_COMMON_OPS                                                                       \
     .close = hfi_redis_close, .ping = hfi_redis_ping, .time = hfi_redis_time,                      \
     .diagnose = hfi_redis_diagnose, .record_get = hfi_redis_record_get,                            \
-    .record_write = hfi_redis_record_write
+    .record_write = hfi_redis_record_write, .collections = &hfi_redis_collections
 
 /* Sets store->ops to the layout that compat= names. */
 hf_status hfi_redis_choose_layout(struct hfi_store *store);

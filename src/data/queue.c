@@ -1,0 +1,93 @@
+/* Queues and deques.
+ *
+ * A blocking pop is two steps: a wait that takes nothing, and then a pop that does not wait. So a
+ * timeout, a cancel or an outage in the wait cannot lose an element, and a pop once sent is always
+ * heard out. */
+#include "core/client.h"
+#include "data/collection.h"
+
+/* No single wait on the store is longer, so that a dead connection is noticed. */
+enum { AWAIT_MS = 5000, LONGEST_PAUSE_MS = 250 };
+
+static hf_status check_end(hf_end end)
+{
+    if (end != HF_FRONT && end != HF_BACK)
+        return hfi_fail(HF_INVALID, "the end is neither HF_FRONT nor HF_BACK");
+    return HF_OK;
+}
+
+hf_status hf_queue_push(hf_client *client, const char *name, hf_end end, const void *data,
+                        size_t size)
+{
+    if (check_end(end) != HF_OK)
+        return HF_INVALID;
+    return hfi_collection_run(
+        client,
+        HFI_REQUEST(end == HF_FRONT ? HFI_LIST_PUSH_FRONT : HFI_LIST_PUSH_BACK, name,
+                    .value = {data, size}),
+        NULL);
+}
+
+static hf_status await_element(hf_client *client, const char *name, const struct hfi_call *wait)
+{
+    hfi_time now = hfi_now();
+    int64_t ms = hfi_min((wait->deadline - now) / HFI_MS + 1, AWAIT_MS);
+    struct hfi_call call = {.deadline = hfi_min(hfi_after(now, ms + client->store->timeout_ms),
+                                                hfi_after(wait->deadline, HFI_MOMENT_MS)),
+                            .cancel = wait->cancel};
+    return hfi_client_finish(
+        client, client->store->ops->collections->await(client->store, name, hfi_max(ms, 1), &call));
+}
+
+hf_status hf_queue_pop(hf_client *client, const char *name, hf_end end, int64_t wait_ms,
+                       hf_cancel *cancel, hf_element *element)
+{
+    if (!element)
+        return hfi_fail(HF_INVALID, "hf_queue_pop: the place for the element is NULL");
+    *element = (hf_element){0};
+    hf_status status = hfi_collection_check(client, name);
+    if (status == HF_OK)
+        status = check_end(end);
+    if (status != HF_OK)
+        return status;
+
+    struct hfi_collection_request pop = {end == HF_FRONT ? HFI_LIST_POP_FRONT : HFI_LIST_POP_BACK,
+                                         .name = name};
+    struct hfi_call wait = {.deadline = hfi_after(hfi_now(), wait_ms), .cancel = cancel};
+    unsigned failures = 0;
+    for (bool try_now = true; !hfi_cancelled(cancel);) {
+        status = try_now ? hfi_collection_fetch(client, pop, element)
+                         : await_element(client, name, &wait);
+        if (try_now && status == HF_OK)
+            return HF_OK;
+        if (status == HF_CANCELLED)
+            break;
+        bool outage = status == HF_UNAVAILABLE && client->reached;
+        if (wait_ms <= 0 || (status != HF_OK && status != HF_NOT_FOUND && !outage))
+            return status;
+        if (hfi_now() >= wait.deadline && outage)
+            return status;
+        if (hfi_now() >= wait.deadline)
+            return hfi_fail(HF_BUSY, "the queue '%s' is still empty", name);
+        failures = outage ? failures + 1 : 0;
+        if (outage)
+            hfi_back_off(failures + 3, LONGEST_PAUSE_MS, &wait);
+        try_now = status == HF_OK;
+    }
+    return hfi_fail(HF_CANCELLED, "the wait on the queue '%s' was cancelled", name);
+}
+
+hf_status hf_queue_peek(hf_client *client, const char *name, hf_end end, hf_element *element)
+{
+    if (element)
+        *element = (hf_element){0};
+    if (check_end(end) != HF_OK)
+        return HF_INVALID;
+    hf_status status = hf_list_get(client, name, end == HF_FRONT ? 0 : -1, element);
+    return status == HF_NOT_FOUND ? hfi_fail(status, "the queue '%s' is empty", name) : status;
+}
+
+hf_status hf_queue_length(hf_client *client, const char *name, int64_t *length)
+{
+    return hf_list_length(client, name, length);
+}

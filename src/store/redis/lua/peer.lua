@@ -1,0 +1,37 @@
+-- What the layouts of other libraries share. KEYS[1] is the lock, and ARGV[1] the channel on which
+-- a release is announced.
+--
+-- Each library writes an owner into its lock and treats other owners as opaque. holdfast's is
+--   holdfast 1 ID TOKEN GRANTED_AT PID HOST LABEL
+-- so a hold needs no key beside the peer's own.
+local key, channel = KEYS[1], ARGV[1]
+local UUID = string.rep('%x', 8) .. string.rep('%-%x%x%x%x', 4) .. string.rep('%x', 8)
+
+local function id_of(owner)
+  return string.match(owner, '^holdfast 1 (%x+) ')
+end
+
+local function token_of(owner)
+  return string.match(owner, '^holdfast 1 %x+ (%d+) ')
+end
+
+-- `left` is in milliseconds, or -1 for a hold that never expires.
+local function holder(owner, shared, left)
+  return {owner = owner, shared = shared, left = left}
+end
+
+local function is_redisson_owner(field, count)
+  return string.find(count, '^%d+$') and
+    (string.find(field, '^holdfast %d') or string.find(field, '^' .. UUID .. ':'))
+end
+
+-- It always writes, so that replicas have something to acknowledge.
+local function lengthen(name, lease)
+  redis.call('PEXPIRE', name, math.max(redis.call('PTTL', name), lease))
+end
+
+-- Redisson listens with SUBSCRIBE or, on a Cluster, SSUBSCRIBE. A server may lack or forbid either.
+local function tell_redisson(message)
+  redis.pcall('PUBLISH', channel, message)
+  redis.pcall('SPUBLISH', channel, message)
+end

@@ -1,0 +1,106 @@
+-- Runs the action ARGV[2], with the arguments that follow it, on a layout that has defined:
+--   holders()                    the live holders, or nil if the key is not such a lock
+--   admits(shared)               whether a claim may join them
+--   grant(owner, shared, lease)
+--   extend(holder, lease)
+--   remove(leaving, staying)     and announces the release
+-- include: mint.lua
+local actions = {}
+local held = holders()
+
+local function refuse()
+  local kind = redis.call('TYPE', key).ok
+  local what = 'a Redis ' .. kind .. ' that is no lock'
+  if kind == 'string' then
+    what = 'a string; if that is a lock, it needs compat=setnx or compat=spring'
+  elseif kind == 'hash' then
+    local mode = redis.call('HGET', key, 'mode')
+    if mode == 'read' or mode == 'write' then
+      what = 'a read/write lock, which needs compat=redisson-rw'
+    elseif redis.call('HLEN', key) == 1 and is_redisson_owner(unpack(redis.call('HGETALL', key))) then
+      what = 'a lock that needs compat=redisson or compat=redisson-fenced'
+    end
+  end
+  return redis.error_reply("HOLDFAST_INVALID the key '" .. key .. "' holds " .. what)
+end
+
+local function find(id)
+  for _, it in ipairs(held or {}) do
+    if id_of(it.owner) == id then return it end
+  end
+end
+
+-- Removes the holders that `leaves` picks, and returns how many.
+local function remove_where(leaves)
+  local leaving, staying = {}, {}
+  for _, it in ipairs(held or {}) do table.insert(leaves(it.owner) and leaving or staying, it) end
+  if #leaving > 0 then remove(leaving, staying) end
+  return #leaving
+end
+
+-- KEYS[2] is the counter. Returns the token if granted, and otherwise {ms until the key expires,
+-- whether holdfast holds it, a digest of who does}.
+function actions.claim(id, description, mode, tokens, lease)
+  if not held then return refuse() end
+  local own, shared = find(id), mode == 's'
+  if own then
+    extend(own, lease)
+    return token_of(own.owner)
+  end
+  local left = redis.call('PTTL', key)
+  if left ~= -2 and not admits(shared) then
+    local owner = held[1] and held[1].owner or ''
+    return {left, id_of(owner) and 1 or 0, tonumber(string.sub(redis.sha1hex(owner), 1, 12), 16)}
+  end
+
+  local clock, token = redis.call('TIME'), nil
+  if tokens == 'fenced' then
+    redis.call('INCR', KEYS[2])
+    token = redis.call('GET', KEYS[2]) -- INCR's own reply would pass through a double
+  else
+    token = mint(clock, tonumber(tokens))
+  end
+  grant(string.format('holdfast 1 %s %s %s%03d ', id, token, clock[1], clock[2] / 1000) ..
+    description, shared, lease)
+  return token
+end
+
+function actions.renew(id, token, lease)
+  local own = find(id)
+  if not own or token_of(own.owner) ~= token then return 0 end
+  extend(own, lease)
+  return 1
+end
+
+function actions.release(id)
+  return remove_where(function(owner) return id_of(owner) == id end)
+end
+
+function actions.revoke(token)
+  if not held then return refuse() end
+  return remove_where(function(owner) return token == '0' or token_of(owner) == token end)
+end
+
+-- A row for each holder: id, token, shared, ms held, ms left, pid, host, label.
+--
+-- Any string may be a lock, or somebody's secret. So an owner is shown only if it looks like an id,
+-- and a listing, which is `quiet`, passes over whatever it does not recognise.
+function actions.inspect(quiet)
+  if not held then return quiet and {} or refuse() end
+  local clock, rows = redis.call('TIME'), {}
+  local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+  for _, it in ipairs(held) do
+    local id, token, granted, pid, host, label =
+      string.match(it.owner, '^holdfast 1 (%x+) (%d+) (%d+) (%d+) (%S*) (.*)$')
+    id = id or string.match(it.owner, '^' .. UUID .. '[:%-%d]*$') or
+      (#it.owner == 32 and string.match(it.owner, '^%x+$'))
+    if id or not quiet then
+      rows[#rows + 1] = {id or '', token or '0', it.shared and 1 or 0,
+        granted and math.max(now - granted, 0) or -1, it.left, tonumber(pid or 0), host or '',
+        label or ''}
+    end
+  end
+  return rows
+end
+
+return actions[ARGV[2]](unpack(ARGV, 3))

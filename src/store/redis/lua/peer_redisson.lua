@@ -1,0 +1,33 @@
+-- Redisson's RLock and RFencedLock: a hash from the one owner to its depth, which expires with the
+-- lease. holdfast re-enters locally, so its depth is always 1 and every request can be repeated.
+-- include: peer.lua
+local function holders()
+  local kind = redis.call('TYPE', key).ok
+  if kind == 'none' then return {} end
+  if kind == 'hash' and redis.call('HLEN', key) == 1 then
+    local owner, count = unpack(redis.call('HGETALL', key))
+    if is_redisson_owner(owner, count) then
+      return {holder(owner, false, redis.call('PTTL', key))}
+    end
+  end
+end
+
+local function admits()
+  return false
+end
+
+local function grant(owner, _, lease)
+  redis.call('HSET', key, owner, 1)
+  redis.call('PEXPIRE', key, lease)
+end
+
+local function extend(_, lease)
+  lengthen(key, lease)
+end
+
+local function remove()
+  redis.call('DEL', key)
+  tell_redisson(0)
+end
+
+-- include: peer_actions.lua

@@ -1,0 +1,82 @@
+-- Redisson's RReadWriteLock: a hash with `mode`, read or write, and the depth of each READER and of
+-- WRITER:write. Every level of a read hold has a lease in a key of its own, and a reader without one
+-- is dead. The hash expires with the longest lease.
+-- include: peer.lua
+local tagged = string.find(key, '{', 1, true) and key or '{' .. key .. '}'
+
+local function lease_key(owner, level)
+  return tagged .. ':' .. owner .. ':rwlock_timeout:' .. level
+end
+
+local function read_lease_left(owner, depth)
+  local left = 0
+  for level = 1, depth do
+    left = math.max(left, redis.call('PTTL', lease_key(owner, level)))
+  end
+  return left
+end
+
+local dead = {}
+
+local function holders()
+  local kind = redis.call('TYPE', key).ok
+  if kind == 'none' then return {} end
+  local mode = kind == 'hash' and redis.call('HGET', key, 'mode')
+  if mode ~= 'read' and mode ~= 'write' then return end
+
+  local fields, found, whole = redis.call('HGETALL', key), {}, redis.call('PTTL', key)
+  for i = 1, #fields, 2 do
+    local owner, depth = fields[i], fields[i + 1]
+    if owner ~= 'mode' then
+      if not is_redisson_owner(owner, depth) then return end
+      local writer = mode == 'write' and string.match(owner, '^(.*):write$')
+      local left = writer and whole or read_lease_left(owner, depth)
+      if writer or left > 0 then
+        found[#found + 1] = holder(writer or owner, not writer, math.min(left, whole))
+      else
+        dead[#dead + 1] = owner
+      end
+    end
+  end
+  return found
+end
+
+local function extend(held, lease)
+  if held.shared then lengthen(lease_key(held.owner, 1), lease) end
+  lengthen(key, lease)
+end
+
+-- Redisson lets a writer in only once the hash has gone, whatever the readers' own leases say.
+local function admits(shared)
+  return shared and redis.call('HGET', key, 'mode') == 'read'
+end
+
+local function grant(owner, shared, lease)
+  if shared then redis.call('SET', lease_key(owner, 1), 1, 'PX', lease) end
+  redis.call('HSET', key, 'mode', shared and 'read' or 'write',
+    shared and owner or owner .. ':write', 1)
+  lengthen(key, lease)
+end
+
+-- Message 0 wakes one waiter in each Redisson client, and 1 all of them.
+local function remove(leaving, staying)
+  for _, held in ipairs(leaving) do
+    if held.shared then
+      for level = 1, redis.call('HGET', key, held.owner) do
+        redis.call('DEL', lease_key(held.owner, level))
+      end
+      dead[#dead + 1] = held.owner
+    end
+  end
+  local longest = 0
+  for _, held in ipairs(staying) do longest = math.max(longest, held.left) end
+  if #staying == 0 then
+    redis.call('DEL', key)
+    tell_redisson(leaving[1].shared and 0 or 1)
+  else
+    for _, owner in ipairs(dead) do redis.call('HDEL', key, owner) end
+    if longest > 0 then redis.call('PEXPIRE', key, longest) end
+  end
+end
+
+-- include: peer_actions.lua
