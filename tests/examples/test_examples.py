@@ -1,0 +1,92 @@
+"""The examples and the manual, used as a reader would."""
+
+import contextlib
+import os
+import re
+import signal
+import subprocess
+
+import pytest
+
+from harness import BIN, BUILD, ROOT
+from harness.process import PATIENCE, wait_until
+
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "tests/README.md"]
+TRIED = ["README.md", "docs/c-api.md", "docs/recipes.md"]
+
+
+def blocks(language):
+    return [
+        pytest.param(text, id=f"{page}-{number}")
+        for page in TRIED
+        for number, text in enumerate(
+            re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
+        )
+    ]
+
+
+def cached(variable):
+    return re.search(rf"^{variable}:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)[1]
+
+
+@pytest.fixture
+def configured(deployments, monkeypatch):
+    store = deployments("redis")
+    monkeypatch.setenv("HOLDFAST_STORE", store.url())
+    monkeypatch.setenv("PATH", f"{BIN}:{os.environ['PATH']}")
+    return store
+
+
+@pytest.mark.parametrize("source", blocks("c"))
+def test_a_program_in_the_manual_compiles_and_runs(source, configured, tmp_path):
+    (tmp_path / "main.c").write_text(source)
+    compiler = [cached("CMAKE_C_COMPILER"), *cached("CMAKE_C_FLAGS").split()]
+    flags = ["-Wall", "-Wextra", "-Werror", f"-I{ROOT}/include", f"-L{BUILD}/lib", "-lholdfast"]
+    subprocess.run([*compiler, "main.c", *flags, f"-Wl,-rpath,{BUILD}/lib"], cwd=tmp_path, check=True)
+    assert subprocess.check_output(tmp_path / "a.out")
+
+
+@pytest.mark.parametrize("session", blocks("console"))
+def test_a_shell_session_in_the_manual_runs(session, configured, tmp_path):
+    script = "\n".join(line[2:] for line in session.splitlines() if line.startswith("$ "))
+    shell = subprocess.Popen(["bash", "-exc", script], cwd=tmp_path, start_new_session=True)
+    try:
+        assert shell.wait(PATIENCE) == 0
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(shell.pid, signal.SIGTERM)
+
+
+def anchors(page):
+    titles = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return [re.sub(r"[^\w\- ]", "", title.lower()).replace(" ", "-") for title in titles]
+
+
+def test_every_link_in_the_manual_leads_somewhere():
+    for page in PAGES:
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            linked = page.parent / target if target else page
+            assert linked.exists(), f"{page} links to {target}"
+            assert not anchor or anchor in anchors(linked), f"{page} links to {target}#{anchor}"
+
+
+def test_the_demo_loses_no_deposit_under_the_lock(store):
+    output = subprocess.check_output([BIN / "balance", store.url()], text=True)
+    assert output.splitlines()[-1].split() == "With the lock: balance 200, 0 deposits lost".split()
+
+
+def test_a_leader_whose_lock_is_broken_steps_down_for_the_next(configured, agents):
+    operator = agents(configured.url())
+    command = [BIN / "leader", "n", "1"]
+    environment = {**os.environ, "HOLDFAST_STORE": configured.url(lease="3s")}
+    with contextlib.ExitStack() as stack:
+        leaders = []
+        for count in 1, 2:
+            leaders.append(subprocess.Popen(command, env=environment, stdout=subprocess.PIPE))
+            stack.enter_context(leaders[-1])
+            stack.callback(leaders[-1].kill)
+            wait_until(lambda count=count: len(operator.claims("n")) == count, "it to stand")
+        first_term = int(leaders[0].stdout.readline().split()[-1])
+        operator.revoke(name="n", token=first_term)
+        assert b"stepping down" in leaders[0].stdout.readline()
+        assert int(leaders[1].stdout.readline().split()[-1]) > first_term
