@@ -110,6 +110,14 @@ def test_the_minority_side_neither_grants_nor_renews(ensemble, agents, role):
     assert asker.hold("free").token > granted.token
 
 
+def test_the_lease_allows_for_a_follower_reporting_to_its_leader_late(ensemble, agents):
+    holder = agents(ensemble.url(lease="4s"))
+    held = holder.hold("n")
+    assert holder.watch(hold=held.hold, wait=1500).status == "OK"
+    assert holder.renew(hold=held.hold).status == "OK"
+    assert 0 < holder.check(hold=held.hold).remaining <= 3000
+
+
 def test_a_hold_moves_away_from_a_silent_member(ensemble, agents):
     with contextlib.closing(ensemble.link()) as link:
         holder = agents(link.url(lease="9s", timeout="1s"))

@@ -105,7 +105,8 @@ static hf_status decide(struct zk_turn *turn, const struct zk_queue *queue, bool
     const struct hfi_claim *claim = turn->claim;
     const struct zk_place *first_shared = NULL;
     size_t index = 0;
-    for (; index < queue->count && strcmp(queue->places[index].node, turn->state->node); index++)
+    const char *own = turn->state->node;
+    for (; index < queue->count && strcmp(queue->places[index].node, own) != 0; index++)
         if (!first_shared && queue->places[index].mode == HF_SHARED)
             first_shared = &queue->places[index];
     if (index == queue->count)

@@ -192,7 +192,6 @@ static void take_off(struct zk_store *zk, struct zk_flight *flight,
     flight->sent = hfi_now();
     if (!zk->flights && !zk->session->beating)
         zk->session->heard = flight->sent;
-    DL_APPEND(zk->flights, flight);
     for (size_t i = 0; i < flight->count; i++) {
         struct slot *slot = &flight->slots[i];
         *slot = (struct slot){.flight = flight, .verb = requests[i].verb};
@@ -206,8 +205,8 @@ static void take_off(struct zk_store *zk, struct zk_flight *flight,
         }
         flight->pending++;
     }
-    if (flight->pending == 0)
-        land(zk, flight);
+    if (flight->pending > 0)
+        DL_APPEND(zk->flights, flight);
     hfi_count_round_trip(&zk->base);
 }
 

@@ -10,7 +10,7 @@
 enum { STAMP_AFTER_MS = 50 };
 
 struct zk_wait {
-    struct zk_wait *prev, *next;
+    struct zk_wait *next;
     char id[HFI_CLAIM_ID_LENGTH + 1];
     int64_t token;
     bool quiet;
@@ -30,7 +30,7 @@ static struct zk_wait *find(const struct zk_store *zk, const char *id)
 
 static void drop(struct zk_store *zk, struct zk_wait *wait)
 {
-    DL_DELETE(zk->waits, wait);
+    LL_DELETE(zk->waits, wait);
     free(wait);
 }
 
@@ -42,7 +42,7 @@ hf_status hfi_zk_wait_on(struct zk_store *zk, const struct hfi_claim *claim, con
     if (!wait && (wait = malloc(sizeof *wait))) {
         memcpy(wait->id, claim->id, sizeof wait->id);
         hfi_zk_describe(claim, wait->description);
-        DL_APPEND(zk->waits, wait);
+        LL_PREPEND(zk->waits, wait);
     }
     if (wait) {
         wait->token = token;
