@@ -31,6 +31,8 @@ def pytest_generate_tests(metafunc):
     for mark in metafunc.definition.iter_markers("not_stores"):
         stores = [store for store in stores if not _among(store, mark.args)]
     assert stores, f"{metafunc.definition.nodeid} names no store that exists"
+    requested = (metafunc.config.getoption("stores") or "").split(",")
+    stores = [store for store in stores if not store.on_request or store.name in requested]
     params = [pytest.param(s.name, marks=pytest.mark.xdist_group(s.name)) for s in stores]
     metafunc.parametrize("store", params, indirect=True)
 

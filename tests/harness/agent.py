@@ -22,12 +22,14 @@ class Agent:
     which it returned.
     """
 
+    program = "agent"
+
     def __init__(self, url, env=None):
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115 (closed by close())
         self._killed = False
         self._buffer = b""
         self.process = subprocess.Popen(
-            [BIN / "agent", url],
+            [BIN / self.program, url],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._stderr,

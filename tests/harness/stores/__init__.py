@@ -10,6 +10,7 @@ from harness.proxy import Proxy
 class Store:
     name = None  # as in a test's id
     family = None  # "redis", "sql" or "zookeeper"
+    on_request = False  # runs only when --stores names it
 
     def __init__(self, folder):
         self.folder = folder
