@@ -39,11 +39,40 @@ need_python() {
     cp tests/requirements.txt build/venv/requirements.txt
 }
 
+# Debian's PostgreSQL and PgBouncer start a service when installed, so these are only unpacked, into
+# build/servers. Their libraries are installed.
+need_postgres() {
+    [[ ! -d build/servers ]] && command -v dpkg-query >/dev/null || return 0
+    local folder=build/servers.new server deb libraries sudo=()
+    ((EUID == 0)) || sudo=(sudo)
+    echo "Unpacking PostgreSQL and PgBouncer in build/servers, and installing their libraries" >&2
+    "${sudo[@]}" apt-get update -qq >&2
+    server=$(apt-cache depends postgresql | grep -om 1 'postgresql-[0-9]\+')
+    rm -rf "$folder" && mkdir -p "$folder"
+    (cd "$folder" && apt-get download -qq -o APT::Sandbox::User="$(id -un)" "$server" pgbouncer)
+    for deb in "$folder"/*.deb; do
+        libraries=$(dpkg-deb -f "$deb" Depends | grep -oP '(^|, )\Klib[^,]+' | paste -sd ,)
+        "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+            apt-get satisfy -qq -y --no-install-recommends "$libraries, tzdata" >&2
+        dpkg-deb -x "$deb" "$folder" && rm "$deb"
+    done
+    mv "$folder" build/servers
+}
+
+# Oracle's server, which Debian does not have.
+need_mysql() {
+    [[ ! -x build/mysql/bin/mysqld ]] || return 0
+    echo "Installing MySQL 8 from conda-forge in build/mysql, which takes micromamba" >&2
+    micromamba create -q -y -p "$PWD/build/mysql" --override-channels -c conda-forge mysql-server=8.4
+}
+
 # Every driver, every server and the test tools. Where there is a choice, these are the packages
 # that start no system service.
 need_test_tools() {
     need_drivers libcmocka-dev libzookeeper-java default-jre-headless \
-        redis-tools faketime
+        redis-tools faketime \
+        mariadb-server-core mariadb-client-core postgresql-client openssl
+    need_postgres
     need_python
 }
 

@@ -31,3 +31,5 @@ function(sql_store name library package)
 endfunction()
 
 sql_store(sqlite sqlite3 libsqlite3-dev)
+sql_store(postgres libpq libpq-dev)
+sql_store(mysql libmariadb libmariadb-dev)

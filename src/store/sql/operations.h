@@ -3,6 +3,7 @@
 #define HOLDFAST_SQL_OPERATIONS_H
 
 #include "core/text.h"
+#include "data/row.h"
 #include "store/sql/request.h"
 
 /* The values with which a routine about one name starts: :space, :name and :bucket. */
@@ -27,5 +28,7 @@ hf_status hfi_sql_record_get(struct hfi_store *store, const char *key, int64_t f
                              hf_record *record, const struct hfi_call *call);
 hf_status hfi_sql_record_write(struct hfi_store *store, const struct hfi_record_write *write,
                                int64_t *version, const struct hfi_call *call);
+
+extern const struct hfi_row_ops hfi_sql_rows;
 
 #endif

@@ -57,6 +57,9 @@ struct hfi_sql_driver {
                       const struct hfi_sql_value *values, size_t count,
                       struct hfi_sql_result *result, const struct hfi_call *call);
     bool (*in_transaction)(struct hfi_sql_connection *connection);
+    /* Rewrites a SELECT or UPDATE, written up to the end of its WHERE clause, to wait about `ms`
+     * for a row lock, which is a second at most. NULL if the call's deadline does that. */
+    void (*limit_wait)(struct hfi_sql_text *statement, int64_t ms);
 
     /* Adds the statement that creates a routine. NULL if the database does not store routines. */
     void (*define)(const struct hfi_sql_routine *routine, struct hfi_sql_text *script);
@@ -105,6 +108,9 @@ void hfi_sql_give(struct hfi_sql_connection *connection);
 hf_status hfi_sql_query(struct hfi_sql_connection *connection, const char *statement,
                         const struct hfi_sql_value *values, size_t count,
                         struct hfi_sql_result *result, const struct hfi_call *call);
+
+/* Ends the transaction, if there is one, and leaves the message and the fault as they were. */
+void hfi_sql_roll_back(struct hfi_sql_connection *connection);
 
 /* Adds a name, quoted for this database. */
 void hfi_sql_add_identifier(struct hfi_sql_text *text, const struct hfi_sql *sql, const char *name);

@@ -45,6 +45,7 @@ static const struct hfi_store_ops ops = {
     .record_get = hfi_sql_record_get,
     .record_write = hfi_sql_record_write,
     .schema = hfi_sql_schema,
+    .rows = &hfi_sql_rows,
 };
 
 hf_status hfi_sql_open(struct hfi_sql *sql, const struct hfi_sql_driver *driver)

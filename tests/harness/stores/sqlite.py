@@ -1,48 +1,13 @@
-"""A SQLite file, and what the SQL stores' adapters share."""
+"""A SQLite file."""
 
-import contextlib
 import sqlite3
 
 from harness.process import PATIENCE
-from harness.stores import Store
-
-
-class SqlStore(Store):
-    family = "sql"
-
-    def ask(self, statement):
-        """Runs a statement as the administrator, and gives its rows as tuples."""
-        raise NotImplementedError
-
-    def has_schema(self):
-        return self.ask(
-            "SELECT 1 FROM information_schema.tables WHERE table_name = 'holdfast_records'"
-            f" AND table_schema = {self.current_schema}"
-        )
-
-    def literal(self, text):
-        """Text as it is written for a binary column."""
-        return f"x'{text.encode().hex()}'"
-
-    def wipe(self):
-        if self.has_schema():
-            self.ask("UPDATE holdfast_buckets SET counter = 0")
-            self.ask("DELETE FROM holdfast_claims")
-            self.ask("DELETE FROM holdfast_records")
-
-    def residue(self):
-        if not self.has_schema():
-            return []
-        ours = f"WHERE space = {self.literal(self.namespace)}"
-        rows = self.ask(
-            f"SELECT name FROM holdfast_claims {ours}"
-            f" UNION ALL SELECT name FROM holdfast_records {ours}"
-        )
-        return [bytes(name) for (name,) in rows]
+from harness.stores.sql import SqlStore
 
 
 class Sqlite(SqlStore):
-    name = "sqlite"
+    name = dialect = "sqlite"
 
     def __init__(self, folder):
         super().__init__(folder)
@@ -60,10 +25,6 @@ class Sqlite(SqlStore):
 
     def connect(self):
         return sqlite3.connect(self.path, PATIENCE, isolation_level=None, check_same_thread=False)
-
-    def ask(self, statement):
-        with contextlib.closing(self.connect()) as connection:
-            return connection.execute(statement).fetchall()
 
     def has_schema(self):
         return self.ask("SELECT 1 FROM sqlite_master WHERE name = 'holdfast_records'")

@@ -20,6 +20,7 @@ static const struct hfi_sql_macro macros[] = {
     {"separate_index",
      "CREATE INDEX IF NOT EXISTS holdfast_claims_expires ON holdfast_claims (expires);\n"
      "CREATE TABLE IF NOT EXISTS holdfast_boot (id TEXT NOT NULL);"},
+    {"begin", "BEGIN IMMEDIATE"},
     {"let", "LET"},
     {"do", "DO"},
     {"done", "END WHILE"},

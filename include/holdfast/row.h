@@ -1,0 +1,125 @@
+/* Locking a row of your own table, on a SQL store: read it, decide, and write it back, with no
+ * other writer in between. */
+#ifndef HOLDFAST_ROW_H
+#define HOLDFAST_ROW_H
+
+#include <holdfast.h>
+#include <string.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Columns */
+
+typedef enum hf_column_type {
+    HF_COLUMN_NULL,
+    HF_COLUMN_INTEGER,
+    HF_COLUMN_TEXT, /* UTF-8, which the database converts to the column's type, such as a date */
+    HF_COLUMN_BYTES /* for a binary column */
+} hf_column_type;
+
+/* A column's name and a value. Make one with the functions below, which copy nothing. */
+typedef struct hf_column {
+    const char *name;
+    hf_column_type type;
+    int64_t integer;
+    const void *data;
+    size_t size;
+} hf_column;
+
+static inline hf_column hf_column_null(const char *name)
+{
+    hf_column column = {name, HF_COLUMN_NULL, 0, NULL, 0};
+    return column;
+}
+
+static inline hf_column hf_column_integer(const char *name, int64_t integer)
+{
+    hf_column column = {name, HF_COLUMN_INTEGER, integer, NULL, 0};
+    return column;
+}
+
+/* A NULL text makes a NULL. */
+static inline hf_column hf_column_text(const char *name, const char *text)
+{
+    hf_column column = {name, text ? HF_COLUMN_TEXT : HF_COLUMN_NULL, 0, text,
+                        text ? strlen(text) : 0};
+    return column;
+}
+
+static inline hf_column hf_column_bytes(const char *name, const void *data, size_t size)
+{
+    hf_column column = {name, HF_COLUMN_BYTES, 0, data, size};
+    return column;
+}
+
+/* The row, inside the callback
+ *
+ * Names match exactly as the database spells them. If any of these calls fails, so does the update,
+ * and nothing is written. */
+
+typedef struct hf_row hf_row;
+
+/* The value that was read: a binary column's bytes, or else the database's text. It is followed by
+ * a NUL that *size does not count, and lives until the callback returns. *data is NULL for a NULL.
+ * `size` may be NULL. */
+HF_API hf_status hf_row_get(hf_row *row, const char *name, const char **data, size_t *size);
+
+/* HF_INVALID unless the value that was read is a whole number. */
+HF_API hf_status hf_row_get_integer(hf_row *row, const char *name, int64_t *integer);
+
+/* Copies a value of up to HF_VALUE_MAX bytes, to be written once the callback returns HF_OK. The
+ * version and fence columns are the library's to set. */
+HF_API hf_status hf_row_set(hf_row *row, hf_column column);
+
+/* Runs on the calling thread, and again with a fresh row if the write could not be made, so it
+ * should change nothing but the row. Any result but HF_OK rolls back and ends the update with that
+ * result. */
+typedef hf_status (*hf_row_fn)(hf_row *row, void *arg);
+
+/* Updating */
+
+typedef enum hf_row_strategy {
+    /* Locks the row from the read to the write. Others can read it meanwhile. For many writers. */
+    HF_ROW_PESSIMISTIC,
+    /* Locks nothing, and starts again if the version has changed. For few writers. */
+    HF_ROW_OPTIMISTIC
+} hf_row_strategy;
+
+typedef struct hf_row_options {
+    size_t size; /* set by HF_ROW_OPTIONS_INIT */
+    hf_row_strategy strategy;
+    const char *schema; /* that holds the table (on MySQL, the database); NULL for the default */
+    /* An integer column that each write raises by 1, counting NULL as 0. HF_ROW_OPTIMISTIC needs
+     * it, and then every other writer of the table must raise it too. */
+    const char *version_column;
+    /* A 64-bit integer column that keeps the highest `fence` so far, even if the callback sets
+     * nothing. The fences of one row must be the exclusive tokens of one lock, on any store. */
+    const char *fence_column;
+    int64_t fence;
+    hf_cancel *cancel;
+} hf_row_options;
+
+/* clang-format off */
+#define HF_ROW_OPTIONS_INIT {sizeof(hf_row_options), HF_ROW_PESSIMISTIC, NULL, NULL, NULL, 0, NULL}
+/* clang-format on */
+
+/* Hands the one row of `table` that matches all of `key` to `update`, and writes the columns that
+ * it sets. wait_ms, which may be HF_TRY or HF_FOREVER, limits waiting and starting again. `options`
+ * may be NULL.
+ *
+ * HF_BUSY: the row stayed locked. HF_CONFLICT: other writers kept coming between. HF_FENCED: the
+ * row has seen a later token. HF_NOT_FOUND: there is no such row. HF_INVALID: there is no such
+ * table or column, the key matches several rows, or the database refused a value. HF_UNSUPPORTED:
+ * the store is not a SQL database. HF_IN_DOUBT: the reply to the commit was lost. After any other
+ * failure nothing was written. */
+HF_API hf_status hf_row_update(hf_client *client, const char *table, const hf_column *key,
+                               size_t key_count, int64_t wait_ms, const hf_row_options *options,
+                               hf_row_fn update, void *arg);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,171 @@
+/* The URL, and opening and closing connections. */
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "store/net.h"
+#include "store/sql/mysql/driver.h"
+
+enum { DEFAULT_PORT = 3306, LARGEST_ROW = 64 << 20 };
+
+static hf_status take_tls(struct hfi_mysql *mysql, struct hfi_url *url)
+{
+    static const char *const modes[] = {"disabled", "preferred", "required", "verify_identity"};
+    mysql->ca = hfi_url_take(url, "ssl-ca");
+    mysql->certificate = hfi_url_take(url, "ssl-cert");
+    mysql->key = hfi_url_take(url, "ssl-key");
+    const char *mode = hfi_url_take(url, "ssl-mode");
+    if (!mode)
+        mode = mysql->ca ? "verify_identity" : mysql->socket ? "disabled" : "preferred";
+    for (size_t i = 0; i < sizeof modes / sizeof *modes; i++) {
+        if (strcasecmp(mode, modes[i]) == 0) {
+            mysql->tls = (enum hfi_mysql_tls)i;
+            return HF_OK;
+        }
+    }
+    return hfi_fail(HF_INVALID, "ssl-mode= is disabled, preferred, required or verify_identity");
+}
+
+hf_status hfi_mysql_configure(struct hfi_mysql *mysql, struct hfi_url *url)
+{
+    mysql->url = url;
+    mysql->socket = hfi_url_take(url, "socket");
+    bool named = url->host_count > 0;
+    for (size_t i = 0; i < url->host_count; i++)
+        named = named && *url->hosts[i].name && !strchr("/@", *url->hosts[i].name);
+    if ((!named && !mysql->socket) || *url->path != '/' || !url->path[1])
+        return hfi_fail(HF_INVALID, "a MySQL URL needs a database, and a host or socket=, as in "
+                                    "mysql://user@host/database");
+    return take_tls(mysql, url);
+}
+
+static void disconnect(struct hfi_mysql_connection *connection)
+{
+    struct hfi_mysql_io io;
+    char message[HFI_MESSAGE_SIZE];
+    hfi_save_error(message);
+    hfi_mysql_enter(&io, connection, &(struct hfi_call){0}); /* the goodbye does not wait */
+    mysql_close(connection->db);
+    hfi_mysql_leave(&io);
+    hfi_set_error("%s", message);
+    connection->db = NULL;
+    connection->connected = false;
+}
+
+/* False if memory ran out. */
+static bool set_options(MYSQL *db, const struct hfi_mysql *mysql)
+{
+    unsigned protocol = mysql->socket ? MYSQL_PROTOCOL_SOCKET : MYSQL_PROTOCOL_TCP;
+    my_bool encrypt = mysql->tls != HFI_MYSQL_DISABLED;
+    my_bool verify = mysql->tls == HFI_MYSQL_VERIFY_IDENTITY;
+    return mysql_options(db, MYSQL_OPT_PROTOCOL, &protocol) == 0 &&
+           mysql_options(db, MYSQL_OPT_LOCAL_INFILE, &(unsigned){0}) == 0 &&
+           mysql_options(db, MYSQL_OPT_MAX_ALLOWED_PACKET, &(size_t){LARGEST_ROW}) == 0 &&
+           mysql_options(db, MYSQL_SET_CHARSET_NAME, "utf8mb4") == 0 &&
+           mysql_options(db, MYSQL_OPT_SSL_ENFORCE, &encrypt) == 0 &&
+           mysql_options(db, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &verify) == 0 &&
+           (!encrypt || (mysql_options(db, MYSQL_OPT_SSL_CA, mysql->ca) == 0 &&
+                         mysql_options(db, MYSQL_OPT_SSL_CERT, mysql->certificate) == 0 &&
+                         mysql_options(db, MYSQL_OPT_SSL_KEY, mysql->key) == 0));
+}
+
+static void set_up_socket(int fd)
+{
+    fcntl(fd, F_SETFD, FD_CLOEXEC);
+    fcntl(fd, F_SETFL, O_NONBLOCK);
+    setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &(int){15}, sizeof(int));
+    setsockopt(fd, IPPROTO_TCP, TCP_KEEPINTVL, &(int){5}, sizeof(int));
+    setsockopt(fd, IPPROTO_TCP, TCP_KEEPCNT, &(int){3}, sizeof(int));
+}
+
+static hf_status log_in(struct hfi_mysql_connection *connection, const char *host, int port,
+                        const struct hfi_call *call)
+{
+    const struct hfi_mysql *mysql = (struct hfi_mysql *)connection->base.sql;
+    const struct hfi_url *url = mysql->url;
+    MYSQL *db = connection->db = hfi_mysql_new();
+    if (!db || !set_options(db, mysql))
+        return hfi_no_memory();
+    struct hfi_mysql_io io;
+    hfi_mysql_enter(&io, connection, call);
+    hf_status status = HF_OK;
+    if (!mysql_real_connect(db, host, url->user, url->password, url->path + 1, (unsigned)port,
+                            mysql->socket, CLIENT_FOUND_ROWS | CLIENT_MULTI_RESULTS))
+        status = hfi_mysql_fail(&io, mysql_errno(db), mysql_error(db));
+    hfi_mysql_leave(&io);
+    if (status != HF_OK)
+        return status;
+    connection->connected = true;
+    connection->encrypted = mysql_get_ssl_cipher(db) != NULL;
+    set_up_socket(mysql_get_socket(db));
+    if (mysql->tls >= HFI_MYSQL_REQUIRED && !connection->encrypted)
+        return hfi_fail(HF_DENIED, "the server does not offer TLS, which ssl-mode= requires");
+    return HF_OK;
+}
+
+static hf_status start_session(struct hfi_mysql_connection *connection, const struct hfi_call *call)
+{
+    struct hfi_sql_connection *base = &connection->base;
+    struct hfi_sql_result replica;
+    hf_status status = hfi_sql_query(base, "SELECT 1 FROM DUAL WHERE " HFI_MYSQL_READ_ONLY, NULL, 0,
+                                     &replica, call);
+    if (replica.rows > 0)
+        status = hfi_sql_fail(base, HFI_SQL_READ_ONLY, "the server is read-only");
+    hfi_sql_result_free(&replica);
+    if (status != HF_OK)
+        return status;
+    return hfi_sql_query(base,
+                         connection->for_user
+                             ? "SET autocommit = 1, completion_type = 0, sql_select_limit = 2, "
+                               "innodb_lock_wait_timeout = 1, lock_wait_timeout = 1"
+                             : "SET autocommit = 1, completion_type = 0, sql_mode = '', "
+                               "sql_select_limit = 1000000000, innodb_lock_wait_timeout = 10",
+                         NULL, 0, NULL, call);
+}
+
+static hf_status dial(struct hfi_sql_connection *base, const struct hfi_host *host,
+                      const char *address, const struct hfi_call *call)
+{
+    struct hfi_mysql_connection *connection = (struct hfi_mysql_connection *)base;
+    /* The library checks a certificate against the name that it dials. */
+    bool by_name = ((struct hfi_mysql *)base->sql)->tls == HFI_MYSQL_VERIFY_IDENTITY;
+    disconnect(connection);
+    base->fault = HFI_SQL_NO_FAULT;
+    hf_status status = log_in(connection, by_name || !address ? host->name : address,
+                              host->port ? host->port : DEFAULT_PORT, call);
+    if (status == HF_OK)
+        status = start_session(connection, call);
+    return status == HF_OK ? HF_OK : hfi_fail_in(status, "connect");
+}
+
+hf_status hfi_mysql_connect(struct hfi_pool *pool, void **connection, const struct hfi_call *call)
+{
+    struct hfi_mysql *mysql = (struct hfi_mysql *)pool->store;
+    struct hfi_mysql_connection *made = calloc(1, sizeof *made);
+    if (!made)
+        return hfi_no_memory();
+    made->base.sql = &mysql->sql;
+    made->for_user = pool == &mysql->sql.user_pool;
+    hf_status status =
+        mysql->socket
+            ? dial(&made->base, &(struct hfi_host){.name = "localhost"}, NULL, call)
+            : hfi_sql_dial(&made->base, mysql->url->hosts, mysql->url->host_count, dial, call);
+    if (status == HF_OK)
+        *connection = made;
+    else
+        hfi_mysql_close(made);
+    return status;
+}
+
+bool hfi_mysql_alive(void *connection)
+{
+    return !hfi_readable(mysql_get_socket(((struct hfi_mysql_connection *)connection)->db));
+}
+
+void hfi_mysql_close(void *connection)
+{
+    disconnect(connection);
+    free(connection);
+}

@@ -1,0 +1,171 @@
+/* MySQL's dialect, in which a routine is a stored procedure. */
+#include "store/sql/mysql/driver.h"
+
+#include <inttypes.h>
+#include <mysqld_error.h>
+#include <stdlib.h>
+
+/* Ends each statement of the script. The DELIMITER lines are for the mysql command alone. */
+#define END "$$"
+
+/* A statement's time limit also counts its work, so a shorter one would take a slow server for a
+ * locked row. */
+enum { SHORTEST_LIMIT_MS = 100 };
+
+static const struct hfi_sql_macro macros[] = {
+    {"begin_script", "DELIMITER " END "\n"
+                     "SET sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION'" END},
+    {"end_script", "DELIMITER ;"},
+    {"end", END},
+    {"name_type", "VARBINARY(255)"},
+    {"id_type", "VARBINARY(32)"},
+    {"value_type", "MEDIUMBLOB"},
+    {"table_options", " ENGINE = InnoDB"},
+    {"record_options", " ENGINE = InnoDB"},
+    {"insert_new", "INSERT IGNORE"},
+    {"inline_index", ",\n    INDEX holdfast_claims_expires (expires)"},
+    {"let", "SET"},
+    {"do", "DO"},
+    {"done", "END WHILE"},
+    {"return", "LEAVE steps"},
+    {"int", "SIGNED"},
+    {"bigint", "SIGNED"},
+    {"greatest", "GREATEST"},
+    {"concat", "CONCAT"},
+    {"for_update", "FOR UPDATE"},
+    {"skip_locked", "FOR UPDATE SKIP LOCKED"},
+    {"nowait", "NOWAIT"},
+    {"begin", "START TRANSACTION"},
+    {"lazy", "DO 0"}, /* every commit is flushed, but a block may not be empty */
+    {"lease_clock", "{wall_clock}"},
+    {"wall_clock", "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6))"},
+    {NULL, NULL},
+};
+
+/* Text is binary too, so that no collation bears on a comparison. */
+static const char *type_of(const struct hfi_sql_variable *variable)
+{
+    return variable->type == HFI_SQL_NUMBER ? "BIGINT" : "MEDIUMBLOB";
+}
+
+static void define(const struct hfi_sql_routine *routine, struct hfi_sql_text *script)
+{
+    struct hfi_sql_program program;
+    hfi_sql_translate(&program, routine, macros, false);
+    const struct hfi_sql_variable *variables = program.variables;
+    hfi_sql_add(script, "CREATE PROCEDURE /*!80029 IF NOT EXISTS */ /*M! IF NOT EXISTS */ %s(",
+                routine->name);
+    size_t i = 0;
+    for (; variables[i].role == HFI_SQL_IN; i++)
+        hfi_sql_add(script, "%s\n    v_%s %s", i ? "," : "", variables[i].name,
+                    type_of(&variables[i]));
+    hfi_sql_add(script, ")\nSQL SECURITY INVOKER\nBEGIN\n");
+    for (; i < program.count; i++)
+        hfi_sql_add(script, "DECLARE v_%s %s;\n", variables[i].name, type_of(&variables[i]));
+    script->failed |= program.body.failed;
+    hfi_sql_add(script,
+                "DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN ROLLBACK; RESIGNAL; END;\n"
+                "IF " HFI_MYSQL_READ_ONLY " THEN\n"
+                "    SIGNAL SQLSTATE 'HY000'\n"
+                "        SET MYSQL_ERRNO = 1290, MESSAGE_TEXT = 'the server is read-only';\n"
+                "END IF;\n"
+                "SET TRANSACTION ISOLATION LEVEL READ COMMITTED;\n"
+                "START TRANSACTION;\n"
+                "steps: BEGIN\n%sEND steps;\n"
+                "COMMIT;\n",
+                program.body.failed ? "" : program.body.data);
+    const char *before = "SELECT";
+    for (i = 0; i < program.count; i++) {
+        if (variables[i].role == HFI_SQL_OUT) {
+            hfi_sql_add(script, "%s v_%s", before, variables[i].name);
+            before = ",";
+        }
+    }
+    hfi_sql_add(script, ";\nEND" END "\n");
+    free(program.body.data);
+}
+
+static hf_status call_routine(struct hfi_sql_connection *connection,
+                              const struct hfi_sql_routine *routine,
+                              const struct hfi_sql_value *values, size_t count,
+                              struct hfi_sql_result *result, const struct hfi_call *call)
+{
+    struct hfi_sql_text text = {0};
+    hfi_sql_add(&text, "CALL %s", routine->name);
+    hfi_sql_add_arguments(&text, values, count, (struct hfi_sql_hex){"x'", "'"});
+    hf_status status = hfi_sql_text_status(&text);
+    if (status == HF_OK)
+        status = hfi_mysql_query(connection, text.data, NULL, 0, result, call);
+    /* The procedure goes on after its commit, so a server's time limit proves no rollback. */
+    if (connection->fault == HFI_SQL_LOCK_TIMEOUT)
+        connection->fault = HFI_SQL_LOST;
+    free(text.data);
+    return status;
+}
+
+static bool in_transaction(struct hfi_sql_connection *connection)
+{
+    unsigned state = 0;
+    mariadb_get_infov(((struct hfi_mysql_connection *)connection)->db,
+                      MARIADB_CONNECTION_SERVER_STATUS, &state);
+    return state & SERVER_STATUS_IN_TRANS;
+}
+
+/* Each server reads one of the two comments. An UPDATE keeps the session's limit of a second,
+ * because a limit on the statement could strike after it has committed. */
+static void limit_wait(struct hfi_sql_text *statement, int64_t ms)
+{
+    if (statement->failed || strncmp(statement->data, "SELECT", strlen("SELECT")) != 0 || ms <= 0)
+        return;
+    ms = hfi_max(ms, SHORTEST_LIMIT_MS);
+    struct hfi_sql_text limited = {0};
+    hfi_sql_add(&limited,
+                "/*M! SET STATEMENT max_statement_time = %" PRId64 "e-3 FOR */ "
+                "SELECT /*+ MAX_EXECUTION_TIME(%" PRId64 ") */%s",
+                ms, ms, statement->data + strlen("SELECT"));
+    free(statement->data);
+    *statement = limited;
+}
+
+/* DDL is not transactional here, but each statement can be repeated, and routines come last. */
+static hf_status install(struct hfi_sql_connection *connection, const char *script,
+                         const struct hfi_call *call)
+{
+    hf_status status = HF_OK;
+    const char *start = strstr(script, END) + strlen(END);
+    for (const char *end; status == HF_OK && (end = strstr(start, END));
+         start = end + strlen(END)) {
+        char *statement = strndup(start, (size_t)(end - start));
+        status =
+            statement ? hfi_sql_query(connection, statement, NULL, 0, NULL, call) : hfi_no_memory();
+        free(statement);
+        /* MySQL before 8.0.29 has no IF NOT EXISTS for a procedure. */
+        if (mysql_errno(((struct hfi_mysql_connection *)connection)->db) == ER_SP_ALREADY_EXISTS)
+            status = HF_OK;
+    }
+    return status;
+}
+
+static const struct hfi_sql_driver driver = {
+    .pool = {.connect = hfi_mysql_connect, .alive = hfi_mysql_alive, .close = hfi_mysql_close},
+    .pool_limit = 4,
+    .quote = '`',
+    .macros = macros,
+    .query = hfi_mysql_query,
+    .call = call_routine,
+    .in_transaction = in_transaction,
+    .limit_wait = limit_wait,
+    .define = define,
+    .install = install,
+    .diagnose = hfi_mysql_diagnose,
+};
+
+static hf_status open_store(struct hfi_store *store, struct hfi_url *url)
+{
+    struct hfi_mysql *mysql = (struct hfi_mysql *)store;
+    hf_status status = hfi_mysql_configure(mysql, url);
+    return status == HF_OK ? hfi_sql_open(&mysql->sql, &driver) : status;
+}
+
+HFI_API const struct hfi_driver hfi_driver_mysql = {HF_VERSION, sizeof(struct hfi_mysql),
+                                                    open_store};

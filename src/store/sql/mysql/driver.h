@@ -1,0 +1,77 @@
+/* The driver for MySQL and MariaDB, on MariaDB's client library. */
+#ifndef HOLDFAST_MYSQL_H
+#define HOLDFAST_MYSQL_H
+
+#include <mysql.h>
+#include <signal.h>
+
+#include "store/sql/routine.h"
+#include "store/sql/server.h"
+
+/* Whether the server is a replica, which the server itself does not enforce on an administrator. */
+#define HFI_MYSQL_READ_ONLY                                                                        \
+    "CONCAT(@@global.read_only, @@global.innodb_read_only) NOT REGEXP '^(0|OFF)+$'"
+
+enum hfi_mysql_tls {
+    HFI_MYSQL_DISABLED,
+    HFI_MYSQL_PREFERRED,
+    HFI_MYSQL_REQUIRED,
+    HFI_MYSQL_VERIFY_IDENTITY
+};
+
+struct hfi_mysql {
+    struct hfi_sql sql;
+    const struct hfi_url *url;
+    const char *socket;
+    enum hfi_mysql_tls tls;
+    const char *ca;
+    const char *certificate;
+    const char *key;
+};
+
+struct hfi_mysql_connection {
+    struct hfi_sql_connection base;
+    MYSQL *db;
+    bool for_user;
+    bool connected;
+    bool encrypted;
+};
+
+/* A stretch of calls into the client library, whose waits then keep to the call. */
+struct hfi_mysql_io {
+    struct hfi_mysql_connection *connection;
+    const struct hfi_call *call;
+    hf_status status; /* of the latest wait */
+    bool masked;
+    sigset_t mask;
+};
+
+/* io.c */
+
+/* A handle whose waits all go through the thread's hfi_mysql_io. NULL if memory ran out. */
+MYSQL *hfi_mysql_new(void);
+void hfi_mysql_enter(struct hfi_mysql_io *io, struct hfi_mysql_connection *connection,
+                     const struct hfi_call *call);
+void hfi_mysql_leave(struct hfi_mysql_io *io);
+/* Fails with an error of the client library or the server. */
+hf_status hfi_mysql_fail(const struct hfi_mysql_io *io, unsigned code, const char *message);
+
+/* connection.c */
+
+hf_status hfi_mysql_configure(struct hfi_mysql *mysql, struct hfi_url *url);
+hf_status hfi_mysql_connect(struct hfi_pool *pool, void **connection, const struct hfi_call *call);
+bool hfi_mysql_alive(void *connection);
+void hfi_mysql_close(void *connection);
+
+/* statement.c */
+
+hf_status hfi_mysql_query(struct hfi_sql_connection *connection, const char *statement,
+                          const struct hfi_sql_value *values, size_t count,
+                          struct hfi_sql_result *result, const struct hfi_call *call);
+
+/* health.c */
+
+hf_status hfi_mysql_diagnose(struct hfi_sql_connection *connection, hf_warning_fn warn, void *arg,
+                             const struct hfi_call *call);
+
+#endif

@@ -1,0 +1,190 @@
+/* Running statements: as text, or prepared if they have values. */
+#include <mysqld_error.h>
+#include <stdlib.h>
+
+#include "store/sql/mysql/driver.h"
+
+enum { BINARY_CHARSET = 63, LONGEST_NUMBER = 400 };
+
+static hf_status no_room(const struct hfi_mysql_io *io)
+{
+    return hfi_sql_fail(&io->connection->base, HFI_SQL_LOST, "out of memory");
+}
+
+static bool add_names(struct hfi_sql_result *result, MYSQL_RES *shape)
+{
+    result->columns = mysql_num_fields(shape);
+    const MYSQL_FIELD *fields = mysql_fetch_fields(shape);
+    bool added = true;
+    for (size_t i = 0; i < result->columns && added; i++)
+        added = hfi_sql_result_add(result, HFI_SQL_TEXT, fields[i].name, strlen(fields[i].name));
+    return added;
+}
+
+/* `data` is NULL for a NULL. */
+static bool add_cell(struct hfi_sql_result *result, const MYSQL_FIELD *field, const char *data,
+                     size_t size)
+{
+    bool binary = field->charsetnr == BINARY_CHARSET &&
+                  (field->type >= MYSQL_TYPE_TINY_BLOB || field->type == MYSQL_TYPE_BIT);
+    enum hfi_sql_type type = binary ? HFI_SQL_BYTES : HFI_SQL_TEXT;
+    return hfi_sql_result_add(result, data ? type : HFI_SQL_NULL, data, size);
+}
+
+static bool add_text_rows(struct hfi_sql_result *result, MYSQL_RES *rows)
+{
+    bool added = add_names(result, rows);
+    for (MYSQL_ROW row; added && (row = mysql_fetch_row(rows));)
+        for (size_t i = 0; i < result->columns && added; i++)
+            added = add_cell(result, &mysql_fetch_fields(rows)[i], row[i],
+                             mysql_fetch_lengths(rows)[i]);
+    return added;
+}
+
+/* A CALL gives its rows, and then its status as a second result. */
+static hf_status run_text(const struct hfi_mysql_io *io, const char *text,
+                          struct hfi_sql_result *result)
+{
+    MYSQL *db = io->connection->db;
+    int error = mysql_real_query(db, text, strlen(text));
+    for (; error == 0; error = mysql_next_result(db)) {
+        MYSQL_RES *rows = mysql_store_result(db);
+        if (!rows && mysql_field_count(db) > 0)
+            break;
+        bool added = !rows || result->columns > 0 || add_text_rows(result, rows);
+        mysql_free_result(rows);
+        if (!added)
+            return no_room(io);
+        if (!mysql_more_results(db))
+            return HF_OK;
+    }
+    return hfi_mysql_fail(io, mysql_errno(db), mysql_error(db));
+}
+
+static MYSQL_BIND binding_of(const struct hfi_sql_value *value)
+{
+    if (value->type == HFI_SQL_NULL)
+        return (MYSQL_BIND){.buffer_type = MYSQL_TYPE_NULL};
+    if (value->type == HFI_SQL_NUMBER)
+        return (MYSQL_BIND){.buffer_type = MYSQL_TYPE_LONGLONG, .buffer = (void *)&value->number};
+    return (MYSQL_BIND){.buffer_type =
+                            value->type == HFI_SQL_BYTES ? MYSQL_TYPE_BLOB : MYSQL_TYPE_STRING,
+                        .buffer = (void *)(value->size > 0 ? value->data : ""),
+                        .buffer_length = value->size};
+}
+
+/* Turns each $N outside a quoted name into '?', and lists the values in that order. */
+static void translate(const char *statement, const struct hfi_sql_value *values,
+                      struct hfi_sql_text *text, struct hfi_sql_text *bindings)
+{
+    for (bool quoted = false; *statement;) {
+        if (*statement == '$' && !quoted) {
+            char *end;
+            MYSQL_BIND binding = binding_of(&values[strtoul(statement + 1, &end, 10) - 1]);
+            hfi_sql_add_bytes(bindings, &binding, sizeof binding);
+            hfi_sql_add_bytes(text, "?", 1);
+            statement = end;
+        } else {
+            quoted ^= *statement == '`';
+            hfi_sql_add_bytes(text, statement++, 1);
+        }
+    }
+}
+
+static bool add_bound_rows(struct hfi_sql_result *result, MYSQL_STMT *prepared, MYSQL_RES *shape)
+{
+    const MYSQL_FIELD *fields = mysql_fetch_fields(shape);
+    size_t count = mysql_num_fields(shape);
+    MYSQL_BIND *cells = calloc(count, sizeof *cells);
+    bool added = cells && add_names(result, shape);
+    for (size_t i = 0; i < count && added; i++) {
+        cells[i].buffer_type = MYSQL_TYPE_STRING;
+        cells[i].buffer_length = fields[i].max_length + LONGEST_NUMBER;
+        cells[i].length = &cells[i].length_value;
+        cells[i].is_null = &cells[i].is_null_value;
+        added = (cells[i].buffer = malloc(cells[i].buffer_length)) != NULL;
+    }
+    added = added && mysql_stmt_bind_result(prepared, cells) == 0;
+    for (int outcome; added && (outcome = mysql_stmt_fetch(prepared)) != MYSQL_NO_DATA;)
+        for (size_t i = 0; i < count && added; i++)
+            added = outcome == 0 &&
+                    add_cell(result, &fields[i], cells[i].is_null_value ? NULL : cells[i].buffer,
+                             cells[i].length_value);
+    for (size_t i = 0; cells && i < count; i++)
+        free(cells[i].buffer);
+    free(cells);
+    return added;
+}
+
+static hf_status execute(const struct hfi_mysql_io *io, MYSQL_STMT *prepared, const char *text,
+                         MYSQL_BIND *bindings, struct hfi_sql_result *result)
+{
+    struct hfi_sql_connection *base = &io->connection->base;
+    if (mysql_stmt_prepare(prepared, text, strlen(text)) != 0) {
+        hf_status status =
+            hfi_mysql_fail(io, mysql_stmt_errno(prepared), mysql_stmt_error(prepared));
+        if (base->fault == HFI_SQL_LOST)
+            base->fault = HFI_SQL_UNSENT;
+        return status;
+    }
+    hfi_count_round_trip(&base->sql->store);
+    mysql_stmt_attr_set(prepared, STMT_ATTR_UPDATE_MAX_LENGTH, &(my_bool){true});
+    if (mysql_stmt_bind_param(prepared, bindings) != 0 || mysql_stmt_execute(prepared) != 0 ||
+        (mysql_stmt_field_count(prepared) > 0 && mysql_stmt_store_result(prepared) != 0))
+        return hfi_mysql_fail(io, mysql_stmt_errno(prepared), mysql_stmt_error(prepared));
+    if (mysql_stmt_field_count(prepared) == 0) {
+        result->affected = (int64_t)mysql_stmt_affected_rows(prepared);
+        return HF_OK;
+    }
+    MYSQL_RES *shape = mysql_stmt_result_metadata(prepared);
+    bool added = shape && add_bound_rows(result, prepared, shape);
+    mysql_free_result(shape);
+    return added ? HF_OK : no_room(io);
+}
+
+/* Compared with a number, '1 or so' is 1, and the server only warns of it. */
+static hf_status refuse_mangled(const struct hfi_mysql_io *io)
+{
+    enum { LEVEL, CODE, MESSAGE, COLUMNS };
+    struct hfi_sql_result warnings = {0};
+    hf_status status = run_text(io, "SHOW WARNINGS", &warnings);
+    for (size_t i = 0; status == HF_OK && warnings.columns == COLUMNS && i < warnings.rows; i++) {
+        const struct hfi_sql_cell *row = hfi_sql_row(&warnings, i);
+        if (hfi_sql_cell_number(&row[CODE], 0) == ER_TRUNCATED_WRONG_VALUE && row[MESSAGE].data)
+            status = hfi_sql_fail(&io->connection->base, HFI_SQL_REFUSED, row[MESSAGE].data);
+    }
+    hfi_sql_result_free(&warnings);
+    return status;
+}
+
+static hf_status run_bound(const struct hfi_mysql_io *io, const char *statement,
+                           const struct hfi_sql_value *values, struct hfi_sql_result *result)
+{
+    MYSQL *db = io->connection->db;
+    struct hfi_sql_text text = {0};
+    struct hfi_sql_text bindings = {0};
+    translate(statement, values, &text, &bindings);
+    MYSQL_STMT *prepared =
+        text.data && !text.failed && !bindings.failed ? mysql_stmt_init(db) : NULL;
+    hf_status status = prepared ? execute(io, prepared, text.data, (void *)bindings.data, result)
+                                : hfi_sql_fail(&io->connection->base, HFI_SQL_NO_MEMORY, "");
+    if (status == HF_OK && result->rows > 0 && mysql_warning_count(db) > 0)
+        status = refuse_mangled(io);
+    if (prepared)
+        mysql_stmt_close(prepared);
+    free(text.data);
+    free(bindings.data);
+    return status;
+}
+
+hf_status hfi_mysql_query(struct hfi_sql_connection *connection, const char *statement,
+                          const struct hfi_sql_value *values, size_t count,
+                          struct hfi_sql_result *result, const struct hfi_call *call)
+{
+    struct hfi_mysql_io io;
+    hfi_mysql_enter(&io, (struct hfi_mysql_connection *)connection, call);
+    hf_status status =
+        count > 0 ? run_bound(&io, statement, values, result) : run_text(&io, statement, result);
+    hfi_mysql_leave(&io);
+    return status;
+}

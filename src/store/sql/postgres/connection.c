@@ -1,0 +1,115 @@
+/* Opening and closing connections. */
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "store/net.h"
+#include "store/sql/postgres/postgres.h"
+
+/* By default libpq prints notices. */
+static void ignore_notice(void *arg, const char *message)
+{
+    (void)arg;
+    (void)message;
+}
+
+/* libpq has no codes for a failure to connect, but a verbose message quotes the server's. */
+static enum hfi_sql_fault fault_of(const char *message)
+{
+    static const struct {
+        const char *words;
+        enum hfi_sql_fault fault;
+    } causes[] = {
+        {"read-only", HFI_SQL_READ_ONLY},
+        {" 28P01: ", HFI_SQL_DENIED},
+        {" 28000: ", HFI_SQL_DENIED},
+        {" 42501: ", HFI_SQL_DENIED},
+        {"authentication failed", HFI_SQL_DENIED},
+        {"no password supplied", HFI_SQL_DENIED},
+        {"certificate", HFI_SQL_DENIED},
+        {"SSL was required", HFI_SQL_DENIED},
+        {" 3D000: ", HFI_SQL_REFUSED},
+        {"no such database", HFI_SQL_REFUSED},
+        {"invalid ", HFI_SQL_REFUSED},
+        {"definition of service", HFI_SQL_REFUSED},
+    };
+    for (size_t i = 0; i < sizeof causes / sizeof *causes; i++)
+        if (strstr(message, causes[i].words))
+            return causes[i].fault;
+    return HFI_SQL_UNSENT;
+}
+
+static hf_status fail_to_connect(struct hfi_sql_connection *connection)
+{
+    const char *message = PQerrorMessage(hfi_postgres_of(connection));
+    char line[HFI_MESSAGE_SIZE];
+    snprintf(line, sizeof line, "%.*s", (int)strcspn(message, "\n"), message);
+    const char *cause = strncmp(line, "connection to ", 14) == 0 ? strstr(line, " failed: ") : NULL;
+    cause = cause ? cause + strlen(" failed: ") : line;
+    enum hfi_sql_fault fault = fault_of(cause);
+    const char *code = strstr(cause, ":  ");
+    if (code && strlen(code) > strlen(":  28P01: ") && code[strlen(":  28P01")] == ':')
+        cause = code + strlen(":  28P01: ");
+    return hfi_sql_fail(connection, fault,
+                        fault == HFI_SQL_READ_ONLY ? "the server is read-only" : cause);
+}
+
+static hf_status dial(struct hfi_sql_connection *base, const struct hfi_host *host,
+                      const char *address, const struct hfi_call *call)
+{
+    struct hfi_postgres_connection *connection = (struct hfi_postgres_connection *)base;
+    struct hfi_postgres_options options = ((struct hfi_postgres *)base->sql)->options;
+    char port[16];
+    snprintf(port, sizeof port, "%d", host->port);
+    hfi_postgres_set(&options, "host", host->name);
+    hfi_postgres_set(&options, "hostaddr", address);
+    hfi_postgres_set(&options, "port", host->port ? port : NULL);
+
+    base->fault = HFI_SQL_NO_FAULT;
+    PQfinish(connection->pg);
+    PGconn *pg = connection->pg = PQconnectStartParams(options.keys, options.values, false);
+    if (!pg)
+        return hfi_no_memory();
+    PQsetNoticeProcessor(pg, ignore_notice, NULL);
+    PQsetErrorVerbosity(pg, PQERRORS_VERBOSE);
+    for (PostgresPollingStatusType next = PGRES_POLLING_WRITING; next != PGRES_POLLING_OK;
+         next = PQconnectPoll(pg)) {
+        if (PQstatus(pg) == CONNECTION_BAD || next == PGRES_POLLING_FAILED)
+            return hfi_fail_in(fail_to_connect(base), "connect");
+        hf_status status =
+            hfi_wait_fd(PQsocket(pg), next == PGRES_POLLING_READING ? POLLIN : POLLOUT, call);
+        if (status != HF_OK)
+            return hfi_fail_in(status, "connect");
+    }
+    return PQsetnonblocking(pg, true) == 0 ? HF_OK : hfi_fail_in(fail_to_connect(base), "connect");
+}
+
+hf_status hfi_postgres_connect(struct hfi_pool *pool, void **connection,
+                               const struct hfi_call *call)
+{
+    struct hfi_postgres *postgres = (struct hfi_postgres *)pool->store;
+    struct hfi_postgres_connection *made = calloc(1, sizeof *made);
+    if (!made)
+        return hfi_no_memory();
+    made->base.sql = &postgres->sql;
+    hf_status status =
+        postgres->host_count == 0 || postgres->has_address
+            ? dial(&made->base, postgres->hosts, NULL, call)
+            : hfi_sql_dial(&made->base, postgres->hosts, postgres->host_count, dial, call);
+    if (status == HF_OK)
+        *connection = made;
+    else
+        hfi_postgres_close(made);
+    return status;
+}
+
+bool hfi_postgres_alive(void *connection)
+{
+    return !hfi_readable(PQsocket(hfi_postgres_of(connection)));
+}
+
+void hfi_postgres_close(void *connection)
+{
+    PQfinish(hfi_postgres_of(connection));
+    free(connection);
+}

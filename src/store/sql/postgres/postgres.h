@@ -1,0 +1,72 @@
+/* The PostgreSQL driver. Only the listener keeps state in a session, so the rest works through a
+ * pooler in transaction mode. */
+#ifndef HOLDFAST_POSTGRES_H
+#define HOLDFAST_POSTGRES_H
+
+#include <libpq-fe.h>
+
+#include "store/sql/routine.h"
+#include "store/sql/server.h"
+
+enum { HFI_POSTGRES_OPTIONS_MAX = HFI_URL_MAX_PARAMS + 16 };
+
+/* libpq's settings, of which a later one overrides an earlier. */
+struct hfi_postgres_options {
+    const char *keys[HFI_POSTGRES_OPTIONS_MAX];
+    const char *values[HFI_POSTGRES_OPTIONS_MAX];
+    size_t count;
+};
+
+struct hfi_postgres {
+    struct hfi_sql sql;
+    struct hfi_postgres_options options;
+    struct hfi_host hosts[HFI_URL_MAX_HOSTS];
+    size_t host_count; /* 0 if libpq finds the server by itself */
+    bool has_address;  /* hostaddr= is set, so a host is only a name for TLS to check */
+    char host_list[HFI_URL_MAX + 1];
+};
+
+struct hfi_postgres_connection {
+    struct hfi_sql_connection base;
+    PGconn *pg;
+};
+
+static inline PGconn *hfi_postgres_of(struct hfi_sql_connection *connection)
+{
+    return ((struct hfi_postgres_connection *)connection)->pg;
+}
+
+/* options.c */
+
+hf_status hfi_postgres_configure(struct hfi_postgres *postgres, struct hfi_url *url);
+/* A NULL value is left out. */
+void hfi_postgres_set(struct hfi_postgres_options *options, const char *key, const char *value);
+
+/* connection.c */
+
+hf_status hfi_postgres_connect(struct hfi_pool *pool, void **connection,
+                               const struct hfi_call *call);
+bool hfi_postgres_alive(void *connection);
+void hfi_postgres_close(void *connection);
+
+/* statement.c */
+
+hf_status hfi_postgres_query(struct hfi_sql_connection *connection, const char *statement,
+                             const struct hfi_sql_value *values, size_t count,
+                             struct hfi_sql_result *result, const struct hfi_call *call);
+/* Waits for input and reads it. */
+hf_status hfi_postgres_receive(struct hfi_sql_connection *connection, short events,
+                               const struct hfi_call *call);
+
+/* listener.c */
+
+hf_status hfi_postgres_is_pooled(struct hfi_sql_connection *connection, bool *pooled,
+                                 const struct hfi_call *call);
+hf_status hfi_postgres_listen(struct hfi_sql *sql, const struct hfi_call *call);
+
+/* health.c */
+
+hf_status hfi_postgres_diagnose(struct hfi_sql_connection *connection, hf_warning_fn warn,
+                                void *arg, const struct hfi_call *call);
+
+#endif

@@ -1,0 +1,173 @@
+/* Running statements without blocking, and what PostgreSQL's errors mean. */
+#include <inttypes.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "store/sql/postgres/postgres.h"
+
+enum { BYTEA_OID = 17 };
+
+static enum hfi_sql_fault fault_of(const PGresult *error)
+{
+    /* The first prefix that matches counts. */
+    static const struct {
+        const char *prefix;
+        enum hfi_sql_fault fault;
+    } states[] = {
+        {"40001", HFI_SQL_RETRY},
+        {"40P01", HFI_SQL_RETRY},
+        {"55P03", HFI_SQL_LOCK_TIMEOUT},
+        {"57014", HFI_SQL_LOCK_TIMEOUT},
+        {"42P01", HFI_SQL_NO_TABLE},
+        {"42883", HFI_SQL_NO_TABLE},
+        {"42703", HFI_SQL_NO_COLUMN},
+        {"42501", HFI_SQL_DENIED},
+        {"3F000", HFI_SQL_DENIED},
+        {"25006", HFI_SQL_READ_ONLY},
+        {"53", HFI_SQL_AILING},
+        {"58", HFI_SQL_AILING},
+        {"XX", HFI_SQL_AILING},
+        {"08", HFI_SQL_LOST},
+        {"40", HFI_SQL_LOST},
+        {"57", HFI_SQL_LOST},
+    };
+    const char *state = PQresultErrorField(error, PG_DIAG_SQLSTATE);
+    const char *severity = PQresultErrorField(error, PG_DIAG_SEVERITY_NONLOCALIZED);
+    /* Only a plain ERROR from the server itself proves a rollback. */
+    if (!state || !severity || strcmp(severity, "ERROR") != 0)
+        return HFI_SQL_LOST;
+    for (size_t i = 0; i < sizeof states / sizeof *states; i++)
+        if (strncmp(state, states[i].prefix, strlen(states[i].prefix)) == 0)
+            return states[i].fault;
+    return HFI_SQL_REFUSED;
+}
+
+static hf_status fail_with(struct hfi_sql_connection *connection, enum hfi_sql_fault fault,
+                           const char *message)
+{
+    char line[HFI_MESSAGE_SIZE];
+    snprintf(line, sizeof line, "%.*s", (int)strcspn(message, "\n"), message);
+    return hfi_sql_fail(connection, fault, line);
+}
+
+hf_status hfi_postgres_receive(struct hfi_sql_connection *connection, short events,
+                               const struct hfi_call *call)
+{
+    PGconn *pg = hfi_postgres_of(connection);
+    hf_status status = hfi_wait_fd(PQsocket(pg), events, call);
+    if (status != HF_OK)
+        connection->fault = HFI_SQL_LOST;
+    /* Twice, because one read can leave part of a TLS record where poll() does not see it. */
+    else if (!PQconsumeInput(pg) || (PQisBusy(pg) && !PQconsumeInput(pg)))
+        status = fail_with(connection, HFI_SQL_LOST, PQerrorMessage(pg));
+    /* A reply that keeps coming would outlast any deadline. */
+    else if (PQisBusy(pg) && (status = hfi_call_check(call)) != HF_OK)
+        connection->fault = HFI_SQL_LOST;
+    return status;
+}
+
+static bool add_cell(struct hfi_sql_result *result, const PGresult *rows, int row, int column)
+{
+    const char *text = PQgetvalue(rows, row, column);
+    if (PQgetisnull(rows, row, column))
+        return hfi_sql_result_add(result, HFI_SQL_NULL, NULL, 0);
+    if (PQftype(rows, column) != BYTEA_OID)
+        return hfi_sql_result_add(result, HFI_SQL_TEXT, text, strlen(text));
+    size_t size;
+    unsigned char *bytes = PQunescapeBytea((const unsigned char *)text, &size);
+    bool added = bytes && hfi_sql_result_add(result, HFI_SQL_BYTES, bytes, size);
+    PQfreemem(bytes);
+    return added;
+}
+
+/* Of several statements, the last gives the result. */
+static hf_status read_result(struct hfi_sql_connection *connection, PGresult *reply,
+                             struct hfi_sql_result *result)
+{
+    if (PQresultStatus(reply) != PGRES_TUPLES_OK && PQresultStatus(reply) != PGRES_COMMAND_OK) {
+        const char *message = PQresultErrorField(reply, PG_DIAG_MESSAGE_PRIMARY);
+        return fail_with(connection, fault_of(reply),
+                         message ? message : PQresultErrorMessage(reply));
+    }
+    hfi_sql_result_free(result);
+    int columns = PQnfields(reply);
+    result->columns = (size_t)columns;
+    result->affected = strtoll(PQcmdTuples(reply), NULL, 10);
+    bool added = true;
+    for (int i = 0; i < columns && added; i++)
+        added =
+            hfi_sql_result_add(result, HFI_SQL_TEXT, PQfname(reply, i), strlen(PQfname(reply, i)));
+    for (int row = 0; row < PQntuples(reply); row++)
+        for (int i = 0; i < columns && added; i++)
+            added = add_cell(result, reply, row, i);
+    return added ? HF_OK : hfi_sql_fail(connection, HFI_SQL_LOST, "out of memory for the reply");
+}
+
+/* Reads up to the server's word that it is ready, which follows the commit. */
+static hf_status finish(struct hfi_sql_connection *connection, struct hfi_sql_result *result,
+                        const struct hfi_call *call)
+{
+    PGconn *pg = hfi_postgres_of(connection);
+    hf_status io = HF_OK;
+    while (io == HF_OK && PQflush(pg) > 0)
+        io = hfi_postgres_receive(connection, POLLIN | POLLOUT, call);
+    hf_status status = HF_OK;
+    while (io == HF_OK && connection->fault != HFI_SQL_LOST) {
+        if (PQisBusy(pg)) {
+            io = hfi_postgres_receive(connection, POLLIN, call);
+            continue;
+        }
+        PGresult *reply = PQgetResult(pg);
+        if (!reply)
+            break;
+        if (status == HF_OK)
+            status = read_result(connection, reply, result);
+        PQclear(reply);
+    }
+    if (io == HF_OK && status == HF_OK && PQstatus(pg) != CONNECTION_OK)
+        return fail_with(connection, HFI_SQL_LOST, PQerrorMessage(pg));
+    return io == HF_OK ? status : io;
+}
+
+/* The server infers each value's type. False if memory ran out or libpq refused. */
+static bool send_bound(PGconn *pg, const char *statement, const struct hfi_sql_value *values,
+                       size_t count)
+{
+    const char **data = calloc(count, sizeof *data);
+    int *sizes = calloc(2 * count, sizeof *sizes);
+    struct hfi_sql_text texts = {0}; /* each followed by a NUL */
+    for (size_t i = 0; i < count; i++) {
+        if (values[i].type == HFI_SQL_NUMBER)
+            hfi_sql_add(&texts, "%" PRId64, values[i].number);
+        else if (values[i].type == HFI_SQL_TEXT)
+            hfi_sql_add(&texts, "%.*s", (int)values[i].size, values[i].data);
+        hfi_sql_add_bytes(&texts, "", 1);
+    }
+    bool sent = data && sizes && !texts.failed;
+    const char *text = texts.data;
+    for (size_t i = 0; sent && i < count; i++, text += strlen(text) + 1) {
+        bool binary = values[i].type == HFI_SQL_BYTES;
+        if (values[i].type != HFI_SQL_NULL)
+            data[i] = binary && values[i].size > 0 ? values[i].data : text;
+        sizes[i] = (int)values[i].size;
+        sizes[count + i] = binary;
+    }
+    sent =
+        sent && PQsendQueryParams(pg, statement, (int)count, NULL, data, sizes, sizes + count, 0);
+    free(texts.data);
+    free(sizes);
+    free((void *)data);
+    return sent;
+}
+
+hf_status hfi_postgres_query(struct hfi_sql_connection *connection, const char *statement,
+                             const struct hfi_sql_value *values, size_t count,
+                             struct hfi_sql_result *result, const struct hfi_call *call)
+{
+    PGconn *pg = hfi_postgres_of(connection);
+    if (count > 0 ? send_bound(pg, statement, values, count) : PQsendQuery(pg, statement))
+        return finish(connection, result, call);
+    const char *message = PQerrorMessage(pg);
+    return fail_with(connection, HFI_SQL_UNSENT, *message ? message : "out of memory");
+}

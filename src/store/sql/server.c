@@ -1,0 +1,106 @@
+#include "store/sql/server.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "store/net.h"
+
+/* An equal part of the time that is left, so that a silent server leaves some for the others. */
+static struct hfi_call share_of(const struct hfi_call *call, size_t parts)
+{
+    struct hfi_call share = *call;
+    hfi_time now = hfi_now();
+    if (call->deadline > now)
+        share.deadline = now + (call->deadline - now) / (int64_t)parts;
+    return share;
+}
+
+/* The drivers' own look-ups have no deadline. */
+static hf_status dial_host(struct hfi_sql_connection *connection, const struct hfi_host *host,
+                           hfi_sql_dial_fn dial, const struct hfi_call *call)
+{
+    if (!*host->name || strchr("/@", *host->name))
+        return dial(connection, host, NULL, call);
+    struct addrinfo *addresses;
+    hf_status status = hfi_resolve(host->name, host->port, &addresses, call);
+    if (status != HF_OK)
+        return status;
+    for (const struct addrinfo *next = addresses; next; next = next->ai_next) {
+        char address[NI_MAXHOST] = "";
+        getnameinfo(next->ai_addr, next->ai_addrlen, address, sizeof address, NULL, 0,
+                    NI_NUMERICHOST);
+        struct hfi_call share = share_of(call, next->ai_next ? 2 : 1);
+        status = dial(connection, host, address, &share);
+        if (status != HF_UNAVAILABLE || connection->fault == HFI_SQL_READ_ONLY)
+            break;
+    }
+    freeaddrinfo(addresses);
+    return status;
+}
+
+hf_status hfi_sql_dial(struct hfi_sql_connection *connection, const struct hfi_host *hosts,
+                       size_t count, hfi_sql_dial_fn dial, const struct hfi_call *call)
+{
+    char causes[HFI_MESSAGE_SIZE] = "";
+    size_t first = connection->sql->host;
+    for (size_t tried = 0; tried < count; tried++) {
+        size_t at = (first + tried) % count;
+        struct hfi_call share = share_of(call, count - tried);
+        hf_status status = dial_host(connection, &hosts[at], dial, &share);
+        if (status == HF_OK)
+            connection->sql->host = at;
+        if (status != HF_UNAVAILABLE || count == 1)
+            return status;
+        hfi_set_error("%s%shost %zu: %s", causes, tried ? "; " : "", at + 1, hf_last_error());
+        hfi_save_error(causes);
+    }
+    return hfi_fail(HF_UNAVAILABLE, "no host is writable: %s", causes);
+}
+
+/* Whether it means itself between quotes, whatever the server's settings. */
+static bool is_plain(const struct hfi_sql_value *value)
+{
+    for (size_t i = 0; i < value->size; i++) {
+        unsigned char c = (unsigned char)value->data[i];
+        if (c < ' ' || c > '~' || c == '\'' || c == '\\')
+            return false;
+    }
+    return true;
+}
+
+void hfi_sql_add_arguments(struct hfi_sql_text *text, const struct hfi_sql_value *values,
+                           size_t count, struct hfi_sql_hex hex)
+{
+    for (size_t i = 0; i < count; i++) {
+        const struct hfi_sql_value *value = &values[i];
+        hfi_sql_add_bytes(text, i ? "," : "(", 1);
+        if (value->type == HFI_SQL_NUMBER) {
+            hfi_sql_add(text, "%" PRId64, value->number);
+        } else if (is_plain(value)) {
+            hfi_sql_add_bytes(text, "'", 1);
+            hfi_sql_add_bytes(text, value->data, value->size);
+            hfi_sql_add_bytes(text, "'", 1);
+        } else {
+            hfi_sql_add(text, "%s", hex.before);
+            hfi_sql_add_hex(text, value->data, value->size);
+            hfi_sql_add(text, "%s", hex.after);
+        }
+    }
+    hfi_sql_add_bytes(text, ")", 1);
+}
+
+hf_status hfi_sql_run_checks(struct hfi_sql_connection *connection,
+                             const struct hfi_sql_check *checks, hf_warning_fn warn, void *arg,
+                             const struct hfi_call *call)
+{
+    for (; checks->query; checks++) {
+        struct hfi_sql_result result;
+        hf_status status = hfi_sql_query(connection, checks->query, NULL, 0, &result, call);
+        if (result.rows > 0)
+            warn(checks->problem, checks->mend, arg);
+        hfi_sql_result_free(&result);
+        if (status != HF_OK && status != HF_DENIED && status != HF_INVALID)
+            return status;
+    }
+    return HF_OK;
+}

@@ -1,0 +1,2 @@
+holdfast_program(row_agent row_agent.c)
+target_link_libraries(row_agent PRIVATE PkgConfig::JANSSON)

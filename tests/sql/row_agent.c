@@ -1,0 +1,162 @@
+/* row_agent URL: as tests/agent, for hf_row_update() and hf_schema(). A value in a request is a
+ * number, text, null or {"hex": BYTES}. */
+#include <holdfast/admin.h>
+#include <holdfast/row.h>
+#include <jansson.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { KEY_MAX = 40 };
+
+static hf_cancel *cancel;
+static json_t *request;
+static json_t *reply;
+
+static json_t *field(const char *key)
+{
+    return json_object_get(request, key);
+}
+
+static void print(json_t *message)
+{
+    json_dumpf(message, stdout, JSON_COMPACT);
+    putchar('\n');
+    fflush(stdout);
+    json_decref(message);
+}
+
+static json_t *read_request(void)
+{
+    return json_loadf(stdin, JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL, NULL);
+}
+
+/* Decoded bytes are kept in `value`. */
+static hf_column column_of(const char *name, json_t *value)
+{
+    if (json_is_integer(value))
+        return hf_column_integer(name, json_integer_value(value));
+    if (!json_is_object(value)) {
+        hf_column column = hf_column_text(name, json_string_value(value));
+        column.size = json_string_length(value);
+        return column;
+    }
+    json_t *hex = json_object_get(value, "hex");
+    size_t size = json_string_length(hex) / 2;
+    char *bytes = malloc(size + 1);
+    for (size_t i = 0; i < size; i++) {
+        const char *pair = json_string_value(hex) + 2 * i;
+        bytes[i] = (char)strtol((char[]){pair[0], pair[1], '\0'}, NULL, 16);
+    }
+    json_t *decoded = json_stringn_nocheck(bytes, size);
+    free(bytes);
+    json_object_set_new(value, "bytes", decoded);
+    return hf_column_bytes(name, json_string_value(decoded), size);
+}
+
+static json_t *read_as_hex(hf_row *row, const char *name)
+{
+    const char *data;
+    size_t size;
+    if (hf_row_get(row, name, &data, &size) != HF_OK || !data)
+        return json_null();
+    char *hex = calloc(1, 2 * size + 1);
+    for (size_t i = 0; i < size; i++)
+        snprintf(hex + 2 * i, 3, "%02x", (unsigned char)data[i]);
+    json_t *value = json_string(hex);
+    free(hex);
+    return value;
+}
+
+/* It ignores every failure, which the library must not. */
+static hf_status change_row(hf_row *row, void *arg)
+{
+    int *calls = arg;
+    size_t index;
+    const char *name;
+    json_t *value;
+    json_t *values = json_array();
+    json_object_set_new(reply, "values", values);
+    json_array_foreach(field("get"), index, value)
+        json_array_append_new(values, read_as_hex(row, json_string_value(value)));
+    json_object_foreach(field("set"), name, value) hf_row_set(row, column_of(name, value));
+    json_object_foreach(field("add"), name, value)
+    {
+        int64_t number;
+        hf_row_get_integer(row, name, &number);
+        hf_row_set(row, hf_column_integer(name, number + json_integer_value(value)));
+    }
+    if (++*calls == 1 && json_is_true(field("pause"))) {
+        print(json_pack("{ss}", "status", "PAUSED"));
+        json_decref(read_request());
+    }
+    return json_is_true(field("refuse")) ? HF_BUSY : HF_OK;
+}
+
+/* table, key, wait, the options; and for the callback get, set, add, pause, refuse -> values, calls
+ */
+static hf_status update(hf_client *client)
+{
+    hf_row_options options = HF_ROW_OPTIONS_INIT;
+    options.strategy = json_is_true(field("optimistic")) ? HF_ROW_OPTIMISTIC : HF_ROW_PESSIMISTIC;
+    options.schema = json_string_value(field("schema"));
+    options.version_column = json_string_value(field("version_column"));
+    options.fence_column = json_string_value(field("fence_column"));
+    options.fence = json_integer_value(field("fence"));
+    options.cancel = cancel;
+
+    hf_column key[KEY_MAX];
+    size_t count = 0;
+    const char *name;
+    json_t *value;
+    json_object_foreach(field("key"), name, value) key[count++] = column_of(name, value);
+    int calls = 0;
+    hf_status status =
+        hf_row_update(client, json_string_value(field("table")), key, count,
+                      json_integer_value(field("wait")), &options, change_row, &calls);
+    json_object_set_new(reply, "calls", json_integer(calls));
+    return status;
+}
+
+/* -> sql */
+static hf_status schema(hf_client *client)
+{
+    char *sql = NULL;
+    hf_status status = hf_schema(client, &sql);
+    json_object_set_new(reply, "sql", json_string(sql ? sql : ""));
+    free(sql);
+    return status;
+}
+
+static void send_reply(hf_status status)
+{
+#define NAME(name, value, words) [name] = #name,
+    static const char *const names[] = {HF_STATUS_TABLE(NAME)};
+    json_object_set_new(reply, "status", json_string(names[status] + strlen("HF_")));
+    json_object_set_new(reply, "error", json_string(status == HF_OK ? "" : hf_last_error()));
+    print(json_incref(reply));
+    json_object_clear(reply);
+}
+
+static void on_signal(int signal_number)
+{
+    (void)signal_number;
+    hf_cancel_fire(cancel);
+}
+
+int main(int argc, char **argv)
+{
+    hf_client *client;
+    reply = json_object();
+    if (hf_cancel_new(&cancel) != HF_OK)
+        abort();
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART}, NULL);
+    send_reply(hf_open(argc > 1 ? argv[1] : NULL, &client));
+    for (; (request = read_request()); json_decref(request)) {
+        bool is_schema = strcmp(json_string_value(field("call")), "schema") == 0;
+        send_reply(is_schema ? schema(client) : update(client));
+    }
+    hf_close(client);
+    return 0;
+}
