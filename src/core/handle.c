@@ -82,6 +82,15 @@ static hf_status check_detachable(const hf_client *client)
     return HF_OK;
 }
 
+/* Nothing renews a detached lock, so its owner must not be left to believe in a longer lease. */
+static hf_status check_whole_lease(const hf_client *client, int64_t asked_ms, int64_t granted_ms)
+{
+    if (granted_ms < asked_ms)
+        return hfi_fail(HF_UNSUPPORTED, "%s: this hold's lease can be %" PRId64 "ms at most",
+                        client->url->shown, granted_ms);
+    return HF_OK;
+}
+
 hf_status hf_handle_of(hf_hold hold, char handle[HF_HANDLE_SIZE])
 {
     if (!handle)
@@ -135,6 +144,8 @@ hf_status hf_lock_detached(hf_client *client, const char *name, int64_t wait_ms,
     waiter.alone = true;
     hf_hold hold;
     status = hfi_lock(&waiter, name, &hold);
+    if (status == HF_OK)
+        status = check_whole_lease(client, waiter.options.lease_ms, hf_lease_ms(hold));
     if (status == HF_OK && waiter.waited)
         status = hf_renew(hold);
     if (status != HF_OK) {
@@ -197,9 +208,9 @@ hf_status hf_handle_renew(hf_client *client, const char *handle, int64_t lease_m
         status = check_detachable(client);
     if (status != HF_OK)
         return status;
-    struct hfi_renewal renewal = {.claim = &parsed.claim,
-                                  .lease_ms = lease_ms ? lease_ms : parsed.lease_ms,
-                                  .result = HF_UNAVAILABLE};
+    int64_t asked_ms = lease_ms ? lease_ms : parsed.lease_ms;
+    struct hfi_renewal renewal = {
+        .claim = &parsed.claim, .lease_ms = asked_ms, .result = HF_UNAVAILABLE};
     status = hfi_lease_check_length("lease", renewal.lease_ms);
     if (status != HF_OK)
         return status;
@@ -211,7 +222,8 @@ hf_status hf_handle_renew(hf_client *client, const char *handle, int64_t lease_m
     while (hfi_client_resend(client, status, &resent, &call));
     if (status == HF_OK)
         status = renewal.result == HF_CANCELLED ? HF_LOST : renewal.result;
-    return finish(client, &parsed, status);
+    status = finish(client, &parsed, status);
+    return status == HF_OK ? check_whole_lease(client, asked_ms, renewal.lease_ms) : status;
 }
 
 hf_status hf_handle_release(hf_client *client, const char *handle)
