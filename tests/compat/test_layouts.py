@@ -1,14 +1,16 @@
 """The layouts of other libraries, without those libraries. tests/interop has the real ones."""
 
+import subprocess
 import uuid
 
 import pytest
 from redis.crc import key_slot
 
+from harness import HOLDFAST
 from harness.agent import FOREVER
-from harness.process import wait_until
+from harness.process import PATIENCE, wait_until
 
-pytestmark = pytest.mark.stores("redis")
+pytestmark = [pytest.mark.stores("redis"), pytest.mark.not_stores("sentinel", "cluster")]
 
 # One for each script.
 shapes = pytest.mark.parametrize("compat", ["redisson", "redisson-rw", "setnx"])
@@ -233,3 +235,27 @@ def test_break_removes_only_the_reader_with_that_token(store, agents):
     assert second.revoke(name="n", token=broken.token, now=True).status == "OK"
     assert first.renew(hold=broken.hold).status == "LOST"
     assert second.renew(hold=kept.hold).status == "OK"
+
+
+def test_a_redisson_reader_without_a_lease_key_is_not_taken_for_dead(store, server, agents):
+    key = f"{store.namespace}:n"
+    server.hset(key, mapping={"mode": "read", JAVA: 1})
+    server.pexpire(key, 100000)
+    agent = agents(store.url(compat="redisson-rw"))
+    assert agent.unlock(hold=agent.hold("n", shared=True).hold).status == "OK"
+    assert server.hgetall(key) == {"mode": "read", JAVA: "1"}
+    assert server.pttl(key) > 30000
+
+
+def test_a_detached_reader_is_refused_a_lease_that_it_cannot_have(store):
+    def holdfast(*words):
+        command = [HOLDFAST, "--store", store.url(compat="redisson-rw"), *words]
+        return subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
+
+    refusals = [holdfast("acquire", "n", "-s", "--lease", "1h")]
+    assert store.residue() == []
+    handle = holdfast("acquire", "n", "-s", "--lease", "30s").stdout
+    refusals.append(holdfast("renew", handle, "--lease", "1h"))
+    for refusal in refusals:
+        assert refusal.returncode == 64
+        assert "30000ms at most" in refusal.stderr

@@ -1,19 +1,14 @@
 -- Redisson's RReadWriteLock: a hash with `mode`, read or write, and the depth of each READER and of
--- WRITER:write. Every level of a read hold has a lease in a key of its own, and a reader without one
--- is dead. The hash expires with the longest lease.
+-- WRITER:write. Every level of a read hold has a lease in a key of its own, and the hash expires
+-- with the longest.
+--
+-- Redisson 3.52 renews the wrong lease keys when a client holds several read locks, so a reader of
+-- Redisson's counts as live for as long as the hash lasts, and nothing here makes that shorter.
 -- include: peer.lua
 local tagged = string.find(key, '{', 1, true) and key or '{' .. key .. '}'
 
 local function lease_key(owner, level)
   return tagged .. ':' .. owner .. ':rwlock_timeout:' .. level
-end
-
-local function read_lease_left(owner, depth)
-  local left = 0
-  for level = 1, depth do
-    left = math.max(left, redis.call('PTTL', lease_key(owner, level)))
-  end
-  return left
 end
 
 local dead = {}
@@ -30,11 +25,11 @@ local function holders()
     if owner ~= 'mode' then
       if not is_redisson_owner(owner, depth) then return end
       local writer = mode == 'write' and string.match(owner, '^(.*):write$')
-      local left = writer and whole or read_lease_left(owner, depth)
-      if writer or left > 0 then
-        found[#found + 1] = holder(writer or owner, not writer, math.min(left, whole))
-      else
+      local left = not writer and id_of(owner) and redis.call('PTTL', lease_key(owner, 1)) or whole
+      if left == -2 then
         dead[#dead + 1] = owner
+      else
+        found[#found + 1] = holder(writer or owner, not writer, math.min(left, whole))
       end
     end
   end
