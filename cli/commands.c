@@ -1,5 +1,7 @@
 #include "commands.h"
 
+#include "collections/commands.h"
+
 #define DURATIONS "A DURATION is like 500ms, 30s, 5m, 1h30m or 1d; a bare number is seconds."
 
 static const char run_details[] =
@@ -53,5 +55,6 @@ const struct command commands[] = {
      record_put_command, record_details},
     {"record delete", "KEY", "delete a record", WITH(IF_VERSION) | WITH(FENCE) | WITH(JSON),
      record_delete_command, record_details},
+    COLLECTION_COMMANDS(COLLECTION_ROW) /* each with its comma */
     {0},
 };

@@ -52,6 +52,25 @@ static void print_command_help(const struct command *command)
         printf("\n%s\n", command->details);
 }
 
+/* Outside a group, each group takes one line. */
+static void print_commands(const char *group)
+{
+    for (const struct command *command = commands; command->name; command++) {
+        const char *name = command->name;
+        int length = (int)strcspn(name, " ");
+        if (group && name_within(command, group)) {
+            printf("  %-24s %s\n", name, command->summary);
+        } else if (!group && !name[length]) {
+            printf("  %-9s %s\n", name, command->summary);
+        } else if (!group) {
+            printf("  %-9.*s %s", length, name, name + length + 1);
+            while (command[1].name && strncmp(command[1].name, name, length + 1) == 0)
+                printf(", %s", (++command)->name + length + 1);
+            putchar('\n');
+        }
+    }
+}
+
 void print_help(const struct args *args)
 {
     if (args->command) {
@@ -62,9 +81,7 @@ void print_help(const struct args *args)
          "Locks that work across machines, on the store that you already run:\n"
          "    holdfast run --store redis://db1 nightly-backup -- ./backup.sh\n\n"
          "Subcommands:");
-    for (const struct command *command = commands; command->name; command++)
-        if (name_within(command, args->group))
-            printf("  %-16s  %s\n", command->name, command->summary);
+    print_commands(args->group);
     print_options(LEADING_OPTIONS);
     puts("\nThe store is --store, $HOLDFAST_STORE, the URL in ~/.config/holdfast/store or in\n"
          "/etc/holdfast/store, or else a SQLite file for this user on this host.\n"
