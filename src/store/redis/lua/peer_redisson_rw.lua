@@ -2,8 +2,8 @@
 -- WRITER:write. Every level of a read hold has a lease in a key of its own, and the hash expires
 -- with the longest.
 --
--- Redisson 3.52 renews the wrong lease keys when a client holds several read locks, so a reader of
--- Redisson's counts as live for as long as the hash lasts, and nothing here makes that shorter.
+-- Redisson 3.52 renews the wrong lease keys when a client re-enters a read lock or holds several.
+-- So a reader of Redisson's counts as live while the hash lasts, and nothing here shortens that.
 -- include: peer.lua
 local tagged = string.find(key, '{', 1, true) and key or '{' .. key .. '}'
 
