@@ -52,8 +52,12 @@ static hf_status parse(struct handle *handle, const char *text)
             fields[i] = strsep(&rest, ".");
     }
     if (!fields[NAME] || rest || strcmp(fields[FORMAT], "hf1") != 0 ||
-        !parse_fields(handle, fields))
-        return hfi_fail(HF_INVALID, "'%.40s' is not a lock's handle", text);
+        !parse_fields(handle, fields)) {
+        /* It may be a URL, so stop before any password. */
+        int shown = (int)hfi_min((int64_t)strcspn(text, ":"), 40);
+        return hfi_fail(HF_INVALID, "'%.*s%s' is not a lock's handle", shown, text,
+                        text[shown] ? "..." : "");
+    }
     return HF_OK;
 }
 
