@@ -52,23 +52,24 @@ static void print_command_help(const struct command *command)
         printf("\n%s\n", command->details);
 }
 
-/* Outside a group, each group takes one line. */
-static void print_commands(const char *group)
+/* A group takes one line, which names its subcommands. They are next to each other in the table. */
+static void print_subcommands(const char *group)
 {
+    fputs("Subcommands:", stdout);
+    const char *previous = "";
     for (const struct command *command = commands; command->name; command++) {
-        const char *name = command->name;
+        const char *name = name_within(command, group);
+        if (!name)
+            continue;
         int length = (int)strcspn(name, " ");
-        if (group && name_within(command, group)) {
-            printf("  %-24s %s\n", name, command->summary);
-        } else if (!group && !name[length]) {
-            printf("  %-9s %s\n", name, command->summary);
-        } else if (!group) {
-            printf("  %-9.*s %s", length, name, name + length + 1);
-            while (command[1].name && strncmp(command[1].name, name, length + 1) == 0)
-                printf(", %s", (++command)->name + length + 1);
-            putchar('\n');
-        }
+        if (name[length] && strncmp(previous, name, (size_t)length + 1) == 0)
+            printf(",%s", name + length);
+        else
+            printf("\n  %-*.*s  %s", group ? 15 : 8, length, name,
+                   name[length] ? name + length + 1 : command->summary);
+        previous = name;
     }
+    putchar('\n');
 }
 
 void print_help(const struct args *args)
@@ -77,11 +78,13 @@ void print_help(const struct args *args)
         print_command_help(args->command);
         return;
     }
-    puts("Usage: holdfast SUBCOMMAND [OPTIONS] [ARGUMENTS]\n\n"
-         "Locks that work across machines, on the store that you already run:\n"
-         "    holdfast run --store redis://db1 nightly-backup -- ./backup.sh\n\n"
-         "Subcommands:");
-    print_commands(args->group);
+    if (args->group)
+        printf("Usage: holdfast %s SUBCOMMAND [OPTIONS] ARGUMENTS\n\n", args->group);
+    else
+        puts("Usage: holdfast SUBCOMMAND [OPTIONS] [ARGUMENTS]\n\n"
+             "Locks that work across machines, on the store that you already run:\n"
+             "    holdfast run --store redis://db1 nightly-backup -- ./backup.sh\n");
+    print_subcommands(args->group);
     print_options(LEADING_OPTIONS);
     puts("\nThe store is --store, $HOLDFAST_STORE, the URL in ~/.config/holdfast/store or in\n"
          "/etc/holdfast/store, or else a SQLite file for this user on this host.\n"

@@ -91,7 +91,8 @@ int64_t job_slack_ms(const struct terms *terms)
     return ms_until_kill(*terms->hold) - terms->grace_ms;
 }
 
-/* Gives the guard the current deadline, and returns the time at which it will send TERM. */
+/* Gives the guard the current deadline, and returns when it will send TERM: 0 if the hold is lost.
+ */
 static int64_t feed_guard(const struct job *job, const struct terms *terms)
 {
     if (!terms->hold)
@@ -100,7 +101,7 @@ static int64_t feed_guard(const struct job *job, const struct terms *terms)
     int64_t kill_at = now + ms_until_kill(*terms->hold);
     /* A lost hold has no time left, but its job may use what the guard was last told. */
     if (hf_check(*terms->hold) != HF_OK)
-        return now;
+        return 0;
     wire_send(job->guard, &(struct message){.kind = MSG_LEASE, .at = kill_at});
     return kill_at - terms->grace_ms;
 }
