@@ -7,8 +7,25 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 holdfast_program(holdfast_cli ${sources})
 target_include_directories(holdfast_cli PRIVATE .)
 target_link_libraries(holdfast_cli PRIVATE PkgConfig::JANSSON)
+# Binding once, before the forks, keeps the linker's pages out of the guard and the relay.
+target_link_options(holdfast_cli PRIVATE LINKER:-z,now)
 
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(holdfast_cli PROPERTIES OUTPUT_NAME holdfast
   INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
 install(TARGETS holdfast_cli RUNTIME COMPONENT cli)
+
+foreach(section 1 3)
+  set(page holdfast.${section})
+  configure_file(${PROJECT_SOURCE_DIR}/man/${page} ${page} @ONLY)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${page}
+    DESTINATION ${CMAKE_INSTALL_MANDIR}/man${section} COMPONENT cli)
+endforeach()
+
+# Debian's zsh looks in vendor-completions under /usr, and in site-functions under /usr/local.
+set(HOLDFAST_ZSH_DIR ${CMAKE_INSTALL_DATADIR}/zsh/site-functions CACHE STRING
+  "Where to install the zsh completion")
+install(FILES ${PROJECT_SOURCE_DIR}/completions/holdfast.bash RENAME holdfast
+  DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions COMPONENT cli)
+install(FILES ${PROJECT_SOURCE_DIR}/completions/_holdfast
+  DESTINATION ${HOLDFAST_ZSH_DIR} COMPONENT cli)
