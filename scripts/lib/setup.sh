@@ -70,7 +70,7 @@ need_mysql() {
 # that start no system service.
 need_test_tools() {
     need_drivers libcmocka-dev libzookeeper-java default-jre-headless \
-        redis-tools faketime \
+        redis-tools faketime groff-base zsh \
         mariadb-server-core mariadb-client-core postgresql-client openssl
     need_postgres
     need_python

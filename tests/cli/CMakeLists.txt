@@ -1,0 +1,2 @@
+holdfast_program(once once.c)
+target_link_libraries(once PRIVATE test_main)

@@ -1,0 +1,126 @@
+"""The job never outlives the lock."""
+
+import os
+import signal
+
+import pytest
+
+from cli.shell import HOLD, STUBBORN_TREE, TREE_IS_DEAD, assert_fails, finish, wait_for_death
+from harness.process import now
+
+
+def test_a_lost_lock_stops_the_whole_tree_even_if_the_job_then_exits_0(shell):
+    job = """
+        trap 'echo term > heard; exit 0' TERM
+        sh -c 'echo $$ > worker; exec sleep 600' | cat &
+        wait
+    """
+    holder = shell.start("run", "--lease", "3s", "--grace", "1.5s", "n", "-c", job)
+    worker = shell.process("worker")
+    shell.ok("break", "n", "--force")
+    assert_fails(finish(holder), 125, "lost the lock 'n'", "broken", "job was stopped")
+    assert shell.lines("heard") == ["term"]
+    assert not worker.alive
+
+
+def test_a_job_that_ends_before_it_hears_of_the_loss_still_fails(shell):
+    assert_fails(shell.run("run", "n", "holdfast", "break", "n", "--force", "--now"), 125, "lost")
+
+
+def test_max_hold_gives_term_then_the_grace_then_kill_and_only_then_the_lock(shell):
+    start = now()
+    holder = shell.start("run", "--max-hold", "1s", "--grace", "1s", "n", "-c", STUBBORN_TREE)
+    shell.wait_for("job")
+    shell.ok("run", "n", "-c", TREE_IS_DEAD)
+    assert now() - start >= 2
+    assert_fails(finish(holder), 124, "--max-hold 1s")
+
+
+def test_a_job_that_heeds_term_can_clean_up_and_need_not_wait_out_the_grace(shell):
+    job = "trap 'sleep 0.2 && echo clean; exit' TERM; sleep 600 & wait"
+    done = shell.run("run", "--max-hold", "1s", "--lease", "1h", "n", "-c", job)
+    assert_fails(done, 124)
+    assert done.stdout == "clean\n"
+
+
+@pytest.mark.parametrize("kill", [os.kill, os.killpg])
+def test_after_kill_9_the_guard_stops_the_tree_and_frees_the_lock_early(shell, kill):
+    holder = shell.start("run", "--lease", "1h", "--grace", "200ms", "n", "-c", STUBBORN_TREE)
+    shell.tree()
+    kill(holder.pid, signal.SIGKILL)
+    shell.ok("run", "n", "-c", TREE_IS_DEAD)
+    assert "holdfast was killed" in finish(holder).stderr
+
+
+def test_the_job_of_a_stopped_holdfast_is_dead_before_the_next_starts(shell):
+    holder = shell.start("run", "--lease", "2s", "n", "-c", STUBBORN_TREE)
+    shell.tree()
+    holder.send_signal(signal.SIGSTOP)
+    shell.ok("run", "n", "-c", TREE_IS_DEAD)
+    holder.send_signal(signal.SIGCONT)
+    assert_fails(finish(holder), 125, "not renewed")
+
+
+@pytest.mark.parametrize("generations", [1, 2], ids=["relay", "guard"])
+def test_killing_a_helper_process_stops_the_job_too(shell, generations):
+    holder = shell.start("run", "--grace", "200ms", "n", "-c", STUBBORN_TREE)
+    victim, *_ = shell.tree()
+    for _ in range(generations):
+        victim = shell.watch(victim.parent)
+    victim.send(signal.SIGKILL)
+    shell.ok("run", "n", "-c", TREE_IS_DEAD)
+    assert_fails(finish(holder), 125, "was killed")
+
+
+def test_a_tree_that_keeps_forking_is_killed(shell):
+    (shell.folder / "hop").write_text("[ -e go ] || { echo >> hops; setsid sh hop & }\n")
+    done = shell.run("run", "--max-hold", "0.5", "--grace", "0", "n", "-c", f"sh hop; {HOLD}")
+    assert_fails(done, 124)  # a survivor would have kept the pipes open
+    assert shell.lines("hops")
+
+
+def test_what_a_job_leaves_behind_when_it_exits_lives_on_and_holds_nothing(shell):
+    shell.ok("run", "n", "-c", "sleep 600 >/dev/null 2>&1 & echo $! > daemon")
+    assert shell.is_free("n")
+    assert shell.process("daemon").alive
+
+
+def test_what_a_job_leaves_behind_when_it_is_killed_is_stopped(shell):
+    holder = shell.start("run", "--grace", "200ms", "n", "-c", STUBBORN_TREE)
+    job, *_ = shell.tree()
+    job.send(signal.SIGKILL)
+    shell.ok("run", "n", "-c", TREE_IS_DEAD)
+    assert finish(holder).returncode == 137
+
+
+def test_processes_that_the_caller_started_are_not_the_jobs(shell):
+    caller = "sleep 600 >/dev/null 2>&1 & echo $! > bystander"
+    assert_fails(shell.sh(f"{caller}; exec holdfast run --max-hold 0.1 n sleep 600"), 124)
+    assert shell.process("bystander").alive
+
+
+def test_a_host_that_dies_whole_frees_the_lock_with_its_lease(shell):
+    holder = shell.start("run", "--lease", "2s", "n", "-c", "echo $$ > job; exec sleep 600")
+    job = shell.process("job")
+    relay = shell.watch(job.parent)
+    everything = [shell.watch(holder.pid), shell.watch(relay.parent), relay, job]
+    for how in signal.SIGSTOP, signal.SIGKILL:
+        for process in reversed(everything):
+            process.send(how)
+    wait_for_death(everything)
+    shell.ok("run", "-w", "5s", "n", "true")
+
+
+def test_a_job_that_is_paused_past_its_lease_has_its_write_refused(shell):
+    holder = shell.start(
+        "run", "--lease", "2s", "n", "-c", "echo $HOLDFAST_TOKEN > token; " + STUBBORN_TREE
+    )
+    for process in [shell.watch(holder.pid), *shell.tree()]:
+        process.send(signal.SIGSTOP)
+    shell.ok(
+        "run", "n", "-c", f"{TREE_IS_DEAD} && holdfast record put k new --fence $HOLDFAST_TOKEN"
+    )
+    holder.send_signal(signal.SIGCONT)
+    assert_fails(finish(holder), 125, "'n'")
+    assert_fails(shell.run("record", "put", "k", "old", "--fence", *shell.lines("token")), 125)
+    assert shell.ok("record", "get", "k") == "new"
