@@ -4,7 +4,6 @@ import time
 
 import pytest
 
-from harness.process import wait_until
 from interop.peer import assert_no_update_is_lost
 from interop.redis_peers import WAIT_MS, assert_each_blocks_the_other, assert_release_is_heard, url
 
