@@ -40,6 +40,7 @@ class Proxy:
         self.reply_delay = 0  # seconds
         self.refusing = False  # new connections are reset at once
         self.faults = 0  # how many of the one-off faults have struck
+        self.requests = 0  # how many writes have come from clients
         self._flowing = threading.Event()
         self._flowing.set()
         self._lock = threading.Lock()
@@ -53,6 +54,10 @@ class Proxy:
     def cut(self):
         """Silence, as in a partition: nothing is refused, and it all arrives after heal()."""
         self._flowing.clear()
+
+    def cut_at(self, containing):
+        """As cut(), from the next request with these bytes."""
+        self._trap = ("cut", containing)
 
     def heal(self):
         self.reply_delay, self.refusing, self._trap = 0, False, None
@@ -135,8 +140,13 @@ class Proxy:
     def _pass_requests(self, pair):
         with contextlib.suppress(OSError):
             while data := pair.client.recv(1 << 16):
+                self.requests += 1
                 self._flowing.wait()
                 trap = self._spring_trap(data)
+                if trap == "cut":
+                    self.cut()
+                    self.faults += 1
+                    self._flowing.wait()
                 if trap == "late":
                     self._late.append((pair.server.dup(), data))
                     pair.drop_reply = None  # the reply thread leaves the server's end open
