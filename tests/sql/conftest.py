@@ -1,10 +1,12 @@
 import contextlib
 import copy
 import secrets
+import shutil
 
 import pytest
 
 from harness.agent import Agent
+from harness.process import wait_until
 
 
 class RowAgent(Agent):
@@ -28,3 +30,44 @@ def empty(store, tmp_path):
         made.database = f"d{secrets.token_hex(6)}"
         store.ask(f"CREATE DATABASE {made.database}")
     return made
+
+
+@pytest.fixture
+def servers(store):
+    """servers(...) makes another store of the same kind, not yet started, for this test alone."""
+    with contextlib.ExitStack() as stack:
+
+        def make(*arguments):
+            folder = store.folder.parent / secrets.token_hex(4)
+            made = type(store)(folder, *arguments)
+            stack.callback(shutil.rmtree, folder, ignore_errors=True)
+            stack.callback(made.stop)
+            return made
+
+        yield make
+
+
+@pytest.fixture
+def configure(store):
+    """configure(NAME=VALUE, ...) changes the server's settings until the test ends."""
+
+    def apply(name, value):
+        if store.dialect == "mysql":
+            store.ask(f"SET GLOBAL {name} = {value!r}")
+            return
+        store.ask(f"ALTER SYSTEM SET {name} = {value!r}")
+        store.ask("SELECT pg_reload_conf()")
+        wait_until(lambda: current(name) == value, f"{name} to change")
+
+    def current(name):
+        ask = "SELECT @@global." if store.dialect == "mysql" else "SHOW "
+        return store.ask(ask + name)[0][0]
+
+    with contextlib.ExitStack() as stack:
+
+        def change(**settings):
+            for name, value in settings.items():
+                stack.callback(apply, name, current(name))
+                apply(name, value)
+
+        yield change

@@ -44,17 +44,23 @@ hf_status hfi_sql_query(struct hfi_sql_connection *connection, const char *state
     return status;
 }
 
-void hfi_sql_roll_back(struct hfi_sql_connection *connection)
+void hfi_sql_tidy(struct hfi_sql_connection *connection, const char *statement)
 {
     enum hfi_sql_fault fault = connection->fault;
-    if (fault >= HFI_SQL_READ_ONLY || !connection->sql->driver->in_transaction(connection))
+    if (fault >= HFI_SQL_READ_ONLY)
         return;
     char message[HFI_MESSAGE_SIZE];
     hfi_save_error(message);
     struct hfi_call call = hfi_store_call(&connection->sql->store);
-    bool ended = hfi_sql_query(connection, "ROLLBACK", NULL, 0, NULL, &call) == HF_OK;
-    connection->fault = ended ? fault : HFI_SQL_UNSENT;
+    bool done = hfi_sql_query(connection, statement, NULL, 0, NULL, &call) == HF_OK;
+    connection->fault = done ? fault : HFI_SQL_UNSENT;
     hfi_set_error("%s", message);
+}
+
+void hfi_sql_roll_back(struct hfi_sql_connection *connection)
+{
+    if (connection->sql->driver->in_transaction(connection))
+        hfi_sql_tidy(connection, "ROLLBACK");
 }
 
 hf_status hfi_sql_fail(struct hfi_sql_connection *connection, enum hfi_sql_fault fault,

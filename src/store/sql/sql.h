@@ -109,7 +109,11 @@ hf_status hfi_sql_query(struct hfi_sql_connection *connection, const char *state
                         const struct hfi_sql_value *values, size_t count,
                         struct hfi_sql_result *result, const struct hfi_call *call);
 
-/* Ends the transaction, if there is one, and leaves the message and the fault as they were. */
+/* Runs a statement that cleans up, and leaves the message and the fault as they were. If it fails,
+ * the connection is of no more use. */
+void hfi_sql_tidy(struct hfi_sql_connection *connection, const char *statement);
+
+/* Tidies with ROLLBACK, if there is a transaction. */
 void hfi_sql_roll_back(struct hfi_sql_connection *connection);
 
 /* Adds a name, quoted for this database. */

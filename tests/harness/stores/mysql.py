@@ -26,7 +26,7 @@ class MariaDbServer(Server):
         super().__init__([*serve, *options], folder / "log", self._answers)
 
     def _commands(self, common):
-        common += ["--innodb-log-file-size=16M"]
+        common += ["--innodb-log-file-size=16M", "--skip-ssl"]
         make = [program("mariadb-install-db"), *common, "--skip-test-db"]
         make += ["--auth-root-authentication-method=normal"]
         return make, [program("mariadbd", "/usr/sbin"), *common]
@@ -64,9 +64,9 @@ class MariaDb(SqlStore):
     current_schema = "DATABASE()"
     server_class = MariaDbServer
 
-    def __init__(self, folder):
+    def __init__(self, folder, *options):
         super().__init__(folder)
-        self.server = self.server_class(folder)
+        self.server = self.server_class(folder, *options)
         self.port = self.server.port
         self.database = "app"
 

@@ -133,9 +133,9 @@ class Postgres(SqlStore):
     name = dialect = "postgres"
     current_schema = "current_schema()"
 
-    def __init__(self, folder):
+    def __init__(self, folder, primary=None):
         super().__init__(folder)
-        self.server = PostgresServer(folder)
+        self.server = PostgresServer(folder, primary)
         self.port = self.server.port
         self.database = "postgres"
 

@@ -8,6 +8,9 @@
 /* Ends each statement of the script. The DELIMITER lines are for the mysql command alone. */
 #define END "$$"
 
+/* The name of the user lock that is held while the script runs. */
+#define INSTALLING "LEFT(CONCAT('holdfast.', DATABASE()), 64)"
+
 /* A statement's time limit also counts its work, so a shorter one would take a slow server for a
  * locked row. */
 enum { SHORTEST_LIMIT_MS = 100 };
@@ -128,8 +131,8 @@ static void limit_wait(struct hfi_sql_text *statement, int64_t ms)
 }
 
 /* DDL is not transactional here, but each statement can be repeated, and routines come last. */
-static hf_status install(struct hfi_sql_connection *connection, const char *script,
-                         const struct hfi_call *call)
+static hf_status run_script(struct hfi_sql_connection *connection, const char *script,
+                            const struct hfi_call *call)
 {
     hf_status status = HF_OK;
     const char *start = strstr(script, END) + strlen(END);
@@ -143,6 +146,28 @@ static hf_status install(struct hfi_sql_connection *connection, const char *scri
         if (mysql_errno(((struct hfi_mysql_connection *)connection)->db) == ER_SP_ALREADY_EXISTS)
             status = HF_OK;
     }
+    return status;
+}
+
+/* A crowd that all ran the script would take many seconds. So whoever finds another at work waits
+ * and then looks again, unless the wait runs out, as it would behind a frozen client. */
+static hf_status install(struct hfi_sql_connection *connection, const char *script,
+                         const struct hfi_call *call)
+{
+    struct hfi_sql_result waited;
+    hf_status status =
+        hfi_sql_query(connection,
+                      "SELECT IF(GET_LOCK(" INSTALLING ", 0), 0, "
+                      "IF(GET_LOCK(" INSTALLING ", 2), RELEASE_LOCK(" INSTALLING "), 0))",
+                      NULL, 0, &waited, call);
+    bool look_again = waited.rows == 1 && hfi_sql_cell_number(hfi_sql_row(&waited, 0), 0) == 1;
+    hfi_sql_result_free(&waited);
+    if (look_again)
+        return hfi_sql_fail(connection, HFI_SQL_RETRY, "another client was creating it");
+    if (status != HF_OK)
+        return status;
+    status = run_script(connection, script, call);
+    hfi_sql_tidy(connection, "DO RELEASE_LOCK(" INSTALLING ")");
     return status;
 }
 

@@ -1,0 +1,109 @@
+"""Creating the tables, and living with ones that others made."""
+
+import subprocess
+
+import pytest
+
+from harness.agent import assert_exclusive
+from harness.process import program
+
+pytestmark = pytest.mark.stores("sql")
+direct = pytest.mark.stores("postgres", "mariadb", "mysql")
+
+
+def run_script(store, script):
+    """As an administrator would, with the database's own command."""
+    if store.dialect == "postgres":
+        command = [program("psql"), "-X", "-v", "ON_ERROR_STOP=1", store.base_url()]
+    else:
+        command = [program("mariadb"), "--no-defaults", "--skip-ssl", "-uroot", store.database]
+        command += [f"--socket={store.server.socket}"]
+    done = subprocess.run(command, input=script, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def add_user(store):
+    """One who may log in and little else. Gives the name, and a URL with the password."""
+    name = store.namespace
+    if store.dialect == "postgres":
+        store.ask(f"CREATE USER {name} PASSWORD 'hunter2'")
+        store.ask("REVOKE CREATE ON SCHEMA public FROM PUBLIC")
+    else:
+        store.ask(f"CREATE USER {name} IDENTIFIED BY 'hunter2'")
+        store.ask(f"GRANT SELECT, INSERT, UPDATE, DELETE, EXECUTE ON {store.database}.* TO {name}")
+    scheme, rest = store.url().split("://")
+    return name, f"{scheme}://{name}:hunter2@{rest.split('@')[1]}"
+
+
+def test_a_crowd_creates_the_schema_at_once_even_under_serializable(empty, configure, agents):
+    if empty.dialect == "postgres":
+        serializable = "SET default_transaction_isolation = serializable"
+        empty.ask(f"ALTER DATABASE {empty.database} {serializable}")
+    elif empty.name == "mariadb":
+        configure(tx_isolation="SERIALIZABLE")
+    elif empty.name == "mysql":
+        configure(transaction_isolation="SERIALIZABLE")
+    crowd = [agents(empty.url(timeout="60s")) for _ in range(64)]
+    for agent in crowd:
+        agent.send("contend", name="n", rounds=2)
+    replies = [agent.receive() for agent in crowd]
+    assert [failure for reply in replies for failure in reply.failures] == []
+    assert len(assert_exclusive(*replies)) == 128
+
+
+@direct
+def test_a_user_who_may_not_create_tables_works_once_the_printed_schema_is_run(
+    empty, agents, row_agents
+):
+    name, url = add_user(empty)
+    agent = agents(url)
+    refused = agent.lock(name="n")
+    assert refused.status == "DENIED"
+    assert "`holdfast schema`" in refused.error
+
+    script = row_agents(empty.url(port=1)).schema().sql
+    run_script(empty, script)
+    if empty.dialect == "postgres":
+        tables = "holdfast_buckets, holdfast_claims, holdfast_records"
+        empty.ask(f"GRANT SELECT, INSERT, UPDATE, DELETE ON {tables} TO {name}")
+    held = agent.hold("n")
+    run_script(empty, script)
+    assert agent.renew(hold=held.hold).status == "OK"
+    assert agent.put(key="k", value="v").status == "OK"
+    assert len(agent.claims("n")) == 1
+    assert agent.diagnose().warnings == []
+    assert agent.unlock(hold=held.hold).status == "OK"
+
+
+@direct
+def test_a_wrong_password_or_database_is_named_and_the_password_is_not(empty, agents):
+    _, url = add_user(empty)
+    refused = agents(url.replace("hunter2", "hunter3")).lock(name="n", wait=60000)
+    assert refused.status == "DENIED"
+    assert "password" in refused.error
+    assert "hunter" not in refused.error
+
+    unknown = agents(empty.url().replace(empty.database, "absent")).lock(name="n", wait=60000)
+    assert unknown.status == "INVALID"
+    assert "absent" in unknown.error.split(": ", 1)[1]
+
+
+def test_a_newer_schema_is_refused_and_left_alone(empty, agents):
+    agent = agents(empty.url())
+    agent.unlock(hold=agent.hold("n").hold)
+    empty.ask("UPDATE holdfast_buckets SET format = 2")
+    for _ in "with its tables", "without them":
+        for reply in agent.lock(name="n"), agent.get(key="k"), agent.list(), agent.ping():
+            assert reply.status == "UNSUPPORTED"
+            assert "version 2" in reply.error
+        empty.ask("DROP TABLE IF EXISTS holdfast_records")
+    assert not empty.has_schema()
+
+
+def test_tables_that_were_dropped_come_back_and_the_holder_is_told(empty, agents):
+    agent = agents(empty.url())
+    held = agent.hold("n")
+    for table in "buckets", "claims", "records":
+        empty.ask(f"DROP TABLE holdfast_{table}")
+    assert agent.renew(hold=held.hold).status == "LOST"
+    assert agents(empty.url()).hold("n").token > held.token

@@ -1,0 +1,91 @@
+"""TLS to the database servers."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from harness.process import now
+
+pytestmark = pytest.mark.stores("postgres", "mariadb", "mysql")
+SLACK = 3
+
+
+def make_certificate(folder, name):
+    """One for localhost, which is its own authority."""
+    certificate, key = folder / f"{name}.crt", folder / f"{name}.key"
+    command = ["openssl", "req", "-x509", "-nodes", "-newkey", "rsa:2048", "-subj", "/CN=localhost"]
+    command += ["-addext", "subjectAltName=DNS:localhost", "-out", certificate, "-keyout", key]
+    subprocess.run(command, check=True, capture_output=True)
+    return certificate, key
+
+
+def start_with_tls(store, servers, certificate, key):
+    if store.dialect == "mysql":
+        made = servers(f"--ssl-cert={certificate}", f"--ssl-key={key}")
+    else:
+        made = servers()
+        data = made.server.data
+        for source, name in (certificate, "server.crt"), (key, "server.key"):
+            os.chown(shutil.copy(source, data / name), data.stat().st_uid, -1)
+        (data / "postgresql.auto.conf").write_text("ssl = on\n")
+    made.start()
+    return made
+
+
+def verifying(url, authority, host="localhost"):
+    url = url.replace("127.0.0.1", host).replace("ssl-mode=disabled&", "")
+    if url.startswith("mysql"):
+        return f"{url}&ssl-ca={authority}"
+    return f"{url}&sslmode=verify-full&sslrootcert={authority}"
+
+
+def test_tls_hides_the_traffic_checks_the_server_and_keeps_deadlines(
+    store, servers, agents, tmp_path
+):
+    certificate, key = make_certificate(tmp_path, "server")
+    stranger, _ = make_certificate(tmp_path, "stranger")
+    secure = start_with_tls(store, servers, certificate, key)
+    link = secure.link()
+    try:
+        url = verifying(link.url(timeout="2s"), certificate)
+        agent = agents(url)
+        link.drop_request(b"secret")
+        held = agent.hold("secret")
+        assert agent.put(key="k", value="x" * 500000).status == "OK"
+        assert agent.get(key="k").value == "x" * 500000
+        assert link.faults == 0
+
+        for wrong in (
+            verifying(link.url(), stranger),
+            verifying(link.url(), certificate, "127.0.0.1"),
+        ):
+            refused = agents(wrong).lock(name="n", wait=60000)
+            assert refused.status == "DENIED", refused
+            assert "certificate" in refused.error.lower()
+
+        link.reset()
+        assert agent.renew(hold=held.hold).status == "OK"
+        link.cut()
+        start = now()
+        assert agent.ping().status == "UNAVAILABLE"
+        assert now() - start < 2 + SLACK
+        link.heal()
+
+        # Silence from the handshake on: only what comes before it gets through.
+        link.cut_at(b"\x16\x03\x01")
+        start = now()
+        assert agents(url).ping().status == "UNAVAILABLE"
+        assert link.faults == 1
+        assert now() - start < 2 + SLACK
+        link.heal()
+    finally:
+        link.close()
+
+
+@pytest.mark.stores("postgres", "mariadb")
+def test_a_server_without_tls_is_refused_when_it_is_required(store, agents):
+    url = store.url(sslmode="require") if store.dialect == "postgres" else store.url()
+    refused = agents(url.replace("disabled", "required")).lock(name="n", wait=60000)
+    assert refused.status == "DENIED"
