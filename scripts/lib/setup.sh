@@ -47,7 +47,7 @@ need_postgres() {
     ((EUID == 0)) || sudo=(sudo)
     echo "Unpacking PostgreSQL and PgBouncer in build/servers, and installing their libraries" >&2
     "${sudo[@]}" apt-get update -qq >&2
-    server=$(apt-cache depends postgresql | grep -om 1 'postgresql-[0-9]\+')
+    server=$(grep -om 1 'postgresql-[0-9]\+' <<<"$(apt-cache depends postgresql)")
     rm -rf "$folder" && mkdir -p "$folder"
     (cd "$folder" && apt-get download -qq -o APT::Sandbox::User="$(id -un)" "$server" pgbouncer)
     for deb in "$folder"/*.deb; do
