@@ -35,8 +35,6 @@ def _spawn(target, *args):
 
 class Proxy:
     def __init__(self, target_port):
-        self.target_port = target_port
-        self.port = free_port()
         self.reply_delay = 0  # seconds
         self.refusing = False  # new connections are reset at once
         self.faults = 0  # how many of the one-off faults have struck
@@ -48,8 +46,19 @@ class Proxy:
         self._trap = None
         self._nonsense = None
         self._late = []
-        self._listener = socket.create_server(("127.0.0.1", self.port), backlog=512)
-        _spawn(self._accept)
+        self._listeners = []
+        self.port = self.forward(target_port)
+
+    def forward(self, target_port):
+        """Gives a port that leads to this server. Faults strike all of a proxy's ports alike."""
+        port = free_port()
+        self._listeners.append(socket.create_server(("127.0.0.1", port), backlog=512))
+        _spawn(self._accept, self._listeners[-1], target_port)
+        return port
+
+    def edit_reply(self, data):
+        """For a subclass whose servers tell clients their own addresses."""
+        return data
 
     def cut(self):
         """Silence, as in a partition: nothing is refused, and it all arrives after heal()."""
@@ -103,21 +112,22 @@ class Proxy:
         return len(self._pairs)
 
     def close(self):
-        _reset(self._listener)
-        self._listener.close()
+        for listener in self._listeners:
+            _reset(listener)
+            listener.close()
         self.reset()
         self._flowing.set()
 
-    def _accept(self):
+    def _accept(self, listener, target_port):
         with contextlib.suppress(OSError):
             while True:
-                _spawn(self._serve, self._listener.accept()[0])
+                _spawn(self._serve, listener.accept()[0], target_port)
 
-    def _serve(self, client):
+    def _serve(self, client, target_port):
         with client, contextlib.suppress(OSError):
             if self.refusing:
                 return _reset(client)
-            with socket.create_connection(("127.0.0.1", self.target_port)) as server:
+            with socket.create_connection(("127.0.0.1", target_port)) as server:
                 for end in client, server:
                     end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 pair = _Pair(client, server)
@@ -172,7 +182,7 @@ class Proxy:
                 time.sleep(self.reply_delay)
                 self._flowing.wait()
                 nonsense = self._nonsense
-                for chunk in nonsense() if nonsense else [data]:
+                for chunk in nonsense() if nonsense else [self.edit_reply(data)]:
                     pair.client.sendall(chunk)
         self._flowing.wait()
         pair.reset()
