@@ -1,22 +1,22 @@
 #include "store/redis/connection.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <poll.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "core/process.h"
 #include "store/net.h"
-#include "store/redis/reply.h"
+#include "store/redis/tls/tls.h"
 
 /* Bounds on one reply, so that a faulty server cannot use up the program's memory. */
 enum { REPLY_BYTES_MAX = 128 << 20, REPLY_ELEMENTS_MAX = 1 << 20, REPLY_DEPTH_MAX = 6 };
 
 /* An output buffer that a large value has grown beyond this is not kept. */
 enum { OUT_KEPT_MAX = 1 << 17 };
+
+enum { CHECK_MS = 400 };
 
 #if HIREDIS_MAJOR == 0
 typedef int element_count;
@@ -60,6 +60,8 @@ void hfi_redis_disconnect(struct hfi_redis_connection *connection)
 {
     if (!connection)
         return;
+    if (connection->session)
+        connection->tls->end(connection->session);
     if (connection->fd >= 0)
         close(connection->fd);
     if (connection->reader)
@@ -68,45 +70,120 @@ void hfi_redis_disconnect(struct hfi_redis_connection *connection)
     free(connection);
 }
 
+/* Writes a line such as "$12". */
+static char *put_length(char *out, char mark, size_t length)
+{
+    char digits[20];
+    size_t count = 0;
+    do
+        digits[count++] = (char)('0' + length % 10);
+    while (length /= 10);
+    *out++ = mark;
+    while (count > 0)
+        *out++ = digits[--count];
+    return mempcpy(out, "\r\n", 2);
+}
+
+/* It writes in place, where hiredis would allocate, because other threads are waiting meanwhile. */
 hf_status hfi_redis_append(struct hfi_redis_connection *connection, int count, const char **words,
                            const size_t *sizes)
 {
-    char *command;
-    long long size = redisFormatCommandArgv(&command, count, words, sizes);
-    if (size < 0)
-        return hfi_no_memory();
-    size_t needed = connection->out_size + (size_t)size;
+    enum { FRAME_MAX = 25 };
+    size_t needed = connection->out_size + FRAME_MAX;
+    for (int i = 0; i < count; i++)
+        needed += FRAME_MAX + (sizes ? sizes[i] : strlen(words[i]));
     if (needed > connection->out_capacity) {
-        char *out = realloc(connection->out, 2 * needed);
-        if (!out) {
-            redisFreeCommand(command);
+        char *grown = realloc(connection->out, 2 * needed);
+        if (!grown)
             return hfi_no_memory();
-        }
-        connection->out = out;
+        connection->out = grown;
         connection->out_capacity = 2 * needed;
     }
-    memcpy(connection->out + connection->out_size, command, (size_t)size);
-    connection->out_size = needed;
-    redisFreeCommand(command);
+    char *out = put_length(connection->out + connection->out_size, '*', (size_t)count);
+    for (int i = 0; i < count; i++) {
+        size_t size = sizes ? sizes[i] : strlen(words[i]);
+        out = mempcpy(mempcpy(put_length(out, '$', size), words[i], size), "\r\n", 2);
+    }
+    connection->out_size = (size_t)(out - connection->out);
     return HF_OK;
+}
+
+static hf_status note(struct hfi_redis_connection *connection, hf_status status)
+{
+    connection->failed |= status != HF_OK;
+    return status;
+}
+
+static struct hfi_call slice_of(const struct hfi_call *call, int64_t ms)
+{
+    struct hfi_call slice = *call;
+    slice.deadline = hfi_min(call->deadline, hfi_after(hfi_now(), ms));
+    return slice;
+}
+
+/* After a slice has run out: whether to go on waiting. */
+static hf_status persist(struct hfi_redis_connection *connection, const struct hfi_call *call)
+{
+    hf_status status = hfi_call_check(call);
+    return status == HF_OK ? note(connection, connection->doubt.check(connection->doubt.arg, call))
+                           : status;
+}
+
+static hf_status wait_for(struct hfi_redis_connection *connection, short events,
+                          const struct hfi_call *call)
+{
+    if (!connection->doubt.check)
+        return hfi_wait_fd(connection->fd, events, call);
+    hf_status status;
+    do {
+        struct hfi_call slice = slice_of(call, CHECK_MS);
+        if (hfi_wait_fd(connection->fd, events, &slice) == HF_OK)
+            return HF_OK;
+    } while ((status = persist(connection, call)) == HF_OK);
+    return status;
+}
+
+/* These two are as in struct hfi_tls, with or without TLS. */
+
+static hf_status put(struct hfi_redis_connection *connection, const char *bytes, size_t *size,
+                     short *events)
+{
+    if (connection->session)
+        return connection->tls->write(connection->session, bytes, size, events);
+    ssize_t sent = send(connection->fd, bytes, *size, MSG_NOSIGNAL);
+    *size = sent < 0 ? 0 : (size_t)sent;
+    *events = POLLOUT;
+    return sent >= 0 || errno == EAGAIN || errno == EINTR ? HF_OK : hfi_fail(HF_UNAVAILABLE, "%m");
+}
+
+static hf_status get(struct hfi_redis_connection *connection, char *bytes, size_t *size,
+                     short *events)
+{
+    if (connection->session)
+        return connection->tls->read(connection->session, bytes, size, events);
+    ssize_t got = recv(connection->fd, bytes, *size, 0);
+    *size = got < 0 ? 0 : (size_t)got;
+    *events = POLLIN;
+    if (got == 0)
+        return hfi_fail(HF_UNAVAILABLE, "the server closed the connection");
+    return got > 0 || errno == EAGAIN || errno == EINTR ? HF_OK
+                                                        : hfi_fail(HF_UNAVAILABLE, "receive: %m");
 }
 
 hf_status hfi_redis_flush(struct hfi_redis_connection *connection, const struct hfi_call *call)
 {
-    for (size_t done = 0; done < connection->out_size;) {
-        ssize_t sent =
-            send(connection->fd, connection->out + done, connection->out_size - done, MSG_NOSIGNAL);
-        hf_status status = HF_OK;
-        if (sent >= 0)
-            done += (size_t)sent;
-        else if (errno == EAGAIN || errno == EINTR)
-            status = hfi_wait_fd(connection->fd, POLLOUT, call);
-        else
-            status = hfi_fail(HF_UNAVAILABLE, "%m");
+    while (connection->out_sent < connection->out_size) {
+        size_t size = connection->out_size - connection->out_sent;
+        short events;
+        hf_status status = note(
+            connection, put(connection, connection->out + connection->out_sent, &size, &events));
+        if (status == HF_OK && size == 0)
+            status = wait_for(connection, events, call);
         if (status != HF_OK)
             return hfi_fail_in(status, "send");
+        connection->out_sent += size;
     }
-    connection->out_size = 0;
+    connection->out_size = connection->out_sent = 0;
     if (connection->out_capacity > OUT_KEPT_MAX) {
         free(connection->out);
         connection->out = NULL;
@@ -135,16 +212,15 @@ static hf_status parse(struct hfi_redis_connection *connection, redisReply **rep
 }
 
 /* Takes in what the socket has, if anything, and parses on. */
-static hf_status receive(struct hfi_redis_connection *connection, redisReply **reply)
+static hf_status receive(struct hfi_redis_connection *connection, redisReply **reply, short *events)
 {
-    char bytes[16384];
-    ssize_t size = recv(connection->fd, bytes, sizeof bytes, 0);
-    if (size == 0)
-        return hfi_fail(HF_UNAVAILABLE, "the server closed the connection");
-    if (size < 0)
-        return errno == EAGAIN || errno == EINTR ? HF_OK : hfi_fail(HF_UNAVAILABLE, "receive: %m");
-    connection->reply_bytes += (size_t)size;
-    if (redisReaderFeed(connection->reader, bytes, (size_t)size) != REDIS_OK)
+    char bytes[HFI_TLS_RECORD_MAX];
+    size_t size = sizeof bytes;
+    hf_status status = get(connection, bytes, &size, events);
+    if (status != HF_OK || size == 0)
+        return status;
+    connection->reply_bytes += size;
+    if (redisReaderFeed(connection->reader, bytes, size) != REDIS_OK)
         return hfi_no_memory();
     return parse(connection, reply);
 }
@@ -152,17 +228,20 @@ static hf_status receive(struct hfi_redis_connection *connection, redisReply **r
 hf_status hfi_redis_read_now(struct hfi_redis_connection *connection, redisReply **reply)
 {
     hf_status status = parse(connection, reply);
-    return status == HF_OK && !*reply ? receive(connection, reply) : status;
+    if (status == HF_OK && !*reply)
+        status = receive(connection, reply, &(short){0});
+    return note(connection, status);
 }
 
 hf_status hfi_redis_read(struct hfi_redis_connection *connection, redisReply **reply,
                          const struct hfi_call *call)
 {
-    hf_status status = parse(connection, reply);
+    hf_status status = note(connection, parse(connection, reply));
+    short events = POLLIN;
     while (status == HF_OK && !*reply) {
-        status = hfi_wait_fd(connection->fd, POLLIN, call);
+        status = wait_for(connection, events, call);
         if (status == HF_OK)
-            status = receive(connection, reply);
+            status = note(connection, receive(connection, reply, &events));
         /* A reply that trickles in must not keep the call alive. */
         if (status == HF_OK && !*reply)
             status = hfi_call_check(call);
@@ -170,91 +249,52 @@ hf_status hfi_redis_read(struct hfi_redis_connection *connection, redisReply **r
     return status;
 }
 
-/* The server's words are not repeated, because they can quote the password. */
-static hf_status login_status(const redisReply *reply)
+static hf_status open_socket(struct hfi_redis_connection *connection,
+                             const struct hfi_redis_address *address, const struct hfi_call *call)
 {
-    hf_status status = hfi_redis_reply_status(reply, NULL);
-    if (status == HF_OK || status == HF_UNAVAILABLE)
-        return status;
-    if (strstr(reply->str, "without any password"))
-        return hfi_fail(HF_DENIED, "the URL has a password, but the server has none set");
-    return hfi_fail(HF_DENIED, "the server refused the user name or password");
+    if (!address->port)
+        return hfi_connect_unix(address->host, &connection->fd, call);
+    if (!connection->doubt.check)
+        return hfi_connect_tcp(address->host, address->port, &connection->fd, call);
+    /* Each slice starts afresh, so they grow. */
+    for (int64_t ms = CHECK_MS;; ms += CHECK_MS / 2) {
+        struct hfi_call slice = slice_of(call, ms);
+        hf_status status = hfi_connect_tcp(address->host, address->port, &connection->fd, &slice);
+        if (status != HF_UNAVAILABLE || hfi_now() < slice.deadline)
+            return status;
+        if ((status = persist(connection, call)) != HF_OK)
+            return hfi_fail_in(status, "connect");
+    }
 }
 
-static hf_status greeting_status(const redisReply *reply)
+static hf_status secure(struct hfi_redis *redis, struct hfi_redis_connection *connection,
+                        const char *host, const struct hfi_call *call)
 {
-    /* An ACL need not allow PING: any answer to it shows that this is Redis. */
-    if (reply->type == REDIS_REPLY_ERROR && strncmp(reply->str, "NOPERM", 6) == 0)
-        return HF_OK;
-    return hfi_redis_reply_status(reply, NULL);
-}
-
-static hf_status select_status(const redisReply *reply)
-{
-    hf_status status = hfi_redis_reply_status(reply, NULL);
-    return status == HF_UNSUPPORTED ? hfi_fail_in(HF_INVALID, "cannot select the database")
-                                    : status;
-}
-
-static hf_status greet(struct hfi_redis *redis, struct hfi_redis_connection *connection,
-                       const struct hfi_call *call)
-{
-    hf_status (*checks[3])(const redisReply *);
-    size_t count = 0;
-    hf_status status = HF_OK;
-    if (redis->password) {
-        const char *as_user[] = {"AUTH", redis->user, redis->password};
-        const char *as_default[] = {"AUTH", redis->password};
-        status = redis->user ? hfi_redis_append(connection, 3, as_user, NULL)
-                             : hfi_redis_append(connection, 2, as_default, NULL);
-        checks[count++] = login_status;
+    connection->tls = redis->tls;
+    hf_status status =
+        redis->tls->begin(redis->tls_context, connection->fd, host, &connection->session);
+    for (short events = POLLOUT; status == HF_OK && events;) {
+        status = wait_for(connection, events, call);
+        if (status == HF_OK)
+            status = redis->tls->handshake(connection->session, &events);
     }
-    if (status == HF_OK && redis->database != 0) {
-        char number[24];
-        snprintf(number, sizeof number, "%" PRId64, redis->database);
-        status = hfi_redis_append(connection, 2, (const char *[]){"SELECT", number}, NULL);
-        checks[count++] = select_status;
-    }
-    if (status == HF_OK && count == 0) {
-        status = hfi_redis_append(connection, 1, (const char *[]){"PING"}, NULL);
-        checks[count++] = greeting_status;
-    }
-    if (status == HF_OK)
-        status = hfi_redis_flush(connection, call);
-
-    for (size_t i = 0; i < count && status == HF_OK; i++) {
-        redisReply *reply;
-        status = hfi_redis_read(connection, &reply, call);
-        if (status != HF_OK)
-            break;
-        status = checks[i](reply);
-        if (hfi_redis_reply_will_pass(reply))
-            hfi_reached(&redis->base);
-        freeReplyObject(reply);
-    }
-    return status;
+    return status == HF_OK ? HF_OK : hfi_fail_in(status, "TLS handshake");
 }
 
 hf_status hfi_redis_connect(struct hfi_redis *redis, const struct hfi_redis_address *address,
-                            struct hfi_redis_connection **connection, const struct hfi_call *call)
+                            struct hfi_redis_doubt doubt, struct hfi_redis_connection **connection,
+                            const struct hfi_call *call)
 {
     *connection = NULL;
     struct hfi_redis_connection *made = calloc(1, sizeof *made);
     if (!made)
         return hfi_no_memory();
     made->fd = -1;
+    made->doubt = doubt;
     made->reader = new_reader(made);
-
-    hf_status status;
-    if (!made->reader)
-        status = hfi_no_memory();
-    else if (address->port)
-        status = hfi_connect_tcp(address->host, address->port, &made->fd, call);
-    else
-        status = hfi_connect_unix(address->host, &made->fd, call);
-    if (status == HF_OK)
-        status = greet(redis, made, call);
-
+    hf_status status = made->reader ? open_socket(made, address, call) : hfi_no_memory();
+    if (status == HF_OK && redis->tls)
+        status = secure(redis, made, address->host, call);
     if (status == HF_OK)
         *connection = made;
     else

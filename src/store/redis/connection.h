@@ -1,4 +1,4 @@
-/* One socket to a Redis server. hiredis is only the codec: its own transport raises SIGPIPE, does
+/* One socket to a Redis server. hiredis only parses: its own transport raises SIGPIPE, does
  * not close on exec and, in old versions, has no TLS. */
 #ifndef HOLDFAST_REDIS_CONNECTION_H
 #define HOLDFAST_REDIS_CONNECTION_H
@@ -12,22 +12,35 @@ struct hfi_redis_address {
     int port;         /* 0 for a Unix socket */
 };
 
+/* Asked again and again while a server is silent. A failure gives the server up. */
+struct hfi_redis_doubt {
+    hf_status (*check)(void *arg, const struct hfi_call *call); /* may be NULL */
+    void *arg;
+};
+
 struct hfi_redis_connection {
     int fd;
+    const struct hfi_tls *tls;
+    struct hfi_tls_session *session;
+    struct hfi_redis_doubt doubt;
+    bool failed;
     redisReader *reader;
     size_t reply_bytes; /* of the reply being read */
     size_t reply_elements;
-    char *out; /* commands not yet sent */
+    char *out; /* commands, of which `out_sent` bytes have gone */
+    size_t out_sent;
     size_t out_size;
     size_t out_capacity;
 };
 
-/* Connects, logs in and selects the database. */
+/* Sends no command: greeting.h has the first ones. */
 hf_status hfi_redis_connect(struct hfi_redis *redis, const struct hfi_redis_address *address,
-                            struct hfi_redis_connection **connection, const struct hfi_call *call);
+                            struct hfi_redis_doubt doubt, struct hfi_redis_connection **connection,
+                            const struct hfi_call *call);
 void hfi_redis_disconnect(struct hfi_redis_connection *connection);
 
-/* After any of these fails, the connection is only fit to be closed. */
+/* If sending or reading stops only because its call has ended, another call can take it up. Any
+ * other failure sets `failed`, and the connection is then only fit to be closed. */
 
 /* Queues a command. `sizes` may be NULL if the words are C strings. */
 hf_status hfi_redis_append(struct hfi_redis_connection *connection, int count, const char **words,

@@ -1,4 +1,4 @@
-/* The thread and the connection that hear of releases. They start at the first wait. */
+/* The thread and the connections that hear of releases. They start at the first wait. */
 #ifndef HOLDFAST_REDIS_LISTENER_H
 #define HOLDFAST_REDIS_LISTENER_H
 

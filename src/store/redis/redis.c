@@ -5,6 +5,8 @@
 
 #include "core/text.h"
 #include "store/redis/listener.h"
+#include "store/redis/settings.h"
+#include "store/redis/tls/tls.h"
 #include "store/redis/topology.h"
 
 void hfi_redis_key(char key[HFI_REDIS_KEY_SIZE], const struct hfi_store *store, const char *kind,
@@ -25,19 +27,19 @@ void hfi_redis_close(struct hfi_store *store)
     struct hfi_redis *redis = hfi_redis_of(store);
     hfi_redis_listener_free(redis->listener);
     hfi_redis_topology_free(redis->topology);
+    if (redis->tls_context)
+        redis->tls->free_context(redis->tls_context);
 }
 
 static hf_status open_redis(struct hfi_store *store, struct hfi_url *url)
 {
     struct hfi_redis *redis = hfi_redis_of(store);
-    redis->user = url->user;
-    redis->password = url->password;
-    if (url->user && !url->password) /* it may be a password, so it is not shown */
-        return hfi_fail(HF_INVALID, "write credentials as :PASSWORD@host or USER:PASSWORD@host");
-
+    struct hfi_redis_seeds seeds;
     hf_status status = hfi_redis_choose_layout(store);
     if (status == HF_OK)
-        status = hfi_redis_topology_new(redis, url);
+        status = hfi_redis_read_url(redis, url, &seeds);
+    if (status == HF_OK)
+        status = hfi_redis_topology_new(redis, &seeds);
     if (status == HF_OK)
         status = hfi_redis_listener_new(redis);
     if (status != HF_OK)

@@ -5,11 +5,25 @@
 
 #include "store/store.h"
 
-struct hfi_redis {
-    struct hfi_store base;
+struct hfi_redis_login {
     const char *user; /* both may be NULL */
     const char *password;
+};
+
+/* The default of replicas=. */
+enum { HFI_REDIS_ALL_ONLINE = -1 };
+
+struct hfi_redis {
+    struct hfi_store base;
+    struct hfi_redis_login login;
+    struct hfi_redis_login sentinel_login;
     int64_t database;
+    int64_t replicas;
+    int64_t restart_wait_ms;
+    const struct hfi_tls *tls; /* NULL without TLS */
+    struct hfi_tls_context *tls_context;
+
+    atomic_bool replicated; /* some write has needed a replica's acknowledgement */
     struct hfi_redis_topology *topology;
     struct hfi_redis_listener *listener;
 };

@@ -22,7 +22,11 @@ static const struct error {
     {"LOADING", HF_UNAVAILABLE, true, "the server is still loading its data"},
     {"BUSY ", HF_UNAVAILABLE, true, "the server is running a slow script"},
     {"NOREPLICAS", HF_UNAVAILABLE, true, NULL},
-    {"TRYAGAIN", HF_UNAVAILABLE, true, NULL},
+    {"TRYAGAIN", HF_UNAVAILABLE, true, "the key's slot is moving to another node"},
+    {"non local key", HF_UNAVAILABLE, true, "the key's slot is moving to another node"},
+    {"MOVED ", HF_UNAVAILABLE, true, "the nodes disagree about which of them has the key"},
+    {"ASK ", HF_UNAVAILABLE, true, "the key's slot is moving to another node"},
+    {"UNBLOCKED", HF_UNAVAILABLE, false, "the server is no longer the primary"},
     {"CLUSTERDOWN", HF_UNAVAILABLE, true, NULL},
 };
 
@@ -75,6 +79,12 @@ bool hfi_redis_reply_will_pass(const redisReply *reply)
     return error && error->will_pass;
 }
 
+bool hfi_redis_reply_may_have_moved(const redisReply *reply)
+{
+    const struct error *error = reply->type == REDIS_REPLY_ERROR ? find_error(reply->str) : NULL;
+    return error && error->status == HF_UNAVAILABLE && !error->will_pass;
+}
+
 bool hfi_redis_reply_is(const redisReply *reply, const char *shape)
 {
     if (reply->type != REDIS_REPLY_ARRAY || reply->elements != strlen(shape))
@@ -87,4 +97,24 @@ bool hfi_redis_reply_is(const redisReply *reply, const char *shape)
             return false;
     }
     return true;
+}
+
+bool hfi_redis_reply_says(const redisReply *reply, const char *code)
+{
+    return reply->type == REDIS_REPLY_ERROR && strncmp(reply->str, code, strlen(code)) == 0;
+}
+
+const redisReply *hfi_redis_reply_field(const redisReply *reply, const char *name, int type)
+{
+    for (size_t i = 0; reply->type == REDIS_REPLY_ARRAY && i + 1 < reply->elements; i += 2)
+        if (reply->element[i]->type == REDIS_REPLY_STRING &&
+            strcmp(reply->element[i]->str, name) == 0)
+            return reply->element[i + 1]->type == type ? reply->element[i + 1] : NULL;
+    return NULL;
+}
+
+bool hfi_redis_reply_has(const redisReply *reply, const char *name, const char *value)
+{
+    const redisReply *field = hfi_redis_reply_field(reply, name, REDIS_REPLY_STRING);
+    return field && strcmp(field->str, value) == 0;
 }

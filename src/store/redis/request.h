@@ -26,6 +26,13 @@ struct hfi_redis_request {
     int number_count;
     char numbers[HFI_REDIS_NUMBERS_MAX][21];
 
+    struct hfi_redis_node *server; /* if set, it goes there and is not routed */
+
+    /* Private to hfi_redis_run(). */
+    struct hfi_redis_node *node;
+    bool pending;
+    bool asking;
+
     /* Set by hfi_redis_run(): a reply that is not an error, for the caller to free, or NULL. */
     redisReply *reply;
 };
@@ -50,8 +57,7 @@ enum hfi_redis_flags {
     /* It may grant a lock, so restart_wait= withholds it. Use it with HFI_REDIS_DURABLE. */
     HFI_REDIS_GRANT = 4,
     /* It may block on the server, so it gets a connection to itself. Its own timeout should be a
-     * few seconds at most, and end before the call does. If it is cancelled and HFI_REDIS_ONCE, the
-     * server is asked to end it: the result is then its reply, nil if it did nothing. */
+     * few seconds at most, and end before the call does. */
     HFI_REDIS_BLOCKING = 8
 };
 

@@ -1,6 +1,9 @@
 #include "store/redis/scan.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+#include "store/redis/topology.h"
 
 enum { PAGE_SIZE = 1000 };
 
@@ -25,14 +28,15 @@ static bool is_page(const redisReply *reply, size_t cursor_size)
     return true;
 }
 
-hf_status hfi_redis_scan(struct hfi_redis *redis, const char *pattern, hfi_redis_page_fn visit,
-                         void *arg)
+static hf_status scan_node(struct hfi_redis *redis, struct hfi_redis_node *node,
+                           const char *pattern, hfi_redis_page_fn visit, void *arg)
 {
     char cursor[64] = "0";
     hf_status status;
     do {
         struct hfi_redis_request request;
         hfi_redis_command(&request, "SCAN", NULL);
+        request.server = node;
         hfi_redis_add(&request, cursor);
         hfi_redis_add(&request, "MATCH");
         hfi_redis_add(&request, pattern);
@@ -52,5 +56,17 @@ hf_status hfi_redis_scan(struct hfi_redis *redis, const char *pattern, hfi_redis
         }
         freeReplyObject(request.reply);
     } while (status == HF_OK && strcmp(cursor, "0") != 0);
+    return status;
+}
+
+hf_status hfi_redis_scan(struct hfi_redis *redis, const char *pattern, hfi_redis_page_fn visit,
+                         void *arg)
+{
+    struct hfi_call call = hfi_store_call(&redis->base);
+    struct hfi_redis_node **primaries;
+    hf_status status = hfi_redis_primaries(redis, &primaries, &call);
+    for (size_t i = 0; status == HF_OK && primaries[i]; i++)
+        status = scan_node(redis, primaries[i], pattern, visit, arg);
+    free(primaries);
     return status;
 }

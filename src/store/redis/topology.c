@@ -3,84 +3,236 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/text.h"
-#include "store/net.h"
+#include "store/redis/discovery.h"
 
-/* With the watchdog's and the listener's, that makes eight connections at most. */
-enum { POOL_SIZE = 6, DEFAULT_PORT = 6379 };
+/* Bounds what a faulty server can make a client remember. */
+enum { NODES_MAX = 16384 };
 
-struct hfi_redis_topology {
-    struct hfi_redis_node primary;
-};
-
-static hf_status connect_node(struct hfi_pool *pool, void **connection, const struct hfi_call *call)
+static struct hfi_redis_node *add_node(struct hfi_redis_topology *topology,
+                                       const struct hfi_redis_address *address)
 {
-    struct hfi_redis_node *node = (struct hfi_redis_node *)pool;
-    struct hfi_redis_connection *made;
-    hf_status status = hfi_redis_connect(hfi_redis_of(pool->store), &node->address, &made, call);
-    *connection = made;
-    return status;
+    struct hfi_redis_node **link = &topology->nodes;
+    while (*link &&
+           ((*link)->address.port != address->port || strcmp((*link)->host, address->host) != 0))
+        link = &(*link)->next;
+    if (!*link && topology->node_count < NODES_MAX) {
+        *link = hfi_redis_node_new(topology->redis, address);
+        topology->node_count += *link != NULL;
+    }
+    return *link;
 }
 
-static bool is_alive(void *connection)
+struct hfi_redis_node *hfi_redis_node_at(struct hfi_redis_topology *topology, const char *host,
+                                         int64_t port)
 {
-    return !hfi_readable(((struct hfi_redis_connection *)connection)->fd);
+    if (!*host || strlen(host) > HFI_REDIS_HOST_MAX || port < 1 || port > UINT16_MAX)
+        return NULL;
+    return add_node(topology, &(struct hfi_redis_address){host, (int)port});
 }
 
-static void disconnect(void *connection)
+bool hfi_redis_set_role(struct hfi_redis_node *node, bool primary)
 {
-    hfi_redis_disconnect(connection);
+    bool deposes = node->primary && !primary;
+    node->primary = primary;
+    if (primary || deposes)
+        node->deposed = deposes;
+    if (deposes) {
+        node->online = 0;
+        hfi_redis_node_close_idle(node);
+    }
+    return deposes;
 }
 
-static const struct hfi_pool_ops pool_ops = {connect_node, is_alive, disconnect};
-
-static hf_status parse_database(struct hfi_redis *redis, const char *number)
+hf_status hfi_redis_become_cluster(struct hfi_redis_topology *topology)
 {
-    if (number && *number && (!hfi_parse_int(number, &redis->database) || redis->database < 0))
-        return hfi_fail(HF_INVALID, "the database must be a number, as in redis://host/2");
+    if (topology->shape == HFI_REDIS_CLUSTER)
+        return HF_OK;
+    topology->slots = calloc(HFI_REDIS_SLOTS, sizeof(hfi_redis_route_entry));
+    if (!topology->slots)
+        return hfi_no_memory();
+    topology->shape = HFI_REDIS_CLUSTER;
+    topology->primary = NULL;
     return HF_OK;
 }
 
-static hf_status parse_address(struct hfi_redis *redis, struct hfi_url *url,
-                               struct hfi_redis_address *address)
+hf_status hfi_redis_topology_new(struct hfi_redis *redis, const struct hfi_redis_seeds *seeds)
 {
-    if (strcmp(url->scheme, "redis+unix") == 0) {
-        if (url->host_count > 0 || *url->path != '/')
-            return hfi_fail(HF_INVALID, "write a socket as redis+unix:///absolute/path");
-        *address = (struct hfi_redis_address){.host = url->path};
-        return parse_database(redis, hfi_url_take(url, "db"));
-    }
-    if (strcmp(url->scheme, "redis") != 0 && strcmp(url->scheme, "valkey") != 0)
-        return hfi_fail(HF_UNSUPPORTED, "the scheme %s is not supported", url->scheme);
-    if (url->host_count != 1 || !*url->hosts[0].name)
-        return hfi_fail(HF_INVALID, "the URL needs one host, as in redis://localhost");
-    const struct hfi_host *host = &url->hosts[0];
-    *address = (struct hfi_redis_address){host->name, host->port ? host->port : DEFAULT_PORT};
-    return parse_database(redis, *url->path ? url->path + 1 : NULL);
-}
-
-hf_status hfi_redis_topology_new(struct hfi_redis *redis, struct hfi_url *url)
-{
-    struct hfi_redis_address address;
-    hf_status status = parse_address(redis, url, &address);
-    if (status != HF_OK)
-        return status;
-    redis->topology = malloc(sizeof *redis->topology);
-    if (!redis->topology)
+    struct hfi_redis_topology *topology = redis->topology = calloc(1, sizeof *topology);
+    if (!topology)
         return hfi_no_memory();
-    redis->topology->primary.address = address;
-    hfi_pool_init(&redis->topology->primary.pool, &redis->base, &pool_ops, POOL_SIZE);
+    topology->redis = redis;
+    memcpy(topology->group, seeds->group, sizeof topology->group);
+    pthread_mutex_init(&topology->mutex, NULL);
+    for (size_t i = 0; i < seeds->count; i++) {
+        struct hfi_redis_node *node = add_node(topology, &seeds->addresses[i]);
+        if (!node)
+            return hfi_no_memory();
+        node->seed = node->informant = true;
+    }
+    if (*seeds->group) {
+        topology->shape = HFI_REDIS_SENTINEL;
+    } else if (seeds->count > 1) {
+        if (redis->database != 0)
+            return hfi_fail(HF_INVALID, "several hosts mean a Cluster, which has only database 0");
+        return hfi_redis_become_cluster(topology);
+    } else {
+        topology->primary = topology->nodes;
+    }
     return HF_OK;
 }
 
 void hfi_redis_topology_free(struct hfi_redis_topology *topology)
 {
-    if (topology)
-        hfi_pool_destroy(&topology->primary.pool);
+    if (!topology)
+        return;
+    for (struct hfi_redis_node *node; (node = topology->nodes);) {
+        topology->nodes = node->next;
+        hfi_redis_node_free(node);
+    }
+    pthread_mutex_destroy(&topology->mutex);
+    free(topology->slots);
     free(topology);
 }
 
-struct hfi_redis_node *hfi_redis_primary(struct hfi_redis *redis)
+bool hfi_redis_is_cluster(const struct hfi_redis *redis)
 {
-    return &redis->topology->primary;
+    return redis->topology->shape == HFI_REDIS_CLUSTER;
+}
+
+static bool can_fail_over(const struct hfi_redis *redis)
+{
+    return redis->topology->shape == HFI_REDIS_SENTINEL || hfi_redis_is_cluster(redis);
+}
+
+struct hfi_redis_node *hfi_redis_route_now(struct hfi_redis *redis, const char *key)
+{
+    struct hfi_redis_topology *topology = redis->topology;
+    return key && hfi_redis_is_cluster(redis) ? topology->slots[hfi_redis_slot(key)]
+                                              : topology->primary;
+}
+
+/* The routes in memory may still work when nobody answers, so this leaves time to try them. */
+static void refresh(struct hfi_redis *redis, const struct hfi_call *call)
+{
+    struct hfi_call half = *call;
+    half.deadline -= (call->deadline - hfi_now()) / 2;
+    hfi_redis_discover(redis->topology, &half);
+}
+
+hf_status hfi_redis_route(struct hfi_redis *redis, const char *key, struct hfi_redis_node **node,
+                          const struct hfi_call *call)
+{
+    *node = hfi_redis_route_now(redis, key);
+    if (*node && !((*node)->suspect && can_fail_over(redis)))
+        return HF_OK;
+    hf_status status = HF_OK;
+    if (*node)
+        refresh(redis, call);
+    else
+        status = hfi_redis_discover(redis->topology, call);
+    *node = hfi_redis_route_now(redis, key);
+    if (*node)
+        return HF_OK;
+    return status == HF_OK ? hfi_fail(HF_UNAVAILABLE, "no node of the Cluster has the key's slot")
+                           : status;
+}
+
+hf_status hfi_redis_primaries(struct hfi_redis *redis, struct hfi_redis_node ***primaries,
+                              const struct hfi_call *call)
+{
+    struct hfi_redis_topology *topology = redis->topology;
+    *primaries = NULL;
+    hf_status status =
+        topology->shape == HFI_REDIS_UNMET ? hfi_redis_ping(&redis->base, call) : HF_OK;
+    struct hfi_redis_node *only = NULL;
+    if (status == HF_OK)
+        status = hfi_redis_is_cluster(redis) ? hfi_redis_discover(topology, call)
+                                             : hfi_redis_route(redis, NULL, &only, call);
+    if (status != HF_OK)
+        return status;
+    pthread_mutex_lock(&topology->mutex);
+    struct hfi_redis_node **next = *primaries =
+        calloc(topology->node_count + 1, sizeof(struct hfi_redis_node *));
+    for (struct hfi_redis_node *node = topology->nodes; next && node; node = node->next)
+        if (only ? node == only : node->primary)
+            *next++ = node;
+    pthread_mutex_unlock(&topology->mutex);
+    return next ? HF_OK : hfi_no_memory();
+}
+
+hf_status hfi_redis_check_primary(struct hfi_redis_node *node, const struct hfi_call *call)
+{
+    if (can_fail_over(node->redis) && !node->deposed) {
+        node->suspect = true;
+        refresh(node->redis, call);
+    }
+    return node->deposed ? hfi_redis_not_primary() : HF_OK;
+}
+
+static hf_status check_primary(void *node, const struct hfi_call *call)
+{
+    return hfi_redis_check_primary(node, call);
+}
+
+struct hfi_redis_doubt hfi_redis_doubt(struct hfi_redis_node *node)
+{
+    return (struct hfi_redis_doubt){can_fail_over(node->redis) ? check_primary : NULL, node};
+}
+
+/* Nothing is sent to a Cluster's seed before its slots and replicas are known. */
+static hf_status check_role(struct hfi_redis_node *node, const struct hfi_redis_greeting *greeting,
+                            bool first, enum hfi_redis_fate *fate)
+{
+    struct hfi_redis_topology *topology = node->redis->topology;
+    if (topology->shape == HFI_REDIS_SENTINEL)
+        return greeting->replica ? hfi_redis_not_primary() : HF_OK;
+    if (!first)
+        return HF_OK;
+    hf_status status = HF_OK;
+    pthread_mutex_lock(&topology->mutex);
+    if (greeting->cluster)
+        status = hfi_redis_become_cluster(topology);
+    else if (topology->shape == HFI_REDIS_UNMET)
+        topology->shape = HFI_REDIS_SINGLE;
+    pthread_mutex_unlock(&topology->mutex);
+    if (status != HF_OK || !greeting->cluster)
+        return status;
+    *fate = HFI_REDIS_MISROUTED;
+    return hfi_redis_not_primary();
+}
+
+hf_status hfi_redis_meet(struct hfi_redis_node *node, struct hfi_redis_connection **connection,
+                         struct hfi_redis_greeting *greeting, enum hfi_redis_fate *fate,
+                         const struct hfi_call *call)
+{
+    struct hfi_redis *redis = node->redis;
+    bool first = !can_fail_over(redis);
+    hf_status status =
+        hfi_redis_connect(redis, &node->address, hfi_redis_doubt(node), connection, call);
+    if (status == HF_OK)
+        status = hfi_redis_greet(redis, *connection, greeting, call);
+    if (status == HF_OK)
+        status = check_role(node, greeting, first, fate);
+    if (status == HF_OK)
+        return HF_OK;
+    hfi_redis_disconnect(*connection);
+    *connection = NULL;
+    if (status == HF_UNAVAILABLE && !first) {
+        /* It is worth knowing at once whether there is a new primary. */
+        char cause[HFI_MESSAGE_SIZE];
+        hfi_save_error(cause);
+        if (hfi_now() < call->deadline && hfi_redis_check_primary(node, call) != HF_OK)
+            *fate = HFI_REDIS_MISROUTED;
+        hfi_set_error("%s", cause);
+    }
+    return status;
+}
+
+hf_status hfi_redis_fail_at(const struct hfi_redis_node *node, hf_status status)
+{
+    if (!can_fail_over(node->redis) || status == HF_CANCELLED)
+        return status;
+    bool bracket = strchr(node->host, ':') != NULL;
+    return hfi_fail(status, "%s%s%s:%d: %s", bracket ? "[" : "", node->host, bracket ? "]" : "",
+                    node->address.port, hf_last_error());
 }

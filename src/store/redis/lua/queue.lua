@@ -79,13 +79,25 @@ local function save()
   if q.latest ~= expires_at then redis.call('PEXPIREAT', key, q.latest) end
 end
 
+-- Empties the key for rebuilding. While a Cluster moves its slot away, a script may touch no absent
+-- key, so deleting this one would be for good. A hash then keeps its summary, and a string waits.
+local function clear(kind)
+  local probe = redis.pcall('TYPE', key .. '\1')
+  if not string.find(probe.err or '', 'non local key') then return redis.call('DEL', key) end
+  if kind ~= 'hash' then error({err = 'TRYAGAIN the slot is migrating'}) end
+  local fields = redis.call('HGETALL', key)
+  for i = 1, #fields, 2 do
+    if fields[i] ~= '#' then redis.call('HDEL', key, fields[i]) end
+  end
+end
+
 local kind = redis.call('TYPE', key).ok
 if kind == 'hash' then q = decode_summary(redis.call('HGET', key, '#')) end
 if q and q.soonest > now then
   expires_at = q.latest
 else
   local claims = live_claims(kind)
-  redis.call('DEL', key)
+  clear(kind)
   q = {holders = 0, exclusive = 0, sharers = 0, limit = 0, head = 1, tail = 0,
        soonest = math.huge, latest = 0}
   for _, c in ipairs(claims) do add(c) end

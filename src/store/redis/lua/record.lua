@@ -11,7 +11,8 @@ if format and format ~= '1' then
 end
 
 -- Fences are compared as digits, because a Lua number cannot hold every 64-bit integer.
-if fence ~= '0' and fence ~= seen then
+-- The same fence is written again, because the replicas may not have acknowledged it before.
+if fence ~= '0' then
   if seen and (#fence < #seen or (#fence == #seen and fence < seen)) then return {'fenced'} end
   redis.call('HSET', key, 'format', 1, 'fence', fence)
   seen = fence

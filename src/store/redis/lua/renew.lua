@@ -5,7 +5,8 @@ if lone then
   local id, state, token = string.match(lone, '^1 (%x+) (%a) (%d+) ')
   if id ~= ARGV[1] or token ~= ARGV[2] then return 0 end
   if state ~= 'h' then return -1 end
-  if redis.call('PTTL', KEYS[1]) < lease then redis.call('PEXPIRE', KEYS[1], lease) end
+  -- It always writes, so that the replicas have something to acknowledge.
+  redis.call('PEXPIRE', KEYS[1], math.max(redis.call('PTTL', KEYS[1]), lease))
   return 1
 end
 

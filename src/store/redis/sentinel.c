@@ -1,0 +1,75 @@
+/* Asking a Sentinel for the primary. */
+#include <string.h>
+
+#include "core/text.h"
+#include "store/redis/discovery.h"
+
+/* The replicas that this Sentinel last saw following a primary. One that another Sentinel has just
+ * promoted is still among them, which is what keeps the old primary from granting without it. */
+static int64_t expected_replicas(const redisReply *replicas, const char *host, const char *port)
+{
+    int64_t following = 0;
+    for (size_t i = 0; i < replicas->elements; i++) {
+        const redisReply *replica = replicas->element[i];
+        const redisReply *flags = hfi_redis_reply_field(replica, "flags", REDIS_REPLY_STRING);
+        bool up = flags && !strstr(flags->str, "s_down") && !strstr(flags->str, "disconnected");
+        bool promoted =
+            hfi_redis_reply_has(replica, "ip", host) && hfi_redis_reply_has(replica, "port", port);
+        following += up && !promoted && hfi_redis_reply_has(replica, "master-link-status", "ok");
+    }
+    return hfi_max(following, replicas->elements > 0);
+}
+
+static hf_status adopt(struct hfi_redis_topology *topology, const redisReply *address,
+                       const redisReply *replicas)
+{
+    if (address->type == REDIS_REPLY_NIL)
+        return hfi_fail(HF_INVALID, "the Sentinel knows no primary named '%s'", topology->group);
+    hf_status status = hfi_redis_reply_status(address, NULL);
+    if (status == HF_UNSUPPORTED)
+        return hfi_fail(HF_INVALID, "this is not a Sentinel, whose port is usually 26379");
+    if (status == HF_OK)
+        status = hfi_redis_reply_status(replicas, NULL);
+    if (status != HF_OK)
+        return status;
+    int64_t port;
+    if (!hfi_redis_reply_is(address, "ss") || !hfi_parse_int(address->element[1]->str, &port) ||
+        replicas->type != REDIS_REPLY_ARRAY)
+        return hfi_redis_unexpected();
+
+    const char *host = address->element[0]->str;
+    pthread_mutex_lock(&topology->mutex);
+    struct hfi_redis_node *old = topology->primary;
+    struct hfi_redis_node *node = hfi_redis_node_at(topology, host, port);
+    if (node) {
+        node->expected = expected_replicas(replicas, host, address->element[1]->str);
+        hfi_redis_set_role(node, true);
+        topology->primary = node;
+    }
+    bool replaced = node && old && old != node && hfi_redis_set_role(old, false);
+    pthread_mutex_unlock(&topology->mutex);
+    if (replaced) {
+        hfi_log(&topology->redis->base, HF_LOG_INFO, "the primary is now %s:%d", host, (int)port);
+        hfi_reconnected(&topology->redis->base);
+    }
+    return node ? HF_OK : hfi_redis_unexpected();
+}
+
+hf_status hfi_redis_ask_sentinel(struct hfi_redis_topology *topology,
+                                 const struct hfi_redis_node *sentinel, const struct hfi_call *call)
+{
+    struct hfi_redis *redis = topology->redis;
+    const char *commands[][HFI_REDIS_QUESTION_WORDS] = {
+        {"SENTINEL", "GET-MASTER-ADDR-BY-NAME", topology->group},
+        {"SENTINEL", "REPLICAS", topology->group}};
+    redisReply *replies[2];
+    hf_status status = hfi_redis_question(redis, &sentinel->address, &redis->sentinel_login, 2,
+                                          commands, replies, call);
+    if (status == HF_OK)
+        status = adopt(topology, replies[0], replies[1]);
+    else if (status == HF_DENIED && (replies[0] || redis->sentinel_login.password))
+        status = hfi_fail(status, "%s; a Sentinel's is sentinel_password=", hf_last_error());
+    freeReplyObject(replies[0]);
+    freeReplyObject(replies[1]);
+    return status;
+}
