@@ -40,9 +40,15 @@ def test_an_enormous_reply_is_not_read_to_its_end(store, link, agents):
         link.heal()
         agent = agents(link.url(timeout="4s"))
         agent.unlock(hold=agent.hold("warm").hold)
-        filler = itertools.repeat(b"\xff" * MEGABYTE, 300)
-        link.garble(lambda start=start, filler=filler: itertools.chain([start], filler))
+        fillers = []  # one for each connection, since a client may try again or elsewhere
+
+        def enormous(start=start, fillers=fillers):
+            filler = itertools.repeat(b"\xff" * MEGABYTE, 300)
+            fillers.append(filler)
+            return itertools.chain([start], filler)
+
+        link.garble(enormous)
         assert agent.get(key="k").status not in ("OK", "NOT_FOUND")
         if store.family != "zookeeper":  # whose driver owns the socket, and allows 2 GiB
-            assert sum(1 for _ in filler) > 100, start
+            assert min(sum(1 for _ in filler) for filler in list(fillers)) > 100, start
         link.heal()

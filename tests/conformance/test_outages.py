@@ -13,9 +13,14 @@ over_tcp = pytest.mark.not_stores("sqlite")
 
 
 def warmed(agent):
-    """Leaves nothing for the next request to do first, such as connecting or loading a script."""
-    assert agent.unlock(hold=agent.hold("warm").hold).status == "OK"
+    """Leaves nothing for the next request to do first, such as connecting or loading a script.
+
+    The names are those that the tests use, since a Cluster has a server for each.
+    """
+    for name in "n", "contested":
+        assert agent.unlock(hold=agent.hold(name).hold).status == "OK"
     assert agent.put(key="warm", value="").status == "OK"
+    assert agent.get(key="k").status == "NOT_FOUND"
     return agent
 
 
