@@ -19,7 +19,9 @@ ENORMOUS = {
 
 @pytest.mark.parametrize("warm", [False, True], ids=["greeting", "later"])
 def test_random_replies_are_an_error_and_the_client_recovers(link, agents, warm):
-    agent = agents(link.url(timeout="500ms", lease="2s"))
+    # ZooKeeper's driver asks for whatever size it reads, and copes with a refusal.
+    env = dict.fromkeys(["ASAN_OPTIONS", "TSAN_OPTIONS"], "allocator_may_return_null=1")
+    agent = agents(link.url(timeout="500ms", lease="2s"), env=env)
     dice = random.Random(warm)
     for attempt in range(4):
         if warm:
