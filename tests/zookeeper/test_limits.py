@@ -35,6 +35,7 @@ def snapshot(counters):
 def seeded(tmp_path_factory):
     settings = {
         "minSessionTimeout": 2000,
+        "nio.numWorkerThreads": 0,  # which only cost time on a small machine
         "maxSessionTimeout": 60000,
         "znode.container.checkIntervalMs": 10**9,
     }
@@ -112,7 +113,8 @@ def test_one_off_names_leave_no_node_and_tokens_still_rise(server, agents):
 
 def test_more_locks_than_fit_in_a_packet_are_listed_by_pages(server, agents):
     agent = agents(server.url(namespace="many", lease="60s", timeout="60s"))
-    listed = agent.list()
+    agent.send("list")
+    listed = agent.receive(timeout=200)
     assert sorted(lock.name for lock in listed.locks) == [f"customer-{i:06}" for i in range(MANY)]
     assert MANY / 256 < agent.info().round_trips < MANY / 100
     assert len(agent.list(prefix="customer-0999").locks) == 100

@@ -77,8 +77,9 @@ static void find_pipes(struct pipes *pipes)
     for (struct dirent *entry; pipes->count < PIPES_MAX && (entry = readdir(folder));) {
         int fd = (int)strtol(entry->d_name, NULL, 10);
         struct stat info;
-        if (entry->d_name[0] != '.' && fcntl(fd, F_GETFD) == 0 && fcntl(fd, F_GETFL) & O_NONBLOCK &&
-            fstat(fd, &info) == 0 && S_ISFIFO(info.st_mode)) {
+        /* By name first, so as not to use a descriptor that another thread is opening. */
+        if (fstatat(dirfd(folder), entry->d_name, &info, 0) == 0 && S_ISFIFO(info.st_mode) &&
+            fcntl(fd, F_GETFD) == 0 && fcntl(fd, F_GETFL) & O_NONBLOCK) {
             pipes->fds[pipes->count] = fd;
             pipes->inodes[pipes->count++] = info.st_ino;
         }
