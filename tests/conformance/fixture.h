@@ -28,8 +28,13 @@ int64_t now_ms(void);
 void sleep_ms(int64_t ms);
 
 #define wait_until(condition)                                                                      \
-    for (int64_t give_up = now_ms() + PATIENCE_MS; !(condition); sleep_ms(5))                      \
-    assert_true(now_ms() < give_up)
+    do {                                                                                           \
+        int64_t give_up = now_ms() + PATIENCE_MS;                                                  \
+        while (!(condition)) {                                                                     \
+            assert_true(now_ms() < give_up);                                                       \
+            sleep_ms(5);                                                                           \
+        }                                                                                          \
+    } while (0)
 
 hf_lock_options exclusive(void);
 hf_lock_options shared(uint32_t limit);
