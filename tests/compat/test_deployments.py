@@ -1,6 +1,9 @@
 """The layouts of other libraries on every kind of Redis."""
 
+import time
+
 import pytest
+from redis.crc import key_slot
 
 from harness.agent import assert_exclusive
 
@@ -26,3 +29,39 @@ def test_locks_on_every_server_are_renewed_listed_and_broken(store, agents, comp
     assert {operator.revoke(name=name, now=True).status for name in names} == {"OK"}
     assert {holder.renew(hold=held.hold).status for held in holds} == {"LOST"}
     assert store.residue() == []
+
+
+@pytest.mark.stores("cluster")
+def test_a_reader_whose_lease_key_has_yet_to_migrate_is_not_taken_for_dead(store, agents):
+    staying, leaving, writer = (
+        agents(store.url(compat="redisson-rw", timeout="1s")) for _ in range(3)
+    )
+    kept, left = staying.hold("n", shared=True), leaving.hold("n", shared=True)
+    key = f"{store.namespace}:n"
+    slot = key_slot(key.encode())
+    source = store.primary(slot)
+    target = next(node for node in store.primaries() if node is not source)
+    [lease_key] = source.ask("KEYS", f"*{key}* {left.token} *")
+    with store.migrating(slot, target):
+        source.ask("MIGRATE", "127.0.0.1", target.port, "", 0, 30000, "KEYS", key, lease_key)
+        leaving.unlock(hold=left.hold)
+    assert writer.lock(name="n", wait=500).status == "BUSY"
+    assert staying.renew(hold=kept.hold).status == "OK"
+
+
+@pytest.mark.stores("cluster")
+@pytest.mark.parametrize("compat", ["redisson-fenced", "redisson-rw", "setnx"])
+def test_contenders_follow_their_lock_from_node_to_node(store, agents, compat):
+    crowd = [agents(store.url(compat=compat, lease="5s")) for _ in range(3)]
+    for agent in crowd:
+        agent.unlock(hold=agent.hold("n").hold)
+        agent.send("contend", name="n", work_us=500)
+    for _ in range(3):
+        with store.migrating(key_slot(f"{store.namespace}:n".encode())) as move_keys:
+            time.sleep(0.1)
+            move_keys()
+    for agent in crowd:
+        agent.cancel()
+    replies = [agent.receive() for agent in crowd]
+    assert [reply.failures for reply in replies] == [[], [], []]
+    assert_exclusive(*replies)

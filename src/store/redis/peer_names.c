@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "store/redis/discovery.h"
 #include "store/redis/peer.h"
 
 void hfi_redis_peer_key(char key[HFI_REDIS_KEY_SIZE], const struct hfi_store *store,
@@ -17,21 +18,6 @@ void hfi_redis_peer_key(char key[HFI_REDIS_KEY_SIZE], const struct hfi_store *st
 static void redisson_name(char name[HFI_REDIS_PEER_NAME_SIZE], const char *prefix, const char *key)
 {
     snprintf(name, HFI_REDIS_PEER_NAME_SIZE, strchr(key, '{') ? "%s:%s" : "%s:{%s}", prefix, key);
-}
-
-static unsigned hfi_redis_slot(const char *key)
-{
-    const char *open = strchr(key, '{');
-    const char *close = open ? strchr(open, '}') : NULL;
-    bool tagged = close && close > open + 1;
-    const char *end = tagged ? close : key + strlen(key);
-    unsigned crc = 0;
-    for (const char *at = tagged ? open + 1 : key; at < end; at++) {
-        crc ^= (unsigned)(unsigned char)*at << 8;
-        for (int bit = 0; bit < 8; bit++)
-            crc = crc & 0x8000 ? crc << 1 ^ 0x11021 : crc << 1;
-    }
-    return crc % 16384;
 }
 
 /* Takes one byte back out of the CRC-16 that gives a key its slot. */

@@ -11,6 +11,13 @@ local function lease_key(owner, level)
   return tagged .. ':' .. owner .. ':rwlock_timeout:' .. level
 end
 
+-- Nil for a dead reader. While a slot migrates, the lease key may only be on the other node, and
+-- naming both keys in one command then makes the server refuse instead of calling it absent.
+local function read_lease_left(owner)
+  local lease = lease_key(owner, 1)
+  if redis.call('EXISTS', key, lease) == 2 then return redis.call('PTTL', lease) end
+end
+
 local dead = {}
 
 local function holders()
@@ -25,11 +32,12 @@ local function holders()
     if owner ~= 'mode' then
       if not is_redisson_owner(owner, depth) then return end
       local writer = mode == 'write' and string.match(owner, '^(.*):write$')
-      local left = not writer and id_of(owner) and redis.call('PTTL', lease_key(owner, 1)) or whole
-      if left == -2 then
-        dead[#dead + 1] = owner
-      else
+      local left = whole
+      if not writer and id_of(owner) then left = read_lease_left(owner) end
+      if left then
         found[#found + 1] = holder(writer or owner, not writer, math.min(left, whole))
+      else
+        dead[#dead + 1] = owner
       end
     end
   end
