@@ -1,0 +1,213 @@
+"""Judges a history by the promises alone. It knows nothing of the library's code or of any store.
+
+Checks of safety allow no slack: each uses only the bounds that the timestamps prove. Checks of
+progress allow so much that only a broken product fails them, however busy the machine is.
+"""
+
+import bisect
+import heapq
+import itertools
+from collections import defaultdict
+from typing import NamedTuple
+
+from torture.history import LOCKS, MS, SECOND, promised
+
+OVERRUN = 20 * SECOND  # by which a call may outlast its wait
+STARVATION = 40 * SECOND  # of waiting without a fault: leases, the holds ahead, and slack
+
+EXPECTED = {
+    "lock": {"OK", "BUSY", "UNAVAILABLE"},
+    "lock-all": {"OK", "BUSY", "UNAVAILABLE", "LOST"},
+    "lock-until-cancel": {"OK", "CANCELLED"},
+    "check": {"OK", "LOST"},
+    "reenter": {"OK", "LOST"},
+    "unlock": {"OK", "LOST", "UNAVAILABLE"},
+    "trespass": {"NOT_OWNER"},
+    "read": {"OK", "NOT_FOUND", "FENCED", "UNAVAILABLE"},
+    "write": {"OK", "FENCED", "UNAVAILABLE", "IN_DOUBT"},
+}
+EXPECTED_EXITS = {0, 69, 75, 125}
+
+
+class Violation(NamedTuple):
+    promise: str
+    summary: str
+    name: str
+    events: list
+
+    @property
+    def time(self):
+        return max(event.end for event in self.events)
+
+
+def _by_name(items, name_of):
+    groups = defaultdict(list)
+    for item in items:
+        groups[name_of(item)].append(item)
+    return groups.items()
+
+
+class _Highest:
+    """Finds the event with the highest token among those that had ended before some time."""
+
+    def __init__(self, events):
+        events = sorted(events, key=lambda event: event.end)
+        self._ends = [event.end for event in events]
+        self._best = list(itertools.accumulate(events, lambda a, b: b if b.token > a.token else a))
+
+    def before(self, time):
+        count = bisect.bisect_left(self._ends, time)
+        return self._best[count - 1] if count else None
+
+
+def overlaps(history):
+    for name, holds in _by_name((h for h in history.holds if h.valid), lambda h: h.grant.name):
+        active = []
+        for index, hold in enumerate(sorted(holds, key=lambda hold: hold.start)):
+            while active and active[0][0] <= hold.start:
+                heapq.heappop(active)
+            others = [other for _, _, other in active]
+            rivals = [other for other in others if "x" in (other.grant.mode, hold.grant.mode)]
+            if rivals:
+                events = rivals[0].evidence + hold.evidence
+                yield Violation("P1", "conflicting holds were valid at once", name, events)
+            elif others and 0 < int(hold.grant.mode[1:]) <= len(others):
+                events = [event for one in (*others, hold) for event in one.evidence]
+                yield Violation("P1", "more holders than the limit", name, events)
+            heapq.heappush(active, (hold.end, index, hold))
+
+
+def losses(history):
+    """Nothing in a round breaks a lock, so none may end before the time that was promised."""
+    for hold in history.holds:
+        name = hold.grant.name
+        loss = next((event for event in hold.events if event.status == "LOST"), None)
+        if not loss:
+            continue
+        if hold.promise and loss.end < promised(hold.promise):
+            events = [hold.grant, hold.promise, loss]
+            yield Violation("P2", "a hold was lost before its deadline", name, events)
+        for event in hold.events[hold.events.index(loss) :]:
+            if event.kind in ("check", "reenter", "unlock") and event.status != "LOST":
+                yield Violation("P2", "a lost hold came back", name, [hold.grant, loss, event])
+                break
+
+
+def tokens(history):
+    for name, holds in _by_name(history.holds, lambda hold: hold.grant.name):
+        of_all = _Highest(hold.grant for hold in holds)
+        of_exclusive = _Highest(hold.grant for hold in holds if hold.grant.mode == "x")
+        for hold in holds:
+            grant = hold.grant
+            # A holder that was paused may report its grant after its successors have.
+            time = hold.start if hold.promise else grant.start
+            earlier = (of_all if grant.mode == "x" else of_exclusive).before(time)
+            if grant.token <= 0:
+                yield Violation("P3", "a token is not positive", name, [grant])
+            elif earlier and earlier.token >= grant.token:
+                yield Violation("P3", "a token did not rise", name, [earlier, grant])
+            for event in hold.events:
+                if event.kind == "reenter" and event.status == "OK" and event.value != grant.token:
+                    yield Violation("P3", "re-entry changed the token", name, [grant, event])
+
+
+def _reads(name, reads, events):
+    """Each hold writes at most once, after its read, and what it writes is its token."""
+    offered = {event.token for event in events if event.kind == "offer"}
+    writes = {event.token: event for event in events if event.kind == "write"}
+    acknowledged = sorted(token for token, write in writes.items() if write.status == "OK")
+    for read in reads:
+        source = writes.get(read.value)
+        if read.value and read.value not in offered:
+            yield Violation("fence", "a read gave what nobody wrote", name, [read])
+        elif source and source.status in ("FENCED", "UNAVAILABLE"):
+            yield Violation("fence", "a refused write was applied", name, [source, read])
+        elif read.value > read.token:
+            yield Violation("fence", "a stale token was accepted", name, [source or read, read])
+        # A write with a token between the two came before the read, or should have been refused.
+        below = bisect.bisect_left(acknowledged, read.token)
+        if below and acknowledged[below - 1] > read.value:
+            events = [writes[acknowledged[below - 1]], read]
+            yield Violation("fence", "an acknowledged write was lost", name, events)
+
+
+def fences(history):
+    calls = (event for event in history.events if event.kind in ("read", "offer", "write"))
+    for name, events in _by_name(calls, lambda event: event.name):
+        accepted = [e for e in events if e.kind != "offer" and e.status in ("OK", "NOT_FOUND")]
+        seen = _Highest(accepted)
+        granted = _Highest(hold.grant for hold in history.holds if hold.grant.name == name)
+        for event in accepted:
+            if (newer := seen.before(event.start)) and newer.token > event.token:
+                yield Violation("fence", "a stale token was accepted", name, [newer, event])
+        for event in events:
+            if event.status == "FENCED":
+                newest = granted.before(event.end)
+                if not newest or newest.token <= event.token:
+                    yield Violation("fence", "the newest token was refused", name, [event])
+        yield from _reads(name, [event for event in accepted if event.kind == "read"], events)
+
+
+def abandoned_holds(history):
+    """A renewal that was under way when the owner exited may add one more lease."""
+    for hold in history.holds:
+        for event in hold.events:
+            if event.kind == "abandon" and hold.end > event.end + 2 * event.value * MS:
+                events = [hold.grant, event, hold.promise]
+                yield Violation("P4", "a hold was renewed for a dead thread", event.name, events)
+
+
+def statuses(history):
+    for event in history.events:
+        if event.kind in EXPECTED and event.status not in EXPECTED[event.kind]:
+            promise = "P4" if event.kind in ("trespass", "unlock") else "P5"
+            yield Violation(promise, f"{event.kind} gave {event.status}", event.name, [event])
+        elif event.kind == "exit" and event.value not in EXPECTED_EXITS:
+            yield Violation("P5", f"holdfast run exited with {event.value}", event.name, [event])
+
+
+def _longest_calm(start, end, faults):
+    longest = 0
+    for fault in sorted(faults, key=lambda fault: fault.start):
+        if fault.start < end and fault.end > start:
+            longest = max(longest, fault.start - start)
+            start = fault.end
+    return max(longest, end - start)
+
+
+def waits(history):
+    for event in history.events:
+        if event.kind not in LOCKS:
+            continue
+        deadline = promised(event)
+        if event.status in ("BUSY", "UNAVAILABLE") and event.end < deadline:
+            yield Violation("P5", "a wait ended before its deadline", event.name, [event])
+        if event.end - deadline > OVERRUN:
+            actor = event.process.rpartition("-")[0]
+            pauses = [f for f in history.faults if f.name == "pause" and f.detail == actor]
+            if _longest_calm(deadline, event.end, pauses) > OVERRUN:
+                yield Violation("P5", "a wait outlasted its deadline", event.name, [event])
+        if (
+            event.end - event.start > STARVATION
+            and _longest_calm(event.start, event.end, history.faults) > STARVATION
+        ):
+            yield Violation("P6", "a waiter starved although all was healed", event.name, [event])
+
+
+def mishaps(history):
+    kinds = {
+        "stuck": ("P5", "a call never returned"),
+        "residue": ("P7", "an unused lock was left on the store"),
+        "crash": ("P8", "a client died or printed"),
+    }
+    for event in history.events:
+        if event.kind in kinds:
+            yield Violation(*kinds[event.kind], event.name, [event])
+
+
+CHECKS = overlaps, losses, tokens, fences, abandoned_holds, statuses, waits, mishaps
+
+
+def check(history):
+    """Every violation, the earliest first."""
+    return sorted((v for one in CHECKS for v in one(history)), key=lambda v: v.time)

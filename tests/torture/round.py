@@ -1,0 +1,140 @@
+"""One round on one deployment: storms of faults, each followed by a test of progress."""
+
+import contextlib
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+from harness.process import PATIENCE, now
+from torture.checker import STARVATION, check
+from torture.clients import NAMES, Jobs, WallClock, Worker
+from torture.deployments import DEPLOYMENTS
+from torture.faults import LEASE, client_faults, inject
+from torture.history import SECOND, History, Journal
+from torture.report import report
+from torture.schedule import storms
+
+WORKERS, THREADS, JOB_LOOPS = 6, 6, 2
+PROBE_WAIT = STARVATION / SECOND + 1
+
+
+class Result(NamedTuple):
+    grants: int
+    jobs: int  # among the grants
+    losses: int
+    writes: Counter  # by status
+    faults: Counter  # by kind
+    violations: list
+    report: str
+
+
+@contextlib.contextmanager
+def server_folder():
+    """A folder that a server's own user can reach."""
+    with tempfile.TemporaryDirectory(prefix="holdfast-", ignore_cleanup_errors=True) as name:
+        Path(name).chmod(0o755)
+        yield Path(name)
+
+
+def _each(function, items):
+    with ThreadPoolExecutor(len(items)) as pool:
+        return list(pool.map(function, items))
+
+
+def _clients(stack, deployment, journal, seed):
+    """Half of each kind go through a link of their own, and a third have a clock to step."""
+    for kind, count in (Worker, WORKERS), (Jobs, JOB_LOOPS):
+        for index in range(count):
+            name = f"{kind.__name__.lower()}{index + 1}"
+            link = deployment.link() if index % 2 else None
+            if link:
+                stack.callback(link.close)
+            url = (link or deployment.store).url(lease=LEASE, timeout=LEASE, **deployment.params)
+            wall_clock = WallClock(journal.folder / f"{name}.clock") if index % 3 == 0 else None
+            options = {"threads": THREADS} if kind is Worker else {}
+            client = kind(journal, name, url, seed, link, wall_clock, **options)
+            stack.callback(client.close)
+            yield client.start()
+
+
+def _run_steps(journal, steps):
+    for step in steps:
+        time.sleep(step.delay)
+        inject(journal, step.fault, lambda length=step.length: time.sleep(length))
+
+
+def probe(worker, name):
+    """All is healed, so the lock must come. The read shows whether the last write is there."""
+    if not worker.lock(name, PROBE_WAIT):
+        return False
+    worker.ask("read")
+    worker.ask("unlock")
+    return True
+
+
+def _probe_all(workers, first):
+    """Every worker and every name, paired differently each time."""
+    names = [*NAMES][first % len(NAMES) :] + [*NAMES][: first % len(NAMES)]
+    shares = [(worker, names[index :: len(workers)]) for index, worker in enumerate(workers)]
+    return all(_each(lambda share: all(probe(share[0], name) for name in share[1]), shares))
+
+
+def look_for_residue(journal, store, worker, patience=PATIENCE):
+    """With the clients idle but open. A SQL store is swept by the use of some other name."""
+    deadline = now() + patience
+    while left := [item for item in map(str, store.residue()) if not _is_meant_to_stay(item)]:
+        if now() > deadline:
+            journal.note("residue", "store", ", ".join(left[:5]))
+            return
+        time.sleep(0.1)
+        for _ in range(4):
+            if worker.lock("sweeper", 0):
+                worker.ask("unlock")
+
+
+def _is_meant_to_stay(item):
+    return "record-" in item or "sweeper" in item
+
+
+def _play(stack, deployment, journal, seed, seconds):
+    clients = list(_clients(stack, deployment, journal, seed))
+    workers = [client for client in clients if isinstance(client, Worker)]
+    faults = [fault for client in clients for fault in client_faults(client)]
+    _each(lambda worker: worker.ask("ping"), workers)
+
+    end = now() + seconds
+    for number, storm in enumerate(storms(seed, faults, deployment.faults())):
+        _each(lambda steps: _run_steps(journal, steps), storm)
+        if not _probe_all(workers, number) or now() >= end:
+            break
+
+    _each(lambda client: client.ask("rest") if client in workers else client.close(), clients)
+    _probe_all(workers, 0)
+    look_for_residue(journal, deployment.store, workers[0])
+
+
+def judge(folder):
+    history = History.read(folder)
+    violations = check(history)
+    return Result(
+        grants=len(history.holds),
+        jobs=sum(hold.grant.kind == "job" for hold in history.holds),
+        losses=sum(any(e.status == "LOST" for e in hold.events) for hold in history.holds),
+        writes=Counter(event.status for event in history.events if event.kind == "write"),
+        faults=Counter(fault.name for fault in history.faults),
+        violations=violations,
+        report=report(history, violations, folder),
+    )
+
+
+def run(name, seed, seconds, folder):
+    """Leaves the history, and a picture of each kind of violation, in `folder`."""
+    with contextlib.ExitStack() as stack:
+        deployment = DEPLOYMENTS[name](stack.enter_context(server_folder()))
+        stack.callback(deployment.close)
+        deployment.store.start()
+        _play(stack, deployment, Journal(folder), f"{seed} {name}", seconds)
+    return judge(folder)

@@ -1,0 +1,10 @@
+#ifndef TORTURE_JOB_H
+#define TORTURE_JOB_H
+
+#include "calls.h"
+
+/* Works for `length` under the lock of the `holdfast run` that started this process. A stubborn job
+ * works in a child that leaves the session and ignores SIGTERM. */
+void job_run(const char *url, const char *mode, int64_t length, bool stubborn);
+
+#endif

@@ -1,0 +1,91 @@
+/* torture-worker FOLDER ACTOR URL THREADS SEED
+ * torture-worker FOLDER ACTOR URL job MODE MILLISECONDS STUBBORN
+ *
+ * The first form contends from THREADS threads, while its main thread obeys lines on stdin and
+ * answers each with a status:
+ *
+ *   ping | lock NAME MODE WAIT_MS | read | write | unlock | rest (the threads stop) */
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "job.h"
+#include "mix.h"
+
+static int number(const char *text)
+{
+    return (int)strtol(text, NULL, 10);
+}
+
+static const char *next_word(char **line)
+{
+    const char *word = strsep(line, " \n");
+    if (!word)
+        die("the command is too short");
+    return word;
+}
+
+static hf_status obey(struct turn *turn, char *line, bool *holding)
+{
+    const char *verb = next_word(&line);
+    if (strcmp(verb, "lock") == 0) {
+        snprintf(turn->name, sizeof turn->name, "%s", next_word(&line));
+        set_mode(turn, next_word(&line));
+        hf_status status = lock(turn, number(next_word(&line)));
+        *holding = status == HF_OK;
+        return status;
+    }
+    if (strcmp(verb, "unlock") == 0) {
+        *holding = false;
+        return unlock(turn);
+    }
+    if (strcmp(verb, "read") == 0)
+        return read_record(turn);
+    if (strcmp(verb, "write") == 0)
+        return write_record(turn);
+    if (strcmp(verb, "rest") == 0)
+        mix_stop();
+    else if (strcmp(verb, "ping") != 0)
+        die("unknown command");
+    return HF_OK;
+}
+
+static void serve(hf_client *client)
+{
+    struct turn turn = {client, .options = HF_LOCK_OPTIONS_INIT};
+    bool holding = false;
+    setvbuf(stdin, NULL, _IONBF, 0);
+    for (char line[256];;) {
+        while (holding && poll(&(struct pollfd){.events = POLLIN}, 1, 20) == 0)
+            holding = check(&turn);
+        if (!fgets(line, sizeof line, stdin))
+            break;
+        puts(hf_status_text(obey(&turn, line, &holding)));
+        fflush(stdout);
+    }
+    if (holding)
+        unlock(&turn);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 6 && argc != 8)
+        die("usage: see tests/torture/worker/main.c");
+    history_open(argv[1], argv[2]);
+    if (argc == 8)
+        job_run(argv[3], argv[5], number(argv[6]) * MS, number(argv[7]));
+
+    hf_client *client;
+    if (hf_open(argv[3], &client) != HF_OK)
+        die("hf_open");
+    /* Until it has reached the store, a client may end its waits early. */
+    for (hf_status status; (status = hf_ping(client)) != HF_OK; sleep_for(50 * MS))
+        if (status != HF_UNAVAILABLE)
+            die("hf_ping");
+    mix_start(client, number(argv[4]), (unsigned)number(argv[5]));
+    serve(client);
+    mix_stop();
+    hf_close(client);
+    return 0;
+}
