@@ -1,0 +1,26 @@
+/* What the benchmark's C programs share. Any failure ends the program. */
+#ifndef BENCH_H
+#define BENCH_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define MICROSECOND INT64_C(1000)
+#define MILLISECOND INT64_C(1000000)
+
+int64_t now_ns(void);
+int64_t cpu_ns(void); /* of the whole process */
+void sleep_ns(int64_t length);
+void spin_ns(int64_t length);
+
+void *allocate(size_t count, size_t size); /* zeroed */
+int64_t number(const char *text);
+
+/* Runs `count` threads, each with its index, and returns when all have ended. */
+void run_threads(int count, void (*run)(int index, void *arg), void *arg);
+
+/* Ends the program with hf_last_error() unless the status is HF_OK. */
+void must(int status);
+
+#endif

@@ -1,0 +1,1 @@
+"""The benchmark's runner; scripts/bench starts it."""

@@ -1,0 +1,88 @@
+import argparse
+import signal
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from runner import footprint, locks, report, updates
+from runner.lines import table
+from runner.race import prove_that_overlap_is_noticed
+from runner.stage import Stage
+
+ROWS = {
+    row.__name__.replace("_", "-"): row
+    for row in (
+        locks.uncontended,
+        locks.many_names,
+        locks.threads,
+        locks.distant_threads,
+        locks.clients,
+        locks.crowd,
+        locks.handover,
+        locks.distant_handover,
+        locks.replica,
+        locks.zookeeper,
+        locks.postgres,
+        footprint.reentry,
+        footprint.many_locks,
+        footprint.command,
+        updates.row_updates,
+    )
+}
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(
+        prog="scripts/bench",
+        description="Measures holdfast and its peers side by side, on real servers on loopback.",
+        epilog=f"rows: {' '.join(ROWS)}",
+    )
+    parser.add_argument("rows", nargs="*", metavar="ROW", help="the rows to run; all by default")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument(
+        "--smoke", action="store_true", help="run briefly and check only counts; keep no figure"
+    )
+    mode.add_argument(
+        "--publish",
+        action="store_true",
+        help="run nothing; write the latest figures of each row to docs/performance.md",
+    )
+    arguments = parser.parse_args()
+    for name in set(arguments.rows) - set(ROWS):
+        parser.error(f"there is no row '{name}'; the rows are {', '.join(ROWS)}")
+    if arguments.publish and arguments.rows:
+        parser.error("--publish takes no rows")
+    return arguments
+
+
+def measure(names, smoke):
+    # Under /var/tmp, because /tmp is often in memory, where a sync costs nothing.
+    with (
+        tempfile.TemporaryDirectory(prefix="holdfast-bench-", dir="/var/tmp") as folder,
+        Stage(Path(folder), smoke) as stage,
+    ):
+        prove_that_overlap_is_noticed(stage)
+        for name in names:
+            start = time.monotonic()
+            lines = list(ROWS[name](stage))
+            print(f"{name}: {time.monotonic() - start:.0f} s", file=sys.stderr)
+            if not smoke:
+                report.save(name, lines)
+            yield from lines
+
+
+def main():
+    arguments = parse_arguments()
+    if arguments.publish:
+        report.publish(ROWS)
+        return
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("terminated"))  # so that the servers stop
+    lines = list(measure(arguments.rows or ROWS, arguments.smoke))
+    print(table([line for line in lines if line.is_count or not arguments.smoke]), end="")
+    for line in lines:
+        if line.is_count and not line.met:
+            sys.exit(f"{line.work}: {line.value:g} {line.unit}, but the target is {line.target}")
+
+
+main()

@@ -1,0 +1,92 @@
+"""The rows about what holdfast costs its own host."""
+
+import json
+import re
+import subprocess
+from pathlib import Path
+
+from harness import BIN, HOLDFAST
+from harness.process import program
+from runner.drivers import run_once
+from runner.lines import Line
+from runner.stage import redis_url
+
+
+def reentry(stage):
+    work, count = "Re-entry", 1000000
+    command = [BIN / "bench-reentry", redis_url(stage.redis), count]
+    trace = stage.folder / "trace"
+    run_once(program("strace"), "-o", trace, *command)
+    _, between, _ = re.split(r"^getppid.*\n", trace.read_text(), flags=re.MULTILINE)
+    calls = len(between.splitlines())
+    yield Line(work, "system calls in a million", [calls], target="≤ 0", is_count=True)
+    times = [run_once(*command)["elapsed_ns"] / count for _ in range(stage.repeats)]
+    yield Line(work, "ns to lock and unlock", times)
+
+
+def many_locks(stage):
+    count, lease_ms, leases = (10000, 6000, 1) if stage.smoke else (100000, 6000, 5)
+    url = f"{redis_url(stage.redis)}?lease={lease_ms}ms"
+    few = run_once(BIN / "bench-many", url, count // 10, lease_ms * (leases + 1) // 3)
+    many = run_once(BIN / "bench-many", url, count, lease_ms * leases)
+
+    work = f"Redis, {count:,} locks held by one client"
+    for unit, value, target in (
+        (f"lost in {leases} leases of {lease_ms // 1000} s", many["lost"] + few["lost"], "≤ 0"),
+        ("threads of the library", many["threads"], "≤ 3"),
+        ("bytes a lock", many["bytes"] / count, "≤ 1024"),
+    ):
+        yield Line(work, unit, [value], target=target, is_count=True)
+
+    def costs(sample, locks):
+        return {
+            "µs to lock and unlock one": (sample["lock_ns"] + sample["unlock_ns"]) / locks / 1000,
+            "µs of client CPU a renewal": sample["holding_cpu_ns"] / sample["renewals"] / 1000,
+        }
+
+    fewer = costs(few, count // 10)
+    for unit, cost in costs(many, count).items():
+        yield Line(work, unit, [cost], f"{count // 10:,} locks", [fewer[unit]], "≤ 1.25")
+
+
+def _own_processes(pid):
+    """The process and its descendants, where they run the holdfast command."""
+    folder = Path(f"/proc/{pid}")
+    if (folder / "exe").resolve() == HOLDFAST:
+        yield folder
+    for children in folder.glob("task/*/children"):
+        for child in children.read_text().split():
+            yield from _own_processes(child)
+
+
+def _memory_kb(run):
+    """Rss and Pss, each summed over the command and its guard while a job runs."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([*run, "sh", "-c", "echo; exec cat"], **pipes) as process:
+        assert process.stdout.readline(), "the job did not start"
+        maps = [(folder / "smaps_rollup").read_text() for folder in _own_processes(process.pid)]
+    assert len(maps) == 2, "expected the command and its guard"
+    return [
+        sum(int(re.search(rf"^{field}: +(\d+)", text, re.MULTILINE)[1]) for text in maps)
+        for field in ("Rss", "Pss")
+    ]
+
+
+def command(stage):
+    work = "`holdfast run NAME -- true` on Redis"
+    run = [str(HOLDFAST), "run", "--store", redis_url(stage.redis), "bench", "--"]
+    report = stage.folder / "hyperfine.json"
+    timer = [program("hyperfine"), "-N", "--warmup", "5", "--runs", str(stage.ms // 5)]
+    timer += ["--export-json", report, subprocess.list2cmdline([*run, "true"])]
+    timer.append(subprocess.list2cmdline(["flock", stage.folder / "flock", "true"]))
+    ours, theirs = [], []
+    for _ in range(stage.repeats):
+        subprocess.run(timer, check=True, capture_output=True)
+        results = json.loads(report.read_text())["results"]
+        for samples, result in zip((ours, theirs), results, strict=True):
+            samples.append(result["median"] * 1e6)
+    yield Line(work, "µs, median", ours, "`flock FILE true`", theirs, "≤ 2", chart=True)
+
+    resident, proportional = zip(*(_memory_kb(run) for _ in range(stage.repeats)), strict=True)
+    yield Line(work, "kB resident, with the guard", list(resident), target="< 5000")
+    yield Line(work, "kB with shared pages divided (PSS)", list(proportional))

@@ -1,0 +1,138 @@
+"""The rows in which libraries race. Each yields its lines of the table."""
+
+from runner.lines import Line
+from runner.race import Entrant, Handover, Load, race
+from runner.stage import ROUND_TRIP_US, ping_us, redis_url
+
+REDISSON = ("redisson", "redisson-lease")
+SPRING = ("spring-spin", "spring-pubsub")
+
+
+def rate(sample):
+    return sample["in_time"] * 1000 / sample["ms"]
+
+
+def per_grant(counter):
+    return lambda sample: sample[counter] / sample["grants"]
+
+
+def micros(field):
+    return lambda sample: sample[field] / 1000
+
+
+def _race(stage, url, workload, peers, clients=1, **options):
+    """The entrants by library."""
+    entrants = [Entrant(library, url, workload, clients) for library in ("holdfast", *peers)]
+    return {entrant.library: entrant for entrant in race(stage, entrants, **options)}
+
+
+def _race_on_redis(stage, server, workload, peers, clients=1):
+    options = {"near_url": redis_url(stage.redis), "redis": stage.redis}
+    return _race(stage, redis_url(server), workload, peers, clients, **options)
+
+
+def _compare(work, entrants, targets, unit="grants/s", figure=rate):
+    ours = entrants["holdfast"].each(figure)
+    for library, target in targets.items():
+        peer = entrants[library]
+        yield Line(work, unit, ours, peer.label, peer.each(figure), target, chart=True)
+
+
+def _count(work, entrant, unit, counter, target):
+    return Line(work, unit, entrant.each(per_grant(counter)), target=target, is_count=True)
+
+
+def uncontended(stage):
+    work = "Redis, one thread"
+    targets = {"floor": "≥ 0.8", **dict.fromkeys(REDISSON + SPRING, "≥ 1.5"), "redis-py": ""}
+    entrants = _race_on_redis(stage, stage.redis, Load(), targets)
+    yield from _compare(work, entrants, targets)
+    yield _count(work, entrants["holdfast"], "commands a grant", "commands", "≤ 2.01")
+
+
+def many_names(stage):
+    work = "Redis, 64 threads, a name each"
+    targets = {**dict.fromkeys(REDISSON, "≥ 1.5"), "spring-spin": ""}
+    entrants = _race_on_redis(stage, stage.redis, Load(threads=64, names=64), targets)
+    yield from _compare(work, entrants, targets)
+    yield Line(work, "connections", [entrants["holdfast"].connections], target="≤ 8", is_count=True)
+
+
+def _one_name(stage, work, server, work_us):
+    targets = dict.fromkeys(REDISSON + SPRING, "≥ 5")
+    entrants = _race_on_redis(stage, server, Load(threads=16, work_us=work_us), targets)
+    yield from _compare(work, entrants, targets)
+
+
+def threads(stage):
+    yield from _one_name(stage, "Redis, 16 threads, one name", stage.redis, 0)
+
+
+def distant_threads(stage):
+    work = "Redis 1 ms away, 16 threads, one name, 100 µs of work"
+    yield from _one_name(stage, work, stage.distant_redis, 100)
+
+
+def clients(stage):
+    work = "Redis, 16 clients, one name, 100 µs of work"
+    targets = {"redisson-fair": "≥ 2", "redisson": "", "spring-pubsub": ""}
+    entrants = _race_on_redis(stage, stage.redis, Load(threads=16, work_us=100), targets, 16)
+    yield from _compare(work, entrants, targets)
+    targets = {"redisson-fair": "", "redisson": "< 0.2", "spring-pubsub": ""}
+    yield from _compare(work, entrants, targets, "µs of waiting, p99", micros("p99_ns"))
+    yield _count(work, entrants["holdfast"], "commands a grant", "commands", "≤ 2.1")
+
+
+def crowd(stage):
+    for mode, shared in (("exclusive", False), ("all but one shared", True)):
+        entrants = [
+            Entrant("holdfast", redis_url(stage.redis), Load(n, 1, 100, shared * (n - 1)), n)
+            for n in (160, 16)
+        ]
+        race(stage, entrants, redis=stage.redis)
+        large, small = (entrant.each(per_grant("server_cpu_us")) for entrant in entrants)
+        work = f"Redis, 160 clients, one name, {mode}"
+        yield Line(work, "µs of server CPU a grant", large, "16 clients", small, "≤ 1.25")
+
+
+def _handover(stage, work, server, hold_us, target):
+    targets = {**dict.fromkeys(REDISSON, target), "spring-pubsub": ""}
+    entrants = _race_on_redis(stage, server, Handover(hold_us), targets, clients=2)
+    yield from _compare(work, entrants, targets, "µs, median", micros("p50_ns"))
+
+
+def handover(stage):
+    yield from _handover(stage, "Redis, release to the next grant", stage.redis, 3000, "< 1")
+
+
+def distant_handover(stage):
+    work = "Redis 1 ms away, release to the next grant"
+    yield from _handover(stage, work, stage.distant_redis, 10000, "≤ 0.6")
+    pings = [ping_us(stage.distant_redis) for _ in range(stage.repeats)]
+    assert min(pings) >= ROUND_TRIP_US, "the proxy does not delay"
+    yield Line(work, "µs for a bare PING", pings)
+
+
+def replica(stage):
+    servers = (stage.replicated_redis, stage.redis)
+    for work, load in (("one thread", Load()), ("64 threads, a name each", Load(64, 64))):
+        entrants = [Entrant("holdfast", redis_url(server), load) for server in servers]
+        replicated, alone = (entrant.each(rate) for entrant in race(stage, entrants))
+        yield Line(f"Redis with a replica, {work}", "grants/s", replicated, "no replica", alone)
+
+
+def zookeeper(stage):
+    targets = {"curator": "> 1"}
+    for work, load, client_count in (
+        ("one thread", Load(), 1),
+        ("16 threads, one name", Load(threads=16), 1),
+        ("16 clients, one name, 100 µs of work", Load(threads=16, work_us=100), 16),
+    ):
+        entrants = _race(stage, stage.zookeeper.base_url(), load, targets, client_count)
+        yield from _compare(f"ZooKeeper, {work}", entrants, targets)
+
+
+def postgres(stage):
+    targets = {"lease-row": "≥ 0.8", "lease-row-lazy": "", "spring-jdbc": "≥ 1.5"}
+    entrants = _race(stage, stage.postgres.base_url(), Load(), targets)
+    yield from _compare("PostgreSQL, one thread", entrants, targets)

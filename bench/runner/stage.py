@@ -1,0 +1,100 @@
+"""The servers and drivers of a run. Each starts on first use and stops at the end."""
+
+import contextlib
+import socket
+import statistics
+import time
+from functools import cached_property
+
+from harness import BIN
+from harness.process import Server, free_port, wait_until
+from harness.stores.postgres import Postgres
+from harness.stores.redis import RedisServer
+from harness.stores.zookeeper import ZooKeeper
+from runner.drivers import Driver
+
+ROUND_TRIP_US = 1000
+
+
+def redis_url(server):
+    return f"redis://127.0.0.1:{server.port}"
+
+
+def ping_us(server):
+    """The median round trip to a Redis server or its proxy."""
+    times = []
+    with socket.create_connection(("127.0.0.1", server.port)) as connection:
+        for _ in range(200):
+            start = time.perf_counter()
+            connection.sendall(b"PING\r\n")
+            assert connection.recv(16) == b"+PONG\r\n"
+            times.append(time.perf_counter() - start)
+    return statistics.median(times) * 1e6
+
+
+class Delay(Server):
+    def __init__(self, folder, server):
+        self.port = free_port()
+        command = [BIN / "bench-delay", self.port, server.port, ROUND_TRIP_US]
+        super().__init__(command, folder / "delay.log", self._listens)
+
+    def _listens(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+
+class Stage(contextlib.ExitStack):
+    def __init__(self, folder, smoke):
+        super().__init__()
+        self.folder = folder
+        self.smoke = smoke
+        self.repeats = 1 if smoke else 5
+        self.ms = 300 if smoke else 1000  # of one repeat
+        self.warm = set()  # the libraries whose code is compiled
+        self._drivers = {}
+
+    def driver(self, process):
+        if process not in self._drivers:
+            self._drivers[process] = Driver(process)
+            self.callback(self._drivers[process].stop)
+        return self._drivers[process]
+
+    def _start_server(self, server):
+        self.callback(server.kill)
+        return server.start()
+
+    def _start_store(self, kind, **settings):
+        folder = self.folder / kind.name
+        folder.mkdir()
+        store = kind(folder, **settings)
+        self.callback(store.stop)
+        store.start()
+        return store
+
+    @cached_property
+    def redis(self):
+        return self._start_server(RedisServer(self.folder / "redis"))
+
+    @cached_property
+    def distant_redis(self):
+        """The same server, behind the delay."""
+        return self._start_server(Delay(self.folder, self.redis))
+
+    @cached_property
+    def replicated_redis(self):
+        primary = RedisServer(self.folder / "primary", "--repl-diskless-sync-delay", 0)
+        self._start_server(primary)
+        replica = RedisServer(self.folder / "replica", "--replicaof", "127.0.0.1", primary.port)
+        self._start_server(replica)
+        with primary.client() as client:
+            wait_until(lambda: client.set("ready", 1) and client.wait(1, 100), "the replica")
+        return primary
+
+    @cached_property
+    def zookeeper(self):
+        return self._start_store(ZooKeeper, forceSync="yes", preAllocSize=65536, tickTime=2000)
+
+    @cached_property
+    def postgres(self):
+        self.folder.chmod(0o711)  # under root, the server runs as another user
+        return self._start_store(Postgres)
