@@ -50,22 +50,21 @@ def many_locks(stage):
 
 
 def _own_processes(pid):
-    """The process and its descendants, where they run the holdfast command."""
-    folder = Path(f"/proc/{pid}")
-    if (folder / "exe").resolve() == HOLDFAST:
-        yield folder
-    for children in folder.glob("task/*/children"):
-        for child in children.read_text().split():
+    """The process, and those of its descendants that are forks of it."""
+    yield Path(f"/proc/{pid}")
+    children = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True, text=True).stdout
+    for child in children.split():
+        if Path(f"/proc/{child}/exe").resolve() == HOLDFAST:
             yield from _own_processes(child)
 
 
 def _memory_kb(run):
-    """Rss and Pss, each summed over the command and its guard while a job runs."""
+    """Rss and Pss, each summed over the command and its guards while a job runs."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([*run, "sh", "-c", "echo; exec cat"], **pipes) as process:
         assert process.stdout.readline(), "the job did not start"
         maps = [(folder / "smaps_rollup").read_text() for folder in _own_processes(process.pid)]
-    assert len(maps) == 2, "expected the command and its guard"
+    assert len(maps) > 1, "found no guard"
     return [
         sum(int(re.search(rf"^{field}: +(\d+)", text, re.MULTILINE)[1]) for text in maps)
         for field in ("Rss", "Pss")
@@ -88,5 +87,5 @@ def command(stage):
     yield Line(work, "µs, median", ours, "`flock FILE true`", theirs, "≤ 2", chart=True)
 
     resident, proportional = zip(*(_memory_kb(run) for _ in range(stage.repeats)), strict=True)
-    yield Line(work, "kB resident, with the guard", list(resident), target="< 5000")
+    yield Line(work, "kB resident, with the guards", list(resident), target="< 5000")
     yield Line(work, "kB with shared pages divided (PSS)", list(proportional))
