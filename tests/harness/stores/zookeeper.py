@@ -125,13 +125,13 @@ class _QuorumProxy(Proxy):
     """A follower may call before its leader listens. It would retry a refusal, but a proxy has
     accepted by then, and hanging up would cost the ensemble another election."""
 
-    def _serve(self, client):
+    def _serve(self, client, target_port):
         for _ in range(40):
             with socket.socket() as probe:
-                if probe.connect_ex(("127.0.0.1", self.target_port)) == 0:
+                if probe.connect_ex(("127.0.0.1", target_port)) == 0:
                     break
             time.sleep(0.05)
-        super()._serve(client)
+        super()._serve(client, target_port)
 
 
 class _ElectionProxy(Proxy):
