@@ -150,14 +150,32 @@ def test_an_element_that_cannot_be_printed_goes_back(holdfast):
     assert holdfast("list", "range", "q") == b"a\nb\n"
 
 
-def test_a_lock_in_a_peer_s_layout_is_not_taken_for_a_counter(store, agents):
-    agent = agents(store.url(compat="setnx"))
+@pytest.mark.parametrize("words", ["counter set n 1", "map put n k v", "map remove n mode"])
+@pytest.mark.parametrize("compat", ["setnx", "redisson", "redisson-rw"])
+def test_a_lock_in_a_peer_s_layout_is_not_taken_for_a_collection(store, agents, compat, words):
+    agent = agents(store.url(compat=compat))
     held = agent.hold("n")
-    done = Collections(store.url(compat="redisson")).run("counter", "set", "n", 1)
+    done = Collections(store.url(compat="redisson")).run(*words.split())
     assert done.returncode == 64
     assert f"'{store.namespace}:n'" in done.stderr
-    assert "compat=setnx" in done.stderr
+    assert f"compat={compat.removesuffix('-rw')}" in done.stderr
     assert agent.renew(hold=held.hold).status == "OK"
+
+
+def test_a_map_that_expires_and_has_a_mode_is_still_a_map(store):
+    holdfast = Collections(store.url(compat="redisson"))
+    holdfast("map", "put", "m", "mode", "read")
+    store.server.ask("EXPIRE", f"{store.namespace}:m", 100)
+    play(
+        holdfast,
+        """
+        map put-if-absent m mode x -> 75
+        map put-if-absent m k 1    -> 0
+        map remove m mode          -> 0
+        map remove m mode          -> 1
+        map entries m              -> 0 k=1|
+        """,
+    )
 
 
 FILL = """

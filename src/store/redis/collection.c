@@ -71,6 +71,20 @@ static void start_action(struct hfi_redis_request *request, const char *key, con
     hfi_redis_add(request, action);
 }
 
+static void start(struct hfi_redis_request *request, const struct hfi_store *store,
+                  const struct recipe *recipe, const char *key)
+{
+    if (*recipe->command >= 'a') {
+        start_action(request, key, recipe->type, recipe->command);
+    } else if (store->compat && recipe->flags == WRITE && strcmp(recipe->type, "hash") == 0) {
+        /* Redisson's locks are hashes too, so the server would not object. */
+        start_action(request, key, recipe->type, "unless_lock");
+        hfi_redis_add(request, recipe->command);
+    } else {
+        hfi_redis_command(request, recipe->command, key);
+    }
+}
+
 hf_status hfi_redis_run_typed(struct hfi_store *store, struct hfi_redis_request *request,
                               const char *type, unsigned flags, const struct hfi_call *call)
 {
@@ -125,10 +139,7 @@ static hf_status run(struct hfi_store *store, const struct hfi_collection_reques
     char marker[48];
     hfi_redis_collection_key(key, store, asked->name);
     struct hfi_redis_request request;
-    if (*recipe->command >= 'a')
-        start_action(&request, key, recipe->type, recipe->command);
-    else
-        hfi_redis_command(&request, recipe->command, key);
+    start(&request, store, recipe, key);
     for (const char *letter = recipe->arguments; *letter; letter++) {
         if (*letter == 'k') {
             hfi_redis_add_bytes(&request, asked->key.data, asked->key.size);

@@ -20,6 +20,21 @@ function actions.check()
   return 1
 end
 
+-- Runs a command that changes a map whose key may be a lock's. Only the marks that no map would have
+-- count: holdfast's owner, or a writer or reader beside `mode`.
+function actions.unless_lock(command, ...)
+  local fields = redis.call('PTTL', key) > 0 and redis.call('HSCAN', key, 0, 'COUNT', 2)[2] or {}
+  local mode = #fields > 0 and redis.call('HGET', key, 'mode')
+  local rw = mode == 'read' or mode == 'write'
+  for i = 1, #fields, 2 do
+    if string.find(fields[i], '^holdfast %d+ %x+ %d+ ') or
+        rw and string.find(fields[i], '^%x+%-%x+%-%x+%-%x+%-%x+:') then
+      return invalid('holds a lock of compat=redisson' .. (rw and '-rw' or '') .. ', not a map')
+    end
+  end
+  return redis.call(command, key, ...)
+end
+
 function actions.set(index, value)
   if not redis.call('LINDEX', key, index) then return 0 end
   redis.call('LSET', key, index, value)
