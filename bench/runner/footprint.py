@@ -5,7 +5,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from harness import BIN, HOLDFAST
+from harness import BIN, BUILD
 from harness.process import program
 from runner.drivers import run_once
 from runner.lines import Line
@@ -54,7 +54,7 @@ def _own_processes(pid):
     yield Path(f"/proc/{pid}")
     children = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True, text=True).stdout
     for child in children.split():
-        if Path(f"/proc/{child}/exe").resolve() == HOLDFAST:
+        if Path(f"/proc/{child}/exe").samefile(f"/proc/{pid}/exe"):
             yield from _own_processes(child)
 
 
@@ -73,9 +73,12 @@ def _memory_kb(run):
 
 def command(stage):
     work = "`holdfast run NAME -- true` on Redis"
-    run = [str(HOLDFAST), "run", "--store", redis_url(stage.redis), "bench", "--"]
+    prefix = stage.folder / "installed"  # in the build tree it searches further for libraries
+    install = [program("cmake"), "--install", BUILD, "--prefix", prefix]
+    subprocess.run(install, check=True, capture_output=True)
+    run = [prefix / "bin/holdfast", "run", "--store", redis_url(stage.redis), "bench", "--"]
     report = stage.folder / "hyperfine.json"
-    timer = [program("hyperfine"), "-N", "--warmup", "5", "--runs", str(stage.ms // 5)]
+    timer = [program("hyperfine"), "-N", "--warmup", "5", "--runs", str(stage.ms // 10)]
     timer += ["--export-json", report, subprocess.list2cmdline([*run, "true"])]
     timer.append(subprocess.list2cmdline(["flock", stage.folder / "flock", "true"]))
     ours, theirs = [], []
