@@ -16,6 +16,7 @@ class Cluster(Group):
 
     def __init__(self, folder, *options, node_timeout_ms=1500):
         super().__init__(folder)
+        self.node_timeout_ms = node_timeout_ms
         self._bus_ports = [free_port() for _ in range(6)]
         options += (*self.NODE_OPTIONS, "--cluster-enabled", "yes")
         options += ("--cluster-node-timeout", node_timeout_ms)

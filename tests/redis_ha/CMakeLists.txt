@@ -1,0 +1,1 @@
+holdfast_program(redis_threads threads.c)
