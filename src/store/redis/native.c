@@ -78,6 +78,8 @@ static hf_status send_claim(struct hfi_store *store, struct hfi_claim *claim,
     return status;
 }
 
+/* Durable, because a release that a failover forgot would leave the lock taken for a whole lease.
+ */
 static hf_status release(struct hfi_store *store, const struct hfi_claim *claim,
                          const struct hfi_call *call)
 {
@@ -87,7 +89,8 @@ static hf_status release(struct hfi_store *store, const struct hfi_claim *claim,
     hfi_redis_script(&request, &release_script, 1, key);
     hfi_redis_add(&request, claim->id);
     int64_t released;
-    hf_status status = hfi_redis_run_int(hfi_redis_of(store), &request, 0, &released, call);
+    hf_status status =
+        hfi_redis_run_int(hfi_redis_of(store), &request, HFI_REDIS_DURABLE, &released, call);
     return status == HF_OK && released != 1 ? HF_LOST : status;
 }
 

@@ -127,7 +127,8 @@ hf_status hfi_redis_peer_release(struct hfi_store *store, const struct hfi_claim
     hfi_redis_peer_request(&request, store, &names, NULL, "release");
     hfi_redis_add(&request, claim->id);
     int64_t released;
-    hf_status status = hfi_redis_run_int(hfi_redis_of(store), &request, 0, &released, call);
+    hf_status status =
+        hfi_redis_run_int(hfi_redis_of(store), &request, HFI_REDIS_DURABLE, &released, call);
     return status == HF_OK && released != 1 ? HF_LOST : status;
 }
 
