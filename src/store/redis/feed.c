@@ -60,7 +60,7 @@ static void place(struct hfi_redis_listener *listener)
     pthread_mutex_lock(&listener->mutex);
     for (struct hfi_redis_subscription *next, *it = listener->subscriptions; it; it = next) {
         next = it->hh.next;
-        bool lapsed = now >= it->kept_until && !it->sleepers;
+        bool lapsed = now >= it->kept_until;
         struct hfi_redis_feed *feed = lapsed ? NULL : feed_for(listener, it->channel);
         if (it->feed && it->feed != feed) {
             tell(it, "SUNSUBSCRIBE", "UNSUBSCRIBE");
@@ -99,7 +99,6 @@ static void drop(struct hfi_redis_listener *listener, struct hfi_redis_feed *fee
         if (it->feed == feed) {
             it->feed = NULL;
             it->confirmed = false;
-            hfi_redis_rouse(listener, it);
         }
     }
     pthread_mutex_unlock(&listener->mutex);

@@ -13,8 +13,6 @@ struct hfi_redis_subscription {
     struct hfi_redis_feed *feed; /* where it was sent, or NULL */
     bool confirmed;              /* never, if an ACL refuses it */
     hfi_time kept_until;
-    uint64_t news; /* the listener's count when this last had any */
-    struct hfi_redis_sleeper *sleepers;
     bool has_name;
     char name[HF_NAME_MAX + 1]; /* empty for several */
     char channel[];
@@ -24,7 +22,6 @@ struct hfi_redis_listener {
     struct hfi_redis *redis;
     pthread_mutex_t mutex;
     struct hfi_redis_subscription *subscriptions; /* only the thread removes them */
-    uint64_t news;
     bool started;
     pthread_t thread;
     hf_cancel *stop;
@@ -34,12 +31,8 @@ struct hfi_redis_listener {
 
 void *hfi_redis_run_feeds(void *listener);
 
-/* Wakes the callers of hfi_redis_await(). Call it with the mutex. */
-void hfi_redis_rouse(struct hfi_redis_listener *listener,
-                     struct hfi_redis_subscription *subscription);
-
-/* Wakes them and the waiters for locks. `message` is NULL if the subscription has only started.
- * Call it without the mutex. */
+/* Wakes the waiters. `message` is NULL if the subscription has only started. Call it without the
+ * mutex. */
 void hfi_redis_announce(struct hfi_redis_listener *listener,
                         struct hfi_redis_subscription *subscription, char *message);
 

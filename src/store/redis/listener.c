@@ -4,18 +4,12 @@
 #include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
-#include <utlist.h>
 
 #include "core/process.h"
 #include "core/text.h"
 #include "store/redis/feed.h"
 
 enum { KEPT_MS = 10000, POLL_MS = 50 };
-
-struct hfi_redis_sleeper {
-    struct hfi_parker parker;
-    struct hfi_redis_sleeper *prev, *next;
-};
 
 /* Where there are replicas, they may not have the grant yet, so the waiter has to confirm it. */
 static void take_grant(struct hfi_redis *redis, char *message)
@@ -24,14 +18,6 @@ static void take_grant(struct hfi_redis *redis, char *message)
     int64_t token;
     if (message && hfi_parse_int(message, &token))
         hfi_wake(&redis->base, id, redis->replicated ? 0 : token);
-}
-
-void hfi_redis_rouse(struct hfi_redis_listener *listener,
-                     struct hfi_redis_subscription *subscription)
-{
-    subscription->news = ++listener->news;
-    for (struct hfi_redis_sleeper *it = subscription->sleepers; it; it = it->next)
-        hfi_unpark(&it->parker);
 }
 
 void hfi_redis_announce(struct hfi_redis_listener *listener,
@@ -44,7 +30,6 @@ void hfi_redis_announce(struct hfi_redis_listener *listener,
     char name[HF_NAME_MAX + 1];
     pthread_mutex_lock(&listener->mutex);
     memcpy(name, subscription->name, sizeof name);
-    hfi_redis_rouse(listener, subscription);
     pthread_mutex_unlock(&listener->mutex);
     hfi_wake_name(&listener->redis->base, *name ? name : NULL);
 }
@@ -96,27 +81,6 @@ int64_t hfi_redis_listen(struct hfi_redis *redis, const char *channel, const cha
     bool listening = found && found->confirmed;
     pthread_mutex_unlock(&listener->mutex);
     return listening || (retry_ms > 0 && retry_ms < POLL_MS) ? retry_ms : POLL_MS;
-}
-
-hf_status hfi_redis_await(struct hfi_redis *redis, const char *channel, uint64_t *seen,
-                          int64_t most_ms, const struct hfi_call *call)
-{
-    struct hfi_redis_listener *listener = redis->listener;
-    most_ms = hfi_redis_listen(redis, channel, "", hfi_max(most_ms, 1));
-    hfi_time until = hfi_min(hfi_after(hfi_now(), most_ms), call->deadline);
-    struct hfi_redis_sleeper sleeper = {.parker = {.cancel = call->cancel}};
-    struct hfi_redis_subscription *found;
-    pthread_mutex_lock(&listener->mutex);
-    HASH_FIND_STR(listener->subscriptions, channel, found);
-    if (found) {
-        DL_APPEND(found->sleepers, &sleeper);
-        if (found->news == *seen)
-            hfi_park(&sleeper.parker, &listener->mutex, until);
-        DL_DELETE(found->sleepers, &sleeper);
-        *seen = found->news;
-    }
-    pthread_mutex_unlock(&listener->mutex);
-    return found ? hfi_call_check(call) : hfi_back_off(6, POLL_MS, call);
 }
 
 hf_status hfi_redis_listener_new(struct hfi_redis *redis)

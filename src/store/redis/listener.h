@@ -17,10 +17,4 @@ void hfi_redis_listener_free(struct hfi_redis_listener *listener);
 int64_t hfi_redis_listen(struct hfi_redis *redis, const char *channel, const char *name,
                          int64_t retry_ms);
 
-/* For a wait that is not a lock's: sleeps until the channel, plain or sharded, has had a message
- * since the previous call returned, or `most_ms` pass, or the call ends. It may return early, so
- * look at the store between calls. *seen starts at 0. Returns hfi_call_check(). */
-hf_status hfi_redis_await(struct hfi_redis *redis, const char *channel, uint64_t *seen,
-                          int64_t most_ms, const struct hfi_call *call);
-
 #endif
