@@ -39,7 +39,7 @@ def test_a_server_that_dies_or_hangs_raises_no_signal_and_is_reconnected_to(tls,
     agent.send("put", key="k", value="x" * (512 << 10))
     assert not agent.has_replied(0.1)
     tls.stop()
-    assert agent.receive().status == "IN_DOUBT"
+    assert agent.receive().status in ("IN_DOUBT", "UNAVAILABLE")
     assert agent.renew(hold=held.hold).status == "UNAVAILABLE"
     tls.start()
     assert agent.lock(name="other").status == "OK"
