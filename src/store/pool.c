@@ -1,10 +1,17 @@
 #include "store/pool.h"
 
+#include <fcntl.h>
+#include <unistd.h>
 #include <utlist.h>
+
+#include "store/net.h"
 
 /* A connection used this recently is not probed, which keeps a busy loop free of the system call.
  */
 enum { FRESH_MS = 2 };
+
+/* How often the first waiter looks whether an abandoned request has been answered. */
+enum { LOOK_MS = 2 };
 
 struct hfi_pool_waiter {
     struct hfi_parker parker;
@@ -44,12 +51,49 @@ static void close_idle(struct hfi_pool *pool)
 void hfi_pool_destroy(struct hfi_pool *pool)
 {
     close_idle(pool);
+    while (pool->abandoned_count > 0)
+        close(pool->abandoned[--pool->abandoned_count].fd);
     pthread_mutex_destroy(&pool->mutex);
+}
+
+void hfi_pool_abandon(struct hfi_pool *pool, int fd, hfi_time until)
+{
+    pthread_mutex_lock(&pool->mutex);
+    int copy = pool->abandoned_count < pool->limit ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
+    if (copy >= 0) {
+        pool->abandoned[pool->abandoned_count].fd = copy;
+        pool->abandoned[pool->abandoned_count++].until = until;
+    }
+    pthread_mutex_unlock(&pool->mutex);
+}
+
+static bool has_room(struct hfi_pool *pool)
+{
+    for (size_t i = pool->abandoned_count; i-- > 0;) {
+        if (hfi_now() >= pool->abandoned[i].until || hfi_readable(pool->abandoned[i].fd)) {
+            close(pool->abandoned[i].fd);
+            pool->abandoned[i] = pool->abandoned[--pool->abandoned_count];
+        }
+    }
+    return pool->busy + pool->abandoned_count < pool->limit;
+}
+
+/* Lets in the waiters that there is room for, and has the next one watch the abandoned requests. */
+static void admit(struct hfi_pool *pool)
+{
+    for (struct hfi_pool_waiter *next; (next = pool->waiters) && has_room(pool);) {
+        DL_DELETE(pool->waiters, next);
+        pool->busy++;
+        next->admitted = true;
+        hfi_unpark(&next->parker);
+    }
+    if (pool->waiters && pool->abandoned_count > 0)
+        hfi_unpark(&pool->waiters->parker);
 }
 
 static hf_status wait_for_turn(struct hfi_pool *pool, const struct hfi_call *call)
 {
-    if (call->urgent || (!pool->waiters && pool->busy < pool->limit)) {
+    if ((!pool->waiters && has_room(pool)) || call->urgent) {
         pool->busy++;
         return HF_OK;
     }
@@ -59,9 +103,14 @@ static hf_status wait_for_turn(struct hfi_pool *pool, const struct hfi_call *cal
         hf_status status = hfi_call_check(call);
         if (status != HF_OK) {
             DL_DELETE(pool->waiters, &waiter);
+            admit(pool);
             return hfi_fail_in(status, "waiting for a connection");
         }
-        hfi_park(&waiter.parker, &pool->mutex, call->deadline);
+        bool watches = pool->waiters == &waiter && pool->abandoned_count > 0;
+        hfi_park(&waiter.parker, &pool->mutex,
+                 hfi_min(call->deadline, watches ? hfi_after(hfi_now(), LOOK_MS) : HFI_NEVER));
+        if (pool->waiters == &waiter)
+            admit(pool);
     }
     return HF_OK;
 }
@@ -74,14 +123,8 @@ static void end_turn(struct hfi_pool *pool, void *idle)
         pool->idle[pool->idle_count].connection = idle;
         pool->idle[pool->idle_count++].since = hfi_now();
     }
-    struct hfi_pool_waiter *next = pool->waiters;
-    if (next && pool->busy <= pool->limit) {
-        DL_DELETE(pool->waiters, next);
-        next->admitted = true;
-        hfi_unpark(&next->parker);
-    } else {
-        pool->busy--;
-    }
+    pool->busy--;
+    admit(pool);
     pthread_mutex_unlock(&pool->mutex);
 }
 

@@ -28,6 +28,11 @@ struct hfi_pool {
         hfi_time since;
     } idle[HFI_POOL_MAX + 1];
     size_t idle_count;
+    struct {
+        int fd;
+        hfi_time until;
+    } abandoned[HFI_POOL_MAX];
+    size_t abandoned_count;
     atomic_bool broken; /* so the next connection made is a reconnection */
 };
 
@@ -46,5 +51,10 @@ HFI_API hf_status hfi_pool_take(struct hfi_pool *pool, void **connection,
                                 const struct hfi_call *call);
 HFI_API void hfi_pool_give(struct hfi_pool *pool, void *connection,
                            enum hfi_connection_state state);
+
+/* Says that the request on socket `fd` was given up, before giving its connection back. It goes on
+ * counting against the limit until it is answered, or `until`. Callers with short waits would
+ * otherwise send a slow server more work the slower it gets, and it would never recover. */
+HFI_API void hfi_pool_abandon(struct hfi_pool *pool, int fd, hfi_time until);
 
 #endif

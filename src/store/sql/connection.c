@@ -1,4 +1,6 @@
 /* What is the same about every driver's connections. */
+#include <poll.h>
+
 #include "store/sql/sql.h"
 
 hf_status hfi_sql_take(struct hfi_pool *pool, struct hfi_sql_connection **connection,
@@ -14,11 +16,27 @@ hf_status hfi_sql_take(struct hfi_pool *pool, struct hfi_sql_connection **connec
     return HF_OK;
 }
 
+/* Only a routine may stay connected after its caller has left, since it ends its own transaction.
+ */
+hf_status hfi_sql_wait(struct hfi_sql_connection *connection, int fd, short events,
+                       const struct hfi_call *call)
+{
+    hf_status status = hfi_wait_fd(fd, events, call);
+    if (status == HF_OK || !connection->routine_sent || connection->abandoned || events != POLLIN)
+        return status;
+    /* After a wait of most of a timeout, it is the connection that is suspect. */
+    int64_t timeout_ms = connection->sql->store.timeout_ms;
+    connection->abandoned = hfi_now() < hfi_after(connection->routine_sent, timeout_ms / 2);
+    if (connection->abandoned)
+        hfi_pool_abandon(connection->pool, fd, hfi_after(connection->routine_sent, timeout_ms));
+    return status;
+}
+
 void hfi_sql_give(struct hfi_sql_connection *connection)
 {
     enum hfi_connection_state state = HFI_CONNECTION_GOOD;
     if (connection->fault >= HFI_SQL_READ_ONLY)
-        state = HFI_CONNECTION_BROKEN;
+        state = connection->abandoned ? HFI_CONNECTION_SPOILT : HFI_CONNECTION_BROKEN;
     else if (connection->sql->driver->in_transaction(connection))
         state = HFI_CONNECTION_SPOILT;
     hfi_pool_give(connection->pool, connection, state);

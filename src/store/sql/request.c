@@ -45,8 +45,10 @@ static hf_status attempt(struct hfi_sql_connection *connection,
     hf_status status;
     if (request->routine) {
         hfi_count_round_trip(&connection->sql->store);
+        connection->routine_sent = hfi_now();
         status = driver->call(connection, request->routine, request->values, request->count, result,
                               call);
+        connection->routine_sent = 0;
     } else {
         struct hfi_sql_text query = {0};
         hfi_sql_expand(&query, driver->macros, request->query);

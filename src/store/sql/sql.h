@@ -33,6 +33,8 @@ struct hfi_sql_connection {
     struct hfi_sql *sql;
     struct hfi_pool *pool;
     enum hfi_sql_fault fault; /* of the latest statement */
+    hfi_time routine_sent;    /* 0 unless a routine is running */
+    bool abandoned;           /* by its caller, before the server was overdue */
 };
 
 struct hfi_sql_macro {
@@ -98,6 +100,10 @@ struct hfi_sql {
 /* Running statements */
 
 hf_status hfi_sql_take(struct hfi_pool *pool, struct hfi_sql_connection **connection,
+                       const struct hfi_call *call);
+
+/* For the drivers: hfi_wait_fd() on the connection's socket. */
+hf_status hfi_sql_wait(struct hfi_sql_connection *connection, int fd, short events,
                        const struct hfi_call *call);
 
 /* Closes the connection if it failed or is still in a transaction, which rolls that back. */

@@ -29,7 +29,8 @@ static int wait_for_socket(my_socket fd, my_bool reading, int timeout)
     (void)timeout;
     if (!current->connection->connected)
         tame(fd);
-    current->status = hfi_wait_fd(fd, reading ? POLLIN : POLLOUT, current->call);
+    current->status =
+        hfi_sql_wait(&current->connection->base, fd, reading ? POLLIN : POLLOUT, current->call);
     errno = ETIMEDOUT;
     return current->status == HF_OK;
 }

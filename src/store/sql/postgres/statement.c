@@ -55,7 +55,7 @@ hf_status hfi_postgres_receive(struct hfi_sql_connection *connection, short even
                                const struct hfi_call *call)
 {
     PGconn *pg = hfi_postgres_of(connection);
-    hf_status status = hfi_wait_fd(PQsocket(pg), events, call);
+    hf_status status = hfi_sql_wait(connection, PQsocket(pg), events, call);
     if (status != HF_OK)
         connection->fault = HFI_SQL_LOST;
     /* Twice, because one read can leave part of a TLS record where poll() does not see it. */
