@@ -184,3 +184,19 @@ def test_a_mysql_url_takes_a_socket_and_needs_a_database(store, agents):
     assert agents(url).lock(name="n").status == "BUSY"
     assert "needs a database" in agents(f"mysql://root@127.0.0.1:{store.port}").opened.error
     assert "ssl-mode=" in agents(store.url().replace("disabled", "maybe")).opened.error
+
+
+@direct
+def test_waiters_keep_their_places_without_the_lock_that_a_release_needs(store, agents):
+    holder, waiter = agents(store.url()), agents(store.url(lease="2s"))
+    held = holder.hold("n")
+    waiter.send("lock", name="n", wait=FOREVER)
+    wait_until(lambda: len(holder.claims("n")) == 2, "the claim to queue")
+    place = holder.claims("n")[1].token
+    with contextlib.closing(store.connect()) as connection:
+        run(connection, "BEGIN")
+        run(connection, "SELECT 1 FROM holdfast_buckets FOR UPDATE")
+        time.sleep(2.5)
+        assert [claim.token for claim in holder.claims("n")] == [held.token, place]
+    holder.unlock(hold=held.hold)
+    assert waiter.receive().token == place

@@ -45,6 +45,7 @@ hf_status hfi_sql_claim(struct hfi_store *store, struct hfi_claim *claim, const 
     const struct hfi_sql_value values[] = {
         HFI_SQL_NAME(store, claim->name),
         hfi_sql_string(HFI_SQL_TEXT, claim->id),
+        hfi_sql_number(claim->token),
         hfi_sql_number(claim->mode == HF_SHARED),
         hfi_sql_number(claim->limit),
         hfi_sql_number(ask->tokens),

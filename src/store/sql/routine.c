@@ -22,6 +22,9 @@ static const char write_source[] =
 static const char enter_source[] =
 #include "enter.sql.inc"
     ;
+static const char peek_source[] =
+#include "peek.sql.inc"
+    ;
 static const char mint_source[] =
 #include "mint.sql.inc"
     ;
@@ -45,6 +48,7 @@ const struct hfi_sql_routine hfi_sql_routines[] = {
 
 static const struct hfi_sql_macro pieces[] = {
     {"enter", enter_source},
+    {"peek", peek_source},
     {"mint", mint_source},
     {"survey", survey_source},
     {"settle", settle_source},

@@ -75,7 +75,7 @@ void hfi_sql_add_arguments(struct hfi_sql_text *text, const struct hfi_sql_value
         const struct hfi_sql_value *value = &values[i];
         hfi_sql_add_bytes(text, i ? "," : "(", 1);
         if (value->type == HFI_SQL_NUMBER) {
-            hfi_sql_add(text, "%" PRId64, value->number);
+            hfi_sql_add(text, "'%" PRId64 "'", value->number); /* quoted, which saves a cast */
         } else if (is_plain(value)) {
             hfi_sql_add_bytes(text, "'", 1);
             hfi_sql_add_bytes(text, value->data, value->size);

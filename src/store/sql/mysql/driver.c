@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <mysqld_error.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 /* Ends each statement of the script. The DELIMITER lines are for the mysql command alone. */
@@ -150,16 +151,17 @@ static hf_status run_script(struct hfi_sql_connection *connection, const char *s
 }
 
 /* A crowd that all ran the script would take many seconds. So whoever finds another at work waits
- * and then looks again, unless the wait runs out, as it would behind a frozen client. */
+ * and then looks again, unless half of its time goes by, as it would behind a frozen client. */
 static hf_status install(struct hfi_sql_connection *connection, const char *script,
                          const struct hfi_call *call)
 {
+    char statement[512];
+    snprintf(statement, sizeof statement,
+             "SELECT IF(GET_LOCK(%s, 0), 0, IF(GET_LOCK(%s, %" PRId64 "), RELEASE_LOCK(%s), 0))",
+             INSTALLING, INSTALLING, hfi_max(call->deadline - hfi_now(), 0) / (2000 * HFI_MS),
+             INSTALLING);
     struct hfi_sql_result waited;
-    hf_status status =
-        hfi_sql_query(connection,
-                      "SELECT IF(GET_LOCK(" INSTALLING ", 0), 0, "
-                      "IF(GET_LOCK(" INSTALLING ", 2), RELEASE_LOCK(" INSTALLING "), 0))",
-                      NULL, 0, &waited, call);
+    hf_status status = hfi_sql_query(connection, statement, NULL, 0, &waited, call);
     bool look_again = waited.rows == 1 && hfi_sql_cell_number(hfi_sql_row(&waited, 0), 0) == 1;
     hfi_sql_result_free(&waited);
     if (look_again)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "store/sql/postgres/postgres.h"
+#include "store/sql/request.h"
 
 static const struct hfi_sql_macro macros[] = {
     /* The lock's number is "holdfast" in ASCII. */
@@ -75,6 +76,28 @@ static void define(const struct hfi_sql_routine *routine, struct hfi_sql_text *s
     free(program.body.data);
 }
 
+/* Reads a row that came as one value, such as "(1,ok,,5)", which the server makes with much less
+ * work than columns. An OUT variable is a number or a word, so nothing is quoted. */
+static hf_status split_record(const struct hfi_sql_result *whole, struct hfi_sql_result *result)
+{
+    const char *record =
+        whole->rows == 1 && whole->columns == 1 ? hfi_sql_row(whole, 0)->data : NULL;
+    if (!record || *record != '(')
+        return hfi_sql_malformed();
+    result->columns = 1;
+    for (const char *comma = record; (comma = strchr(comma + 1, ','));)
+        result->columns++;
+    bool added = true;
+    for (size_t i = 0; i < result->columns && added; i++)
+        added = hfi_sql_result_add(result, HFI_SQL_NULL, NULL, 0); /* nobody reads the names */
+    for (size_t i = 0; i < result->columns && added && *record; i++) {
+        size_t size = strcspn(++record, ",)");
+        added = hfi_sql_result_add(result, size ? HFI_SQL_TEXT : HFI_SQL_NULL, record, size);
+        record += size;
+    }
+    return added ? HF_OK : hfi_no_memory();
+}
+
 /* The routines need each statement to see what was committed while they waited for their bucket. */
 static hf_status call_routine(struct hfi_sql_connection *connection,
                               const struct hfi_sql_routine *routine,
@@ -82,12 +105,15 @@ static hf_status call_routine(struct hfi_sql_connection *connection,
                               struct hfi_sql_result *result, const struct hfi_call *call)
 {
     struct hfi_sql_text text = {0};
-    hfi_sql_add(&text, "SET TRANSACTION ISOLATION LEVEL READ COMMITTED;SELECT * FROM %s",
-                routine->name);
+    hfi_sql_add(&text, "SET TRANSACTION ISOLATION LEVEL READ COMMITTED;SELECT %s", routine->name);
     hfi_sql_add_arguments(&text, values, count, (struct hfi_sql_hex){"E'\\\\x", "'"});
     hf_status status = hfi_sql_text_status(&text);
+    struct hfi_sql_result whole = {0};
     if (status == HF_OK)
-        status = hfi_postgres_query(connection, text.data, NULL, 0, result, call);
+        status = hfi_postgres_query(connection, text.data, NULL, 0, &whole, call);
+    if (status == HF_OK && (status = split_record(&whole, result)) != HF_OK)
+        connection->fault = HFI_SQL_LOST;
+    hfi_sql_result_free(&whole);
     free(text.data);
     return status;
 }

@@ -1,19 +1,29 @@
 -- Queues a claim, or finds it in the queue and restarts its lease. A try has a :wait_lease of 0.
--- The token is minted on arrival, so it is also the claim's place in the queue.
+-- The token is minted on arrival, so it is also the claim's :place in the queue, which is 0 until
+-- the client has heard it.
 IN BYTES :space, :name;
 IN NUMBER :bucket;
 IN TEXT :id;
-IN NUMBER :shared, :seats, :tokens, :lease, :wait_lease, :sweep;
+IN NUMBER :place, :shared, :seats, :tokens, :lease, :wait_lease, :sweep;
 IN BYTES :host, :label;
 IN NUMBER :pid;
 OUT NUMBER :format;
 OUT TEXT :outcome;
 -- :detail is the others' limit after 'mismatch', and otherwise the number of claims ahead.
 OUT NUMBER :token, :lease_left, :blocker_left, :detail;
-VAR NUMBER :granted, :revoked, :expires;
+VAR NUMBER :granted, :revoked, :expires, :claims;
 {durable};
+IF :place > 0 THEN
+    {peek}
+END IF;
 {enter}
-{settle}
+-- Most names have no queue, and this costs less than a survey.
+SELECT 1 INTO :claims FROM holdfast_claims WHERE {this_name} LIMIT 1;
+IF :claims IS NULL THEN
+    {let} :claims = 0;
+ELSE
+    {settle}
+END IF;
 IF :mine IS NOT NULL THEN
 -- The row lock keeps a sweep from taking the claim before it is extended.
     SELECT token, granted, revoked, expires INTO :token, :granted, :revoked, :expires
@@ -42,14 +52,11 @@ ELSEIF :token IS NULL THEN
         (space, name, token, id, shared, seats, granted, renewed, expires, revoked, host, pid, label)
         VALUES (:space, :name, :token, :id, :shared, :seats, :granted, :now, :expires, 0, :host,
                 :pid, :label);
--- A waiter that polls writes only once a tenth of its lease has gone.
-ELSEIF :granted IS NOT NULL OR 10 * (:expires - :now) < 9 * :wait_lease THEN
+ELSE
     {let} :expires = {greatest}(:expires,
         :now + CASE WHEN :granted IS NULL THEN :wait_lease ELSE :lease END);
     UPDATE holdfast_claims SET renewed = :now, expires = :expires
         WHERE {this_name} AND token = :token;
-ELSE
-    {lazy};
 END IF;
 
 {let} :lease_left = :expires - :now;

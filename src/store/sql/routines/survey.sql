@@ -1,8 +1,7 @@
 -- Sums up the name's queue. :barrier is its first exclusive claim, and :mine the claim :id.
-VAR NUMBER :claims, :holders, :barrier, :their_seats, :first_expiry, :mine, :my_expiry;
+VAR NUMBER :claims, :holders, :barrier, :their_seats, :first_expiry, :mine;
 SELECT COUNT(*), COUNT(granted), MIN(CASE WHEN shared = 0 THEN token END),
        MAX(CASE WHEN shared = 1 THEN seats END), MIN(expires),
-       MAX(CASE WHEN id = :id THEN token END),
-       MAX(CASE WHEN id = :id AND revoked = 0 THEN expires END)
-    INTO :claims, :holders, :barrier, :their_seats, :first_expiry, :mine, :my_expiry
+       MAX(CASE WHEN id = :id THEN token END)
+    INTO :claims, :holders, :barrier, :their_seats, :first_expiry, :mine
     FROM holdfast_claims WHERE {this_name};
