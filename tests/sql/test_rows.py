@@ -7,7 +7,7 @@ import pytest
 
 from harness import BIN, ROOT
 from harness.agent import FOREVER
-from harness.process import PATIENCE, now
+from harness.process import PATIENCE, free_port, now
 
 pytestmark = pytest.mark.stores("sql")
 both = pytest.mark.parametrize("optimistic", [False, True], ids=["pessimistic", "optimistic"])
@@ -75,9 +75,9 @@ def test_a_holder_paused_past_its_lease_has_its_late_write_refused(
     store, agents, table, clerk, optimistic
 ):
     paused, successor = agents(store.url(lease="1s")), agents(store.url())
-    old = paused.hold("n").token
+    old = paused.hold("n", max_hold=1000).token  # frozen in a renewal, it would stall SQLite
     assert clerk.update(**table.sale(optimistic, fence_column="fence", fence=old)).status == "OK"
-    paused.freeze() if store.dialect != "sqlite" else paused.kill()  # it might stall the file
+    paused.freeze()
     new = successor.hold("n").token
     assert clerk.update(**table.row(optimistic, fence_column="fence", fence=new)).status == "OK"
 
@@ -226,3 +226,9 @@ def test_a_connection_lost_before_the_commit_only_means_starting_again(link, row
     reply = clerk.update(**table.sale(set={"note": "precious"}))
     assert (reply.status, reply.calls) == ("OK", 2)
     assert table.read() == (9, 1)
+
+
+@pytest.mark.stores("sqlite")
+def test_a_store_that_is_not_a_database_has_no_rows(store, row_agents, table):
+    refused = row_agents(f"redis://127.0.0.1:{free_port()}").update(**table.sale())
+    assert (refused.status, "only a SQL store" in refused.error) == ("UNSUPPORTED", True)

@@ -105,6 +105,12 @@ hf_status hfi_sql_fail(struct hfi_sql_connection *connection, enum hfi_sql_fault
     }
 }
 
+hf_status hfi_sql_lose_reply(struct hfi_sql_connection *connection)
+{
+    connection->fault = HFI_SQL_LOST;
+    return hfi_no_memory();
+}
+
 void hfi_sql_add_identifier(struct hfi_sql_text *text, const struct hfi_sql *sql, const char *name)
 {
     const char *quote = &sql->driver->quote;

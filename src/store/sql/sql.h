@@ -134,6 +134,9 @@ hf_status hfi_sql_open(struct hfi_sql *sql, const struct hfi_sql_driver *driver)
 hf_status hfi_sql_fail(struct hfi_sql_connection *connection, enum hfi_sql_fault fault,
                        const char *message);
 
+/* HF_NO_MEMORY, with the fault HFI_SQL_LOST: the statement's reply could not be kept. */
+hf_status hfi_sql_lose_reply(struct hfi_sql_connection *connection);
+
 /* Says that wake-ups will arrive from now on. */
 void hfi_sql_listening(struct hfi_sql *sql);
 

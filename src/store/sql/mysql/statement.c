@@ -6,11 +6,6 @@
 
 enum { BINARY_CHARSET = 63, LONGEST_NUMBER = 400 };
 
-static hf_status no_room(const struct hfi_mysql_io *io)
-{
-    return hfi_sql_fail(&io->connection->base, HFI_SQL_LOST, "out of memory");
-}
-
 static bool add_names(struct hfi_sql_result *result, MYSQL_RES *shape)
 {
     result->columns = mysql_num_fields(shape);
@@ -54,7 +49,7 @@ static hf_status run_text(const struct hfi_mysql_io *io, const char *text,
         bool added = !rows || result->columns > 0 || add_text_rows(result, rows);
         mysql_free_result(rows);
         if (!added)
-            return no_room(io);
+            return hfi_sql_lose_reply(&io->connection->base);
         if (!mysql_more_results(db))
             return HF_OK;
     }
@@ -139,7 +134,7 @@ static hf_status execute(const struct hfi_mysql_io *io, MYSQL_STMT *prepared, co
     MYSQL_RES *shape = mysql_stmt_result_metadata(prepared);
     bool added = shape && add_bound_rows(result, prepared, shape);
     mysql_free_result(shape);
-    return added ? HF_OK : no_room(io);
+    return added ? HF_OK : hfi_sql_lose_reply(&io->connection->base);
 }
 
 /* Compared with a number, '1 or so' is 1, and the server only warns of it. */

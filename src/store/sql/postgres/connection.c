@@ -30,13 +30,13 @@ static enum hfi_sql_fault fault_of(const char *message)
         {"SSL was required", HFI_SQL_DENIED},
         {" 3D000: ", HFI_SQL_REFUSED},
         {"no such database", HFI_SQL_REFUSED},
-        {"invalid ", HFI_SQL_REFUSED},
+        {" 22023: ", HFI_SQL_REFUSED},
         {"definition of service", HFI_SQL_REFUSED},
     };
     for (size_t i = 0; i < sizeof causes / sizeof *causes; i++)
         if (strstr(message, causes[i].words))
             return causes[i].fault;
-    return HFI_SQL_UNSENT;
+    return strstr(message, "invalid ") == message ? HFI_SQL_REFUSED : HFI_SQL_UNSENT;
 }
 
 static hf_status fail_to_connect(struct hfi_sql_connection *connection)

@@ -101,7 +101,7 @@ static hf_status read_result(struct hfi_sql_connection *connection, PGresult *re
     for (int row = 0; row < PQntuples(reply); row++)
         for (int i = 0; i < columns && added; i++)
             added = add_cell(result, reply, row, i);
-    return added ? HF_OK : hfi_sql_fail(connection, HFI_SQL_LOST, "out of memory for the reply");
+    return added ? HF_OK : hfi_sql_lose_reply(connection);
 }
 
 /* Reads up to the server's word that it is ready, which follows the commit. */
@@ -168,6 +168,7 @@ hf_status hfi_postgres_query(struct hfi_sql_connection *connection, const char *
     PGconn *pg = hfi_postgres_of(connection);
     if (count > 0 ? send_bound(pg, statement, values, count) : PQsendQuery(pg, statement))
         return finish(connection, result, call);
-    const char *message = PQerrorMessage(pg);
-    return fail_with(connection, HFI_SQL_UNSENT, *message ? message : "out of memory");
+    return PQstatus(pg) == CONNECTION_OK && !*PQerrorMessage(pg)
+               ? hfi_sql_fail(connection, HFI_SQL_NO_MEMORY, "")
+               : fail_with(connection, HFI_SQL_UNSENT, PQerrorMessage(pg));
 }
