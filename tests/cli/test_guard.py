@@ -74,7 +74,7 @@ def test_killing_a_helper_process_stops_the_job_too(shell, generations):
 
 def test_a_tree_that_keeps_forking_is_killed(shell):
     (shell.folder / "hop").write_text("[ -e go ] || { echo >> hops; setsid sh hop & }\n")
-    done = shell.run("run", "--max-hold", "0.5", "--grace", "0", "n", "-c", f"sh hop; {HOLD}")
+    done = shell.run("run", "--max-hold", "1s", "--grace", "0", "n", "-c", f"sh hop; {HOLD}")
     assert_fails(done, 124)  # a survivor would have kept the pipes open
     assert shell.lines("hops")
 

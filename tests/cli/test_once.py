@@ -4,9 +4,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from cli.shell import assert_fails, finish
-from harness import c_tests
-from harness.process import program
+from cli.shell import assert_fails
+from harness import BUILD, c_tests
 
 COUNT = ("-c", "echo >> runs")
 
@@ -17,9 +16,11 @@ def runs(shell):
 
 def run_at(shell, clock, *words):
     """Runs with this host's wall clock set. On SQLite that is the store's clock too."""
-    env = {"TZ": "UTC", "DONT_FAKE_MONOTONIC": "1", "ASAN_OPTIONS": "verify_asan_link_order=0"}
-    done = finish(shell.spawn(program("faketime"), "-f", clock, "holdfast", "run", *words, env=env))
-    assert (done.returncode, done.stderr) == (0, "")
+    env = {
+        "LD_PRELOAD": str(BUILD / "lib/libwall_clock.so"),
+        "WALL_CLOCK": f"{clock.timestamp():.0f}",
+    }
+    shell.ok("run", *words, env={**env, "TZ": "Asia/Kathmandu"})
 
 
 @pytest.mark.parametrize("name", c_tests.names("once"))
@@ -40,7 +41,7 @@ def test_api(name, tmp_path):
     ],
 )
 def test_periods_align_to_utc_and_mondays_and_allow_an_early_start(shell, length, clock, start):
-    run_at(shell, clock, "--once-per", length, "n", "true")
+    run_at(shell, datetime.fromisoformat(f"{clock}Z"), "--once-per", length, "n", "true")
     assert f" {start}.000Z/" in shell.ok("record", "get", "holdfast/once/n")
 
 
@@ -48,14 +49,14 @@ def test_jittered_ticks_on_three_hosts_run_the_job_once_each(shell):
     for tick in range(20):
         for jitter in (-1, 0, 1) if tick % 2 else (2, 3, 4):
             clock = datetime(2031, 7, 9, tzinfo=UTC) + timedelta(seconds=15 * tick + jitter)
-            run_at(shell, f"{clock:%F %T}", "--once-per", "15s", "n", *COUNT)
+            run_at(shell, clock, "--once-per", "15s", "n", *COUNT)
         assert runs(shell) == tick + 1
 
 
 @pytest.mark.stores("redis")
 def test_the_hosts_own_clocks_do_not_matter(store, shell):
-    for offset in "-400d", "+0d", "+400d":
-        run_at(shell, offset, "--once-per", "366d", "n", *COUNT)
+    for days in -400, 0, 400:
+        run_at(shell, datetime.now(UTC) + timedelta(days), "--once-per", "366d", "n", *COUNT)
     assert runs(shell) == 1
 
 

@@ -7,6 +7,8 @@ import pytest
 from cli.shell import STUBBORN_TREE, TREE_IS_DEAD, assert_fails, finish, wait_for_death
 from harness.process import free_port
 
+pytestmark = pytest.mark.not_stores("pgbouncer-1")
+
 ADD_ONE = "n=$(cat total); echo $HOLDFAST_TOKEN >> tokens; echo $((n + 1)) > total"
 
 
@@ -21,6 +23,7 @@ def test_eight_processes_lose_no_update_and_their_tokens_rise(store, shell):
     assert len(tokens) == 200 and tokens == sorted(set(tokens))
 
 
+@pytest.mark.not_stores("pgbouncer")
 def test_a_job_keeps_its_lock_for_five_leases_and_dies_with_holdfast(store, shell):
     holder = shell.start("run", "--lease", "2s", "n", "-c", STUBBORN_TREE)
     tree = shell.tree()

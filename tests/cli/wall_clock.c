@@ -1,0 +1,15 @@
+/* For LD_PRELOAD: stops the wall clock at $WALL_CLOCK, in seconds since 1970. libfaketime would do,
+ * but it deadlocks with the sanitizers. */
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+__attribute__((visibility("default"))) int clock_gettime(clockid_t clock, struct timespec *now)
+{
+    const char *seconds = clock == CLOCK_REALTIME ? getenv("WALL_CLOCK") : NULL;
+    if (!seconds)
+        return (int)syscall(SYS_clock_gettime, clock, now);
+    *now = (struct timespec){.tv_sec = strtoll(seconds, NULL, 10)};
+    return 0;
+}
