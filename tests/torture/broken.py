@@ -79,24 +79,35 @@ BREAKAGES = {
 }
 
 
-def build(breakage, folder):
-    """Builds the library and its Redis module, unoptimised. Gives the folder for the loader."""
-    source, binary = folder / "source", folder / "build"
-    for part in "cmake", "include", "src":
-        shutil.copytree(ROOT / part, source / part)
-    shutil.copy(ROOT / "CMakeLists.txt", source)
-    # Neither is built, but the project's CMakeLists.txt names them.
-    for part in "examples/CMakeLists.txt", "cmake/Install.cmake":
-        (source / part).parent.mkdir(exist_ok=True)
-        (source / part).write_text("")
+class Workshop:
+    """An unoptimised copy of the library and its Redis module, rebuilt for each breakage."""
 
-    text = (source / breakage.file).read_text()
-    count = text.count(breakage.sound)
-    assert count == 1, f"{breakage.file} has {breakage.sound!r} {count} times; update the breakage"
-    (source / breakage.file).write_text(text.replace(breakage.sound, breakage.broken))
+    def __init__(self, folder):
+        self._source, self._binary = folder / "source", folder / "build"
+        for part in "cmake", "include", "src":
+            shutil.copytree(ROOT / part, self._source / part)
+        shutil.copy(ROOT / "CMakeLists.txt", self._source)
+        # Neither is wanted, but the project's CMakeLists.txt names them.
+        for part in "examples/CMakeLists.txt", "cmake/Install.cmake":
+            (self._source / part).parent.mkdir(exist_ok=True)
+            (self._source / part).write_text("")
+        settings = "-DCMAKE_BUILD_TYPE=None", "-DHOLDFAST_STORES=redis", "-DHOLDFAST_CLI=OFF"
+        _cmake("-S", self._source, "-B", self._binary, "-G", "Ninja", *settings)
 
-    settings = "-DCMAKE_BUILD_TYPE=None", "-DHOLDFAST_STORES=redis", "-DHOLDFAST_CLI=OFF"
-    for step in ["-S", source, "-B", binary, "-G", "Ninja", *settings], ["--build", binary]:
-        done = subprocess.run(["cmake", *step], capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr
-    return binary / "lib"
+    def build(self, breakage):
+        """Gives the folder for the loader, which is good until the next build."""
+        path = self._source / breakage.file
+        text = path.read_text()
+        count = text.count(breakage.sound)
+        assert count == 1, f"{breakage.file} has {breakage.sound!r} {count} times; mend broken.py"
+        path.write_text(text.replace(breakage.sound, breakage.broken))
+        try:
+            _cmake("--build", self._binary)
+        finally:
+            path.write_text(text)
+        return self._binary / "lib"
+
+
+def _cmake(*arguments):
+    done = subprocess.run(["cmake", *arguments], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr

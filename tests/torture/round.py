@@ -17,7 +17,8 @@ from torture.history import SECOND, History, Journal
 from torture.report import report
 from torture.schedule import storms
 
-WORKERS, THREADS, JOB_LOOPS = 6, 6, 2
+WORKERS, JOB_LOOPS = 6, 2
+THREADS = 12, 4  # in a worker without a link, and with one
 PROBE_WAIT = STARVATION / SECOND + 1
 
 
@@ -54,7 +55,7 @@ def _clients(stack, deployment, journal, seed):
                 stack.callback(link.close)
             url = (link or deployment.store).url(lease=LEASE, timeout=LEASE, **deployment.params)
             wall_clock = WallClock(journal.folder / f"{name}.clock") if index % 3 == 0 else None
-            options = {"threads": THREADS} if kind is Worker else {}
+            options = {"threads": THREADS[bool(link)]} if kind is Worker else {}
             client = kind(journal, name, url, seed, link, wall_clock, **options)
             stack.callback(client.close)
             yield client.start()

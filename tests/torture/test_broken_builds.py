@@ -3,14 +3,20 @@ from xml.etree import ElementTree
 import pytest
 
 from torture.aimed import play
-from torture.broken import BREAKAGES, build
+from torture.broken import BREAKAGES, Workshop
 
 each_breakage = pytest.mark.parametrize("breakage", BREAKAGES.values(), ids=BREAKAGES)
 
 
+@pytest.fixture(scope="module")
+def workshop(tmp_path_factory):
+    return Workshop(tmp_path_factory.mktemp("workshop"))
+
+
 @each_breakage
-def test_a_broken_build_is_caught(breakage, tmp_path):
-    result = play(breakage.scene, tmp_path / "history", build(breakage, tmp_path))
+@pytest.mark.xdist_group("workshop")
+def test_a_broken_build_is_caught(breakage, workshop, tmp_path):
+    result = play(breakage.scene, tmp_path / "history", workshop.build(breakage))
     assert breakage.violation in [violation.summary for violation in result.violations]
     assert breakage.violation in result.report
     ElementTree.parse(tmp_path / "history" / "violation-1.svg")

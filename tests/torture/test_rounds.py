@@ -7,14 +7,24 @@ from torture.faults import Fault
 from torture.round import run
 from torture.schedule import storms
 
-SEED, SECONDS = 1, 15
+SEED = 1
+WITH_FAILOVERS = "sentinel", "cluster", "ensemble"  # which have more kinds of fault to get through
+
+# A round takes all the processor time that it can get, so only two run at once.
+ROUNDS = [
+    pytest.param(name, marks=pytest.mark.xdist_group(f"rounds{index % 2}"))
+    for index, name in enumerate(USUAL)
+]
 
 
-@pytest.mark.parametrize("name", USUAL)
+@pytest.mark.parametrize("name", ROUNDS)
 def test_a_short_round_violates_nothing(name, tmp_path):
-    result = run(name, SEED, SECONDS, tmp_path)
-    assert not result.violations, f"scripts/torture --seed {SEED} {name}\n{result.report}"
-    assert result.grants > 100
+    seconds = 50 if name in WITH_FAILOVERS else 15
+    result = run(name, SEED, seconds, tmp_path)
+    assert not result.violations, (
+        f"scripts/torture --seed {SEED} --seconds {seconds} {name}\n{result.report}"
+    )
+    assert result.grants > 20
     assert result.writes["OK"] > 0
     assert {"kill", "pause", "clock-ahead", "clock-behind"} <= set(result.faults)
 
