@@ -41,6 +41,7 @@ static const struct hfi_sql_macro macros[] = {
     {"nowait", "NOWAIT"},
     {"begin", "START TRANSACTION"},
     {"lazy", "DO 0"}, /* every commit is flushed, but a block may not be empty */
+    {"count_changed", "SET :changed = ROW_COUNT()"},
     {"lease_clock", "{wall_clock}"},
     {"wall_clock", "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6))"},
     {NULL, NULL},

@@ -29,6 +29,7 @@ static const struct hfi_sql_macro macros[] = {
     {"skip_locked", "FOR UPDATE SKIP LOCKED"},
     {"nowait", "NOWAIT"},
     {"begin", "BEGIN"},
+    {"count_changed", "GET DIAGNOSTICS :changed = ROW_COUNT"},
     {"lease_clock", "{wall_clock}"},
     {"wall_clock", "CAST(date_part('epoch', clock_timestamp()) * 1000000 AS BIGINT)"},
     {"durable", "VAR TEXT :setting;\n"

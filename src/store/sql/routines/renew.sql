@@ -6,27 +6,32 @@ IN TEXT :holds;
 OUT NUMBER :format;
 OUT TEXT :outcome;
 VAR BYTES :name;
-VAR NUMBER :at, :name_at, :token, :revoked, :now;
+VAR TEXT :hold;
+VAR NUMBER :at, :name_at, :token, :changed, :now;
 {durable};
 SELECT format INTO :format FROM holdfast_buckets WHERE bucket = 0;
+{let} :now = {lease_clock};
 {let} :outcome = '';
-{let} :at = 0;
+{let} :at = 1;
 {let} :name_at = 1;
 WHILE :format = 1 AND :at < LENGTH(:holds) {do}
-    {let} :name = SUBSTR(:names, CAST(:name_at AS {int}),
-        CAST(SUBSTR(:holds, CAST(:at + 62 AS {int}), 3) AS {int}));
-    {let} :token = CAST(SUBSTR(:holds, CAST(:at + 33 AS {int}), 19) AS {bigint});
-    {let} :now = {lease_clock};
-    {let} :revoked = NULL;
-    SELECT revoked INTO :revoked FROM holdfast_claims
-        WHERE {this_name} AND token = :token AND expires + 0 > :now
-            AND id = SUBSTR(:holds, CAST(:at + 1 AS {int}), 32) {for_update};
-    IF :revoked = 0 THEN
-        UPDATE holdfast_claims SET renewed = :now, expires = {greatest}(expires,
-                :now + 1000 * CAST(SUBSTR(:holds, CAST(:at + 52 AS {int}), 10) AS {bigint}))
-            WHERE {this_name} AND token = :token;
+-- MariaDB prints each variable into the statement that uses it, so only these two use the long ones.
+    {let} :hold = SUBSTR(:holds, CAST(:at AS {int}), 64);
+    {let} :name = SUBSTR(:names, CAST(:name_at AS {int}), CAST(SUBSTR(:hold, 62, 3) AS {int}));
+    {let} :token = CAST(SUBSTR(:hold, 33, 19) AS {bigint});
+    UPDATE holdfast_claims SET renewed = :now,
+            expires = {greatest}(expires, :now + 1000 * CAST(SUBSTR(:hold, 52, 10) AS {bigint}))
+        WHERE {this_name} AND token = :token AND id = SUBSTR(:hold, 1, 32)
+            AND expires + 0 > :now AND revoked = 0;
+    {count_changed};
+    IF :changed = 1 THEN
+        {let} :outcome = {concat}(:outcome, 'e');
+    ELSE
+        SELECT {concat}(:outcome, CASE WHEN COUNT(*) > 0 THEN 'r' ELSE 'l' END) INTO :outcome
+            FROM holdfast_claims
+            WHERE {this_name} AND token = :token AND id = SUBSTR(:hold, 1, 32)
+                AND expires + 0 > :now AND revoked = 1;
     END IF;
-    {let} :outcome = {concat}(:outcome, CASE :revoked WHEN 0 THEN 'e' WHEN 1 THEN 'r' ELSE 'l' END);
     {let} :at = :at + 64;
     {let} :name_at = :name_at + LENGTH(:name);
 {done};

@@ -29,6 +29,7 @@ static const struct hfi_sql_macro macros[] = {
     {"bigint", "INTEGER"},
     {"greatest", "MAX"},
     {"concat", "holdfast_concat"},
+    {"count_changed", "LET :changed = changes()"},
     {"lease_clock", "holdfast_lease_clock()"},
     {"wall_clock", "holdfast_wall_clock()"},
     {"flush_file", "SELECT holdfast_flush()"},
