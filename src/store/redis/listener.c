@@ -11,13 +11,14 @@
 
 enum { KEPT_MS = 10000, POLL_MS = 50 };
 
-/* Where there are replicas, they may not have the grant yet, so the waiter has to confirm it. */
+/* The waiter has to confirm a grant that the replicas may not have yet, or that a server may have
+ * made too soon after a restart. */
 static void take_grant(struct hfi_redis *redis, char *message)
 {
     const char *id = strsep(&message, " ");
     int64_t token;
     if (message && hfi_parse_int(message, &token))
-        hfi_wake(&redis->base, id, redis->replicated ? 0 : token);
+        hfi_wake(&redis->base, id, redis->replicated || redis->restart_wait_ms ? 0 : token);
 }
 
 void hfi_redis_announce(struct hfi_redis_listener *listener,

@@ -53,6 +53,12 @@ void hfi_redis_node_free(struct hfi_redis_node *node)
 
 /* From here on, the node's mutex is held. */
 
+static void remove_rider(struct hfi_redis_rider **list, struct hfi_redis_rider *rider)
+{
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it cannot see that the list has it */
+    DL_DELETE(*list, rider);
+}
+
 static struct hfi_redis_line *take_line(struct hfi_redis_node *node, bool shared)
 {
     struct hfi_redis_line *line = node->idle;
@@ -79,7 +85,7 @@ static void give_line(struct hfi_redis_node *node, struct hfi_redis_line *line)
 {
     struct hfi_redis_rider *next = line->shared ? node->queue : NULL;
     if (next) {
-        DL_DELETE(node->queue, next);
+        remove_rider(&node->queue, next);
         make_driver(next, line);
         return;
     }
@@ -130,7 +136,7 @@ static void take_riders(struct hfi_redis_node *node, struct hfi_redis_line *line
         next = rider->next;
         if (((rider->flags ^ flags) & alike) || hfi_redis_line_board(line, rider) != HF_OK)
             continue;
-        DL_DELETE(node->queue, rider);
+        remove_rider(&node->queue, rider);
         DL_APPEND(line->riders, rider);
         count++;
     }
@@ -192,7 +198,7 @@ static hf_status drive(struct hfi_redis_node *node, struct hfi_redis_rider *ride
 
     bool resumable = line->received < line->awaited && !line->connection->failed;
     if (resumable && line->riders->next) {
-        DL_DELETE(line->riders, rider);
+        remove_rider(&line->riders, rider);
         make_driver(line->riders, line);
         return status;
     }
@@ -206,9 +212,9 @@ static void leave(struct hfi_redis_node *node, struct hfi_redis_rider *rider)
     if (rider->driving)
         give_line(node, rider->line);
     else if (rider->line)
-        DL_DELETE(rider->line->riders, rider);
+        remove_rider(&rider->line->riders, rider);
     else
-        DL_DELETE(node->queue, rider);
+        remove_rider(&node->queue, rider);
 }
 
 static hf_status wait_in_queue(struct hfi_redis_node *node, struct hfi_redis_rider *rider,
