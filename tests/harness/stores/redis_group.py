@@ -4,7 +4,6 @@ import re
 import shutil
 
 import redis
-
 from harness.process import wait_until
 from harness.proxy import Proxy
 from harness.stores import Store
