@@ -4,7 +4,10 @@ import argparse
 import multiprocessing
 import secrets
 import shutil
+import signal
 import sys
+import textwrap
+import threading
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 
@@ -13,6 +16,7 @@ from torture.deployments import DEPLOYMENTS, USUAL
 from torture.round import run
 
 OUTPUT = ROOT / "build" / "torture"
+STOPPING = threading.Event()  # each process has its own
 ROW = "{:<14}{:>11}{:>7}{:>7}{:>9}{:>9}{:>8}{:>12}"
 
 
@@ -41,7 +45,16 @@ def parse_arguments():
     return arguments
 
 
+def stop(_signal, _frame):
+    """Once, so that the servers are taken down in peace."""
+    if not STOPPING.is_set():
+        STOPPING.set()
+        raise KeyboardInterrupt
+
+
 def one_round(name, arguments):
+    if STOPPING.is_set():
+        raise KeyboardInterrupt
     folder = OUTPUT / f"{name}-{arguments.seed}"
     shutil.rmtree(folder, ignore_errors=True)
     result = run(name, arguments.seed, arguments.seconds, folder)
@@ -80,7 +93,8 @@ def main():
         print_row("all", map(sum, zip(*map(figures, results.values()), strict=True)))
 
     faults = sum((result.faults for result in results.values()), Counter())
-    print("\nFaults:", ", ".join(f"{kind} {count}" for kind, count in sorted(faults.items())))
+    counts = ", ".join(f"{count}\0{kind}" for kind, count in sorted(faults.items()))
+    print("\n" + textwrap.fill(f"Faults: {counts}", 78, break_on_hyphens=False).replace("\0", " "))
     failed = {name: result for name, result in results.items() if result.violations}
     for name, result in failed.items():
         print(f"\nVIOLATION on {name}: scripts/torture {options} {name}\n\n{result.report}")
@@ -88,6 +102,8 @@ def main():
 
 
 if __name__ == "__main__":
+    for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
+        signal.signal(number, stop)
     try:
         sys.exit(main())
     except KeyboardInterrupt:

@@ -4,6 +4,7 @@ A scene only acts. The checker judges it, as it does a round, and must pass a so
 """
 
 import contextlib
+import time
 
 from harness.process import PATIENCE, wait_until
 from harness.stores.redis import Redis
@@ -89,6 +90,7 @@ def slow_grant(stage):
 
     stage.fault("delay", first.name, delay, link.heal, lambda: _hold(first))
     stage.pause(first, lambda: _hold(second))
+    time.sleep(1)  # so that an overlap is wide enough to see in the picture
 
 
 def empty_restart(stage):

@@ -50,7 +50,7 @@ class WallClock:
 
     @staticmethod
     def tidy_after(pid):
-        """libfaketime leaves these behind, and would refuse the next process with that id."""
+        """libfaketime leaves these behind when it is killed."""
         for name in f"faketime_shm_{pid}", f"sem.faketime_sem_{pid}":
             Path("/dev/shm", name).unlink(missing_ok=True)
 

@@ -155,7 +155,7 @@ def test_an_unsound_history_is_reported_and_drawn(events, summary, tmp_path):
 
 def test_a_report_shows_only_the_events_involved_and_the_faults_around_them(tmp_path):
     bystanders = hold("c", 1, 2, 1) + fault(90000, 91000, "silence", "c")
-    overlap = hold("a", 10, None, 2) + hold("b", 500, 600, 3)
+    overlap = hold("a", 10, None, 2) + hold("b", 500, 900, 3)
     history = History(bystanders + overlap + fault(20, 900, "pause", "<a>"))
     text = report(history, check(history), tmp_path)
     assert "a-1/1" in text and "b-1/1" in text and "pause of <a>" in text

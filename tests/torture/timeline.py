@@ -4,7 +4,7 @@ from html import escape
 
 from torture.history import SECOND
 
-WIDTH, LEFT, RIGHT, TOP, ROW = 1200, 170, 30, 56, 22
+WIDTH, LEFT, RIGHT, TOP, ROW = 1200, 170, 50, 56, 22
 MARGIN = SECOND
 LONGEST = 30 * SECOND
 STYLE = """
@@ -21,10 +21,10 @@ text { font: 12px sans-serif; fill: #222 }
 
 
 class _Canvas:
-    def __init__(self, start, end, rows):
-        self.start, self.end = start, end
-        self.rows = {row: TOP + ROW * index for index, row in enumerate(rows)}
-        self.bottom = TOP + ROW * len(rows)
+    def __init__(self, start, end, top, rows):
+        self.start, self.end, self.top = start, end, top
+        self.rows = {row: top + ROW * index for index, row in enumerate(rows)}
+        self.bottom = top + ROW * len(rows)
         self.parts = {}  # in order, and without the many bars that fall on the same pixels
 
     def x(self, time):
@@ -45,23 +45,17 @@ class _Canvas:
         self.box(start, end, self.rows[row] + 3, ROW - 6, style)
 
     def axis(self, origin):
+        digits = 2 if self.end - self.start > SECOND else 5
         for step in range(9):
             time = self.start + (self.end - self.start) * step // 8
             x = self.x(time)
-            self.add(f'<line x1="{x}" y1="{TOP}" x2="{x}" y2="{self.bottom}" class="grid"/>')
-            self.text(x - 22, self.bottom + 16, f"{(time - origin) / SECOND:.2f} s")
+            self.add(f'<line x1="{x}" y1="{self.top}" x2="{x}" y2="{self.bottom}" class="grid"/>')
+            self.text(x - 22, self.bottom + 16, f"{(time - origin) / SECOND:.{digits}f} s")
         for row, y in self.rows.items():
             self.text(10, y + 15, row)
 
-    def svg(self):
-        size = f'width="{WIDTH}" height="{self.bottom + 28}"'
-        head = f'<svg xmlns="http://www.w3.org/2000/svg" {size}><style>{STYLE}</style>'
-        return "\n".join([head, f'<rect {size} fill="white"/>', *self.parts, "</svg>\n"])
 
-
-def draw(history, violation):
-    end = violation.time + MARGIN
-    start = max(min(event.start for event in violation.events) - MARGIN, end - LONGEST)
+def _panel(history, violation, start, end, top):
     holds = [
         hold
         for hold in history.holds
@@ -71,13 +65,11 @@ def draw(history, violation):
     fault_rows = sorted({f"faults: {fault.detail}" for fault in faults})
     processes = {event.process for event in (*violation.events, *(h.grant for h in holds))}
 
-    canvas = _Canvas(start, end, [*fault_rows, *sorted(processes)])
-    canvas.text(10, 22, f"{violation.promise}: {violation.summary} ({violation.name})", "title")
-    canvas.text(10, 42, "Holds: blue exclusive, green shared, red involved. Outlines: the calls.")
+    canvas = _Canvas(start, end, top, [*fault_rows, *sorted(processes)])
     canvas.axis(history.origin)
     for fault in faults:
         row = f"faults: {fault.detail}"
-        canvas.box(fault.start, fault.end, TOP, canvas.bottom - TOP, "band")
+        canvas.box(fault.start, fault.end, top, canvas.bottom - top, "band")
         canvas.bar(row, fault.start, fault.end, "fault")
         canvas.text(canvas.x(fault.start) + 3, canvas.rows[row] + 15, fault.name)
     for hold in sorted(holds, key=lambda hold: hold.grant in violation.events):
@@ -86,4 +78,20 @@ def draw(history, violation):
         canvas.bar(hold.grant.process, hold.start, hold.end, style)
     for event in violation.events:
         canvas.box(event.start, event.end, canvas.rows[event.process] + 1, ROW - 2, "call")
-    return canvas.svg()
+    return canvas
+
+
+def draw(history, violation):
+    """Events too close together to tell apart get a second panel, magnified."""
+    first, last = min(event.start for event in violation.events), violation.time
+    panels = [_panel(history, violation, max(first, last - LONGEST) - MARGIN, last + MARGIN, TOP)]
+    if last - first < MARGIN / 2:
+        margin, top = (last - first) // 8 + 100, panels[0].bottom + 2 * ROW
+        panels.append(_panel(history, violation, first - margin, last + margin, top))
+    panels[0].text(10, 22, f"{violation.promise}: {violation.summary} ({violation.name})", "title")
+    panels[0].text(10, 42, "Holds: blue exclusive, green shared, red involved. Outlines: calls.")
+
+    size = f'width="{WIDTH}" height="{panels[-1].bottom + 28}"'
+    head = f'<svg xmlns="http://www.w3.org/2000/svg" {size}><style>{STYLE}</style>'
+    parts = (part for panel in panels for part in panel.parts)
+    return "\n".join([head, f'<rect {size} fill="white"/>', *parts, "</svg>\n"])
