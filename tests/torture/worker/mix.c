@@ -232,7 +232,7 @@ static void *mix(void *arg)
         else if (choice == 2)
             brief_turn(mixer, &slow[below(mixer, 3)]);
         else
-            quick_turn(mixer, target_of_spell(mixer));
+            quick_turn(mixer, choice < 8 ? &quick[below(mixer, 4)] : target_of_spell(mixer));
     }
     return NULL;
 }
