@@ -30,7 +30,8 @@ IF :mine IS NOT NULL THEN
         FROM holdfast_claims WHERE {this_name} AND token = :mine {for_update};
 END IF;
 
-IF :revoked = 1 THEN
+-- A claim that had a place and is gone stays gone: this request may be later than its withdrawal.
+IF :revoked = 1 OR (:token IS NULL AND :place > 0) THEN
     {let} :outcome = 'lost';
     {return};
 ELSEIF :token IS NULL THEN
