@@ -94,8 +94,10 @@ static hf_status change(hf_row *row, hf_column value)
     size_t at = 0;
     while (at < row->change_count && row->changes[at].name != value.name)
         at++;
-    row->change_count += at == row->change_count;
-    free((void *)row->changes[at].data);
+    if (at < row->change_count)
+        free((void *)row->changes[at].data);
+    else
+        row->change_count++;
     row->changes[at] = value;
     return HF_OK;
 }

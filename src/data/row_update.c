@@ -97,8 +97,9 @@ hf_status hf_row_update(hf_client *client, const char *table, const hf_column *k
                                   .callback = update,
                                   .arg = arg,
                                   .deadline = hfi_after(hfi_now(), wait_ms)};
-    hf_status status =
-        hfi_copy_options(&ours.options, options, HFI_SIZE_THROUGH(hf_row_options, cancel));
+    /* NOLINTNEXTLINE(bugprone-sizeof-expression): the last field is a pointer */
+    size_t first_size = HFI_SIZE_THROUGH(hf_row_options, cancel);
+    hf_status status = hfi_copy_options(&ours.options, options, first_size);
     if (status == HF_OK)
         status = check(client, &ours);
     if (status != HF_OK)

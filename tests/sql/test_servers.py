@@ -7,7 +7,7 @@ import time
 import pytest
 
 from harness.agent import FOREVER
-from harness.process import PATIENCE, now, wait_until
+from harness.process import PATIENCE, free_port, now, wait_until
 from harness.stores.sql import run
 
 pytestmark = [pytest.mark.stores("sql"), pytest.mark.not_stores("sqlite")]
@@ -200,3 +200,24 @@ def test_waiters_keep_their_places_without_the_lock_that_a_release_needs(store, 
         assert [claim.token for claim in holder.claims("n")] == [held.token, place]
     holder.unlock(hold=held.hold)
     assert waiter.receive().token == place
+
+
+@direct
+def test_a_waiters_request_that_arrives_after_it_gave_up_leaves_no_claim(store, link, agents):
+    holder, waiter = agents(store.url()), agents(link.url())
+    holder.hold("contested")
+    waiter.send("lock", name="contested", wait=FOREVER)
+    wait_until(lambda: len(holder.claims("contested")) == 2, "the claim to queue")
+    link.hold_request(b"contested")
+    link.wait_for_fault()
+    waiter.cancel()
+    assert waiter.receive().status == "CANCELLED"
+    wait_until(lambda: len(holder.claims("contested")) == 1, "the claim to go")
+    link.deliver_late()
+    assert len(holder.claims("contested")) == 1
+
+
+@direct
+def test_each_host_that_refuses_is_named_with_its_cause(store, agents):
+    error = agents(store.url(port=f"{free_port()},127.0.0.1:{free_port()}")).ping().error
+    assert "host 1: connect: Connection refused; host 2: connect: Connection refused" in error

@@ -58,8 +58,8 @@ static void disconnect(struct hfi_mysql_connection *connection)
 static bool set_options(MYSQL *db, const struct hfi_mysql *mysql)
 {
     unsigned protocol = mysql->socket ? MYSQL_PROTOCOL_SOCKET : MYSQL_PROTOCOL_TCP;
-    my_bool encrypt = mysql->tls != HFI_MYSQL_DISABLED;
-    my_bool verify = mysql->tls == HFI_MYSQL_VERIFY_IDENTITY;
+    my_bool encrypt = (my_bool)(mysql->tls != HFI_MYSQL_DISABLED);
+    my_bool verify = (my_bool)(mysql->tls == HFI_MYSQL_VERIFY_IDENTITY);
     return mysql_options(db, MYSQL_OPT_PROTOCOL, &protocol) == 0 &&
            mysql_options(db, MYSQL_OPT_LOCAL_INFILE, &(unsigned){0}) == 0 &&
            mysql_options(db, MYSQL_OPT_MAX_ALLOWED_PACKET, &(size_t){LARGEST_ROW}) == 0 &&

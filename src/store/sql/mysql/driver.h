@@ -42,6 +42,7 @@ struct hfi_mysql_io {
     struct hfi_mysql_connection *connection;
     const struct hfi_call *call;
     hf_status status; /* of the latest wait */
+    int socket_error; /* from connecting, which the library would report only as a number */
     bool masked;
     sigset_t mask;
 };

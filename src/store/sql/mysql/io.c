@@ -31,8 +31,9 @@ static int wait_for_socket(my_socket fd, my_bool reading, int timeout)
         tame(fd);
     current->status =
         hfi_sql_wait(&current->connection->base, fd, reading ? POLLIN : POLLOUT, current->call);
-    errno = ETIMEDOUT;
-    return current->status == HF_OK;
+    if (current->status == HF_OK && !reading && !current->connection->connected)
+        getsockopt(fd, SOL_SOCKET, SO_ERROR, &current->socket_error, &(socklen_t){sizeof(int)});
+    return current->status == HF_OK && current->socket_error == 0;
 }
 
 /* The library starts by ignoring SIGPIPE for the whole process. */
@@ -153,6 +154,11 @@ hf_status hfi_mysql_fail(const struct hfi_mysql_io *io, unsigned code, const cha
     if (io->status != HF_OK) {
         connection->fault = HFI_SQL_LOST;
         return hfi_call_check(io->call);
+    }
+    if (io->socket_error != 0) {
+        connection->fault = HFI_SQL_UNSENT;
+        errno = io->socket_error;
+        return hfi_fail(HF_UNAVAILABLE, "%m");
     }
     bool distrusted = code == CR_SSL_CONNECTION_ERROR && !io->connection->connected &&
                       (strstr(message, "ertificate") || strstr(message, "is required"));

@@ -56,13 +56,12 @@ hf_status hfi_postgres_receive(struct hfi_sql_connection *connection, short even
 {
     PGconn *pg = hfi_postgres_of(connection);
     hf_status status = hfi_sql_wait(connection, PQsocket(pg), events, call);
-    if (status != HF_OK)
-        connection->fault = HFI_SQL_LOST;
     /* Twice, because one read can leave part of a TLS record where poll() does not see it. */
-    else if (!PQconsumeInput(pg) || (PQisBusy(pg) && !PQconsumeInput(pg)))
-        status = fail_with(connection, HFI_SQL_LOST, PQerrorMessage(pg));
-    /* A reply that keeps coming would outlast any deadline. */
-    else if (PQisBusy(pg) && (status = hfi_call_check(call)) != HF_OK)
+    if (status == HF_OK && (!PQconsumeInput(pg) || (PQisBusy(pg) && !PQconsumeInput(pg))))
+        return fail_with(connection, HFI_SQL_LOST, PQerrorMessage(pg));
+    if (status == HF_OK && PQisBusy(pg)) /* a reply that keeps coming must not outlast the call */
+        status = hfi_call_check(call);
+    if (status != HF_OK)
         connection->fault = HFI_SQL_LOST;
     return status;
 }
