@@ -84,11 +84,12 @@ end
 local function clear(kind)
   local probe = redis.pcall('TYPE', key .. '\1')
   if not string.find(probe.err or '', 'non local key') then return redis.call('DEL', key) end
-  if kind ~= 'hash' then error({err = 'TRYAGAIN the slot is migrating'}) end
+  if kind ~= 'hash' then return false end
   local fields = redis.call('HGETALL', key)
   for i = 1, #fields, 2 do
     if fields[i] ~= '#' then redis.call('HDEL', key, fields[i]) end
   end
+  return true
 end
 
 local kind = redis.call('TYPE', key).ok
@@ -97,7 +98,7 @@ if q and q.soonest > now then
   expires_at = q.latest
 else
   local claims = live_claims(kind)
-  clear(kind)
+  if not clear(kind) then return redis.error_reply('TRYAGAIN the slot is migrating') end
   q = {holders = 0, exclusive = 0, sharers = 0, limit = 0, head = 1, tail = 0,
        soonest = math.huge, latest = 0}
   for _, c in ipairs(claims) do add(c) end
