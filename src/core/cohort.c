@@ -63,6 +63,11 @@ void hfi_cohort_begin(struct hfi_hold *hold, uint32_t tokens)
     hold->cohort_ends = hfi_after(hfi_now(), COHORT_MS);
 }
 
+void hfi_cohort_end(struct hfi_hold *hold)
+{
+    hold->tokens_end = hold->token + 1;
+}
+
 bool hfi_cohort_pass(struct hfi_hold *hold)
 {
     struct hfi_entry *entry = hold->entry;

@@ -24,6 +24,9 @@ uint32_t hfi_cohort_lead(struct hfi_hold *hold, const struct hfi_waiter *leader)
 /* Starts the cohort's time, when its claim is granted with `tokens` tokens. */
 void hfi_cohort_begin(struct hfi_hold *hold, uint32_t tokens);
 
+/* Makes the hold's present owner the last to have its claim. */
+void hfi_cohort_end(struct hfi_hold *hold);
+
 /* Gives a hold that was just disowned to the next thread, with its reference, if that is allowed.
  */
 bool hfi_cohort_pass(struct hfi_hold *hold);

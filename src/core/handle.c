@@ -1,4 +1,6 @@
-/* A handle is hf1.ID.TOKEN.MODE.LIMIT.LEASE_MS.NAME, with the mode x or s and the name escaped. */
+/* A handle is hf1.ID.TOKEN.MODE.LIMIT.LEASE_MS.NAME, with the mode x or s and the name escaped.
+ * TOKEN is the one that the store knows the claim by. If the hold came later in a cohort, "-N"
+ * follows, and its own token is N higher. */
 #include <holdfast/handle.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -13,9 +15,22 @@ enum { FORMAT, ID, TOKEN, MODE, LIMIT, LEASE, NAME, FIELD_COUNT };
 
 struct handle {
     struct hfi_claim claim;
+    int64_t token; /* the hold's own */
     int64_t lease_ms;
     char text[HF_HANDLE_SIZE];
 };
+
+static bool parse_tokens(struct handle *handle, char *text)
+{
+    int64_t first;
+    int64_t later = 0;
+    if (!hfi_parse_int(strsep(&text, "-"), &first) || first <= 0 ||
+        (text && (!hfi_parse_int(text, &later) || later <= 0 || later > INT64_MAX - first)))
+        return false;
+    handle->claim.token = first;
+    handle->token = first + later;
+    return true;
+}
 
 static bool parse_fields(struct handle *handle, char **fields)
 {
@@ -24,10 +39,10 @@ static bool parse_fields(struct handle *handle, char **fields)
     int64_t limit;
     if (strlen(fields[ID]) != HFI_CLAIM_ID_LENGTH ||
         strspn(fields[ID], "0123456789abcdef") != HFI_CLAIM_ID_LENGTH ||
-        !hfi_parse_int(fields[TOKEN], &claim->token) || claim->token <= 0 ||
-        (!shared && strcmp(fields[MODE], "x") != 0) || !hfi_parse_int(fields[LIMIT], &limit) ||
-        limit < 0 || limit > UINT32_MAX || !hfi_parse_int(fields[LEASE], &handle->lease_ms) ||
-        !hfi_percent_decode(fields[NAME]) || hfi_check_name("name", fields[NAME]) != HF_OK)
+        !parse_tokens(handle, fields[TOKEN]) || (!shared && strcmp(fields[MODE], "x") != 0) ||
+        !hfi_parse_int(fields[LIMIT], &limit) || limit < 0 || limit > UINT32_MAX ||
+        !hfi_parse_int(fields[LEASE], &handle->lease_ms) || !hfi_percent_decode(fields[NAME]) ||
+        hfi_check_name("name", fields[NAME]) != HF_OK)
         return false;
     memcpy(claim->id, fields[ID], sizeof claim->id);
     claim->name = fields[NAME];
@@ -104,9 +119,14 @@ hf_status hf_handle_of(hf_hold hold, char handle[HF_HANDLE_SIZE])
     if (status != HF_OK)
         return status;
     const struct hfi_claim *claim = &found->claim;
-    int length = snprintf(handle, HF_HANDLE_SIZE, "hf1.%s.%" PRId64 ".%c.%" PRIu32 ".%" PRId64 ".",
-                          claim->id, claim->token, claim->mode == HF_SHARED ? 's' : 'x',
-                          claim->limit, found->lease.length_ms);
+    hfi_cohort_end(found); /* or the handle would reach the next thread's hold too */
+    char later[24] = "";
+    if (found->token > claim->token)
+        snprintf(later, sizeof later, "-%" PRId64, found->token - claim->token);
+    int length =
+        snprintf(handle, HF_HANDLE_SIZE, "hf1.%s.%" PRId64 "%s.%c.%" PRIu32 ".%" PRId64 ".",
+                 claim->id, claim->token, later, claim->mode == HF_SHARED ? 's' : 'x', claim->limit,
+                 found->lease.length_ms);
     hfi_percent_encode(handle + length, claim->name);
     pthread_mutex_unlock(&found->client->mutex);
     return HF_OK;
@@ -172,7 +192,7 @@ hf_status hf_handle_parse(const char *handle, char name[HF_NAME_MAX + 1], int64_
     if (status == HF_OK && name)
         memcpy(name, parsed.claim.name, strlen(parsed.claim.name) + 1);
     if (status == HF_OK && token)
-        *token = parsed.claim.token;
+        *token = parsed.token;
     return status;
 }
 

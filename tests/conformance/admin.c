@@ -133,6 +133,48 @@ TEST(a_handle_shows_another_client_whether_a_hold_is_live)
     assert_status(hf_unlock(hold), HF_LOST);
 }
 
+struct relay {
+    hf_client *client;
+    hf_client *other;
+    char previous[HF_HANDLE_SIZE]; /* guarded by the lock itself */
+    atomic_uint turns;
+};
+
+static const char *check_handles(struct relay *relay, hf_hold hold)
+{
+    int64_t token;
+    if (*relay->previous && hf_handle_release(relay->other, relay->previous) != HF_LOST)
+        return "a predecessor's handle released the lock";
+    if (hf_handle_of(hold, relay->previous) != HF_OK ||
+        hf_handle_parse(relay->previous, NULL, &token) != HF_OK || token != hf_token(hold))
+        return "the handle has another hold's token";
+    if (hf_handle_check(relay->other, relay->previous) != HF_OK)
+        return "the handle is not live";
+    return NULL;
+}
+
+static void *take_turns(void *arg)
+{
+    struct relay *relay = arg;
+    const char *failure = NULL;
+    for (int round = 0; round < 20 && !failure; round++) {
+        hf_hold hold;
+        if (hf_lock(relay->client, "n", PATIENCE_MS, NULL, &hold) != HF_OK)
+            return strdup(hf_last_error());
+        if (relay->turns++ % 4 > 1)
+            failure = check_handles(relay, hold);
+        hf_unlock(hold);
+    }
+    return failure ? strdup(failure) : NULL;
+}
+
+TEST(a_handle_names_one_hold_although_threads_pass_a_claim_along)
+{
+    struct relay relay = {.client = open_client(LONG_LEASE_MS),
+                          .other = open_client(LONG_LEASE_MS)};
+    run_threads(8, take_turns, &relay);
+}
+
 TEST(a_detached_lock_outlives_its_client_for_one_lease_at_a_time)
 {
     hf_client *first = open_client(LONG_LEASE_MS);
