@@ -38,7 +38,9 @@ static void enter_child(void)
 static void thread_exits(void *value)
 {
     struct hfi_thread *thread = value;
-    atomic_store(&thread->exited, true);
+    /* The program's own destructors may yet unlock, so the identity stays for one more round. */
+    if (!atomic_exchange(&thread->exited, true) && pthread_setspecific(thread_key, thread) == 0)
+        return;
     hfi_thread_unref(thread);
 }
 

@@ -130,3 +130,25 @@ TEST(a_hold_whose_thread_exited_runs_out_and_no_new_thread_inherits_it)
     assert_status(hf_check(abandoned), HF_LOST);
     assert_error_has("exited");
 }
+
+static pthread_key_t cleanup_key;
+static atomic_int cleanup_status = -1;
+
+static void unlock_at_exit(void *hold)
+{
+    cleanup_status = (int)hf_unlock(*(hf_hold *)hold);
+}
+
+static void *lock_until_exit(void *client)
+{
+    pthread_setspecific(cleanup_key, &abandoned);
+    return lock_and_exit(client);
+}
+
+TEST(a_thread_may_unlock_in_its_own_destructor)
+{
+    hf_client *client = open_client(LONG_LEASE_MS);
+    assert_int_equal(pthread_key_create(&cleanup_key, unlock_at_exit), 0);
+    run_threads(1, lock_until_exit, client);
+    assert_int_equal(cleanup_status, HF_OK);
+}
