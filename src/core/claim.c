@@ -57,9 +57,10 @@ static hf_status send_claim(struct attempt *attempt)
     pthread_mutex_lock(&client->mutex);
 
     bool refused = status == HF_DENIED || status == HF_INVALID || status == HF_UNSUPPORTED;
-    hold->queued = status == HF_BUSY && attempt->ask.queue;
+    bool queued = status == HF_BUSY && attempt->ask.queue;
+    hold->busy_until = queued ? hfi_after(hfi_now(), RESEND_MS + HFI_MOMENT_MS) : 0;
     if (status == HF_BUSY)
-        hold->on_store = hold->queued;
+        hold->on_store = queued;
     else if (!refused || resent || client->store->ops->session_leases)
         hold->on_store = true;
     if (status == HF_OK || status == HF_BUSY) {
@@ -162,7 +163,7 @@ hf_status hfi_claim(struct hfi_waiter *waiter)
     DL_APPEND(client->askers, waiter);
     status = wait_for_grant(&attempt);
     DL_DELETE(client->askers, waiter);
-    hold->queued = false;
+    hold->busy_until = 0;
 
     if (status == HF_OK)
         status = hfi_hold_own(hold, waiter, hold->claim.token);

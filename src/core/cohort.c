@@ -31,7 +31,8 @@ void hfi_cohort_wait(struct hfi_waiter *waiter)
 bool hfi_cohort_proves_busy(struct hfi_entry *entry)
 {
     struct hfi_hold *front = entry->front;
-    return front && (front->serial ? hfi_still_held(front, hfi_now()) : front->queued);
+    hfi_time now = hfi_now();
+    return front && (front->serial ? hfi_still_held(front, now) : now < front->busy_until);
 }
 
 static bool belongs(const struct hfi_hold *hold, const struct hfi_waiter *waiter)

@@ -27,8 +27,8 @@ struct hfi_hold {
     hf_client *client;
     struct hfi_entry *entry;
     size_t refs;
-    bool on_store; /* the store may have it */
-    bool queued;   /* the store's latest answer was "not yet" */
+    bool on_store;       /* the store may have it */
+    hfi_time busy_until; /* how long the store's latest "not yet" is news; otherwise 0 */
 
     struct hfi_lease lease;
     const char *lost;      /* why, or NULL; never cleared */

@@ -14,13 +14,15 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { HOLDS_MAX = 4096, THREADS_MAX = 64 };
+enum { HOLDS_MAX = 4096, THREADS_MAX = 64, NAMES_MAX = 16 };
 
 static hf_client *client;
 static hf_cancel *_Atomic cancel;
 static atomic_bool cancelled;
 static hf_hold holds[HOLDS_MAX];
 static size_t hold_count;
+static pthread_t aside;
+static hf_cancel *closing; /* for that thread, if there is one */
 static json_t *request;
 static json_t *reply;
 
@@ -86,6 +88,49 @@ static hf_status lock(void)
 static hf_status unlock(void)
 {
     return hf_unlock(the_hold());
+}
+
+/* names, wait and the options -> hold, the first of as many in a row */
+static hf_status lock_all(void)
+{
+    const char *names[NAMES_MAX];
+    json_t *given = json_object_get(request, "names");
+    size_t count = json_array_size(given);
+    if (count > NAMES_MAX || hold_count + count > HOLDS_MAX)
+        abort();
+    for (size_t i = 0; i < count; i++)
+        names[i] = json_string_value(json_array_get(given, i));
+    hf_lock_options options = lock_options();
+    hf_hold *first = &holds[hold_count];
+    answer("hold", (int64_t)hold_count);
+    hold_count += count;
+    return hf_lock_all(client, names, count, number("wait"), &options, first);
+}
+
+/* hold, count */
+static hf_status unlock_all(void)
+{
+    return hf_unlock_all(&holds[number("hold")], (size_t)number("count"));
+}
+
+static void *wait_until_closing(void *name)
+{
+    hf_lock_options options = HF_LOCK_OPTIONS_INIT;
+    options.cancel = closing;
+    hf_hold hold;
+    if (hf_lock(client, name, HF_FOREVER, &options, &hold) == HF_OK)
+        hf_unlock(hold);
+    free(name);
+    return NULL;
+}
+
+/* name: leaves one thread waiting for it, beside the calls that follow */
+static hf_status wait_aside(void)
+{
+    if (closing || hf_cancel_new(&closing) != HF_OK ||
+        pthread_create(&aside, NULL, wait_until_closing, strdup(text("name"))) != 0)
+        abort();
+    return HF_OK;
 }
 
 static hf_status renew(void)
@@ -259,10 +304,23 @@ static hf_status contend(void)
 static const struct {
     const char *name;
     hf_status (*make)(void);
-} calls[] = {{"lock", lock},       {"unlock", unlock},    {"renew", renew}, {"check", check},
-             {"watch", watch},     {"ping", ping},        {"info", info},   {"inspect", inspect},
-             {"list", list},       {"get", get},          {"put", put},     {"revoke", revoke_lock},
-             {"contend", contend}, {"diagnose", diagnose}};
+} calls[] = {{"lock", lock},
+             {"unlock", unlock},
+             {"renew", renew},
+             {"check", check},
+             {"watch", watch},
+             {"ping", ping},
+             {"info", info},
+             {"inspect", inspect},
+             {"list", list},
+             {"get", get},
+             {"put", put},
+             {"revoke", revoke_lock},
+             {"contend", contend},
+             {"diagnose", diagnose},
+             {"lock_all", lock_all},
+             {"unlock_all", unlock_all},
+             {"wait_aside", wait_aside}};
 
 static void send_reply(hf_status status)
 {
@@ -314,6 +372,10 @@ int main(int argc, char **argv)
         json_decref(request);
     }
     free(line);
+    hf_cancel_fire(closing);
+    if (closing)
+        pthread_join(aside, NULL);
+    hf_cancel_free(closing);
     hf_close(client);
     return 0;
 }

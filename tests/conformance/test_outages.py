@@ -84,6 +84,16 @@ def test_cancel_and_close_do_not_wait_for_a_silent_store(link, agents):
     assert now() - start < 20
 
 
+def test_a_siblings_old_answer_does_not_make_an_outage_busy(store, link, agents):
+    holder, agent = agents(store.url()), agents(link.url(timeout="100s"))
+    holder.hold("n")
+    agent.wait_aside(name="n")
+    wait_until(lambda: len(holder.claims("n")) == 2, "the claim to queue")
+    assert agent.lock(name="n", wait=300).status == "BUSY"
+    link.cut()
+    assert agent.lock(name="n", wait=2500).status == "UNAVAILABLE"
+
+
 @over_tcp
 def test_unlock_reports_a_store_that_is_down(store, agents):
     agent = agents(store.url(timeout="2s"))
