@@ -171,7 +171,7 @@ hf_status hfi_claim(struct hfi_waiter *waiter)
         hfi_cohort_begin(hold, attempt.answer.tokens);
         hfi_watchdog_plan(hold);
     } else {
-        hfi_withdraw(hold, status);
+        waiter->store_failing = hfi_withdraw(hold, status);
     }
     return status;
 }

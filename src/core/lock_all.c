@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/lock.h"
+#include "core/release.h"
 #include "core/text.h"
 
 struct slot {
@@ -32,10 +33,10 @@ static hf_status take_in_order(struct hfi_waiter *waiter, const struct slot *slo
 {
     hf_status status = HF_OK;
     for (size_t i = 0; i < count && status == HF_OK; i++) {
-        /* Past the deadline, each name still gets a try with its own time to answer. */
-        hfi_time now = hfi_now();
-        if (i > 0 && now >= waiter->deadline)
-            waiter->started = waiter->deadline = now;
+        /* Each name of a try has its own time to answer. Past a wait's deadline, it has a moment.
+         */
+        if (i > 0 && waiter->deadline == waiter->started)
+            waiter->started = waiter->deadline = hfi_now();
         if (i > 0 && strcmp(slots[i].name, slots[i - 1].name) == 0)
             status = enter_again(*slots[i - 1].hold, slots[i].hold);
         else
@@ -71,9 +72,7 @@ hf_status hf_lock_all(hf_client *client, const char *const *names, size_t count,
     if (status == HF_OK)
         return HF_OK;
 
-    char message[HFI_MESSAGE_SIZE];
-    hfi_save_error(message);
-    hf_unlock_all(holds, count);
+    hfi_give_back(&waiter, holds, count);
     memset(holds, 0, count * sizeof *holds);
-    return hfi_fail(status, "%s", message);
+    return status;
 }

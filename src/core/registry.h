@@ -66,6 +66,7 @@ struct hfi_waiter {
     hfi_time started;
     hfi_time deadline; /* equal to `started` for a try */
     bool waited;
+    bool store_failing; /* when it last withdrew a claim */
     struct hfi_parker parker;
     struct hfi_waiter *prev, *next; /* in entry->queue or client->askers */
 

@@ -30,41 +30,54 @@ static struct hfi_call call_within(const hf_client *client, int64_t ms)
     return (struct hfi_call){.deadline = hfi_after(hfi_now(), ms)};
 }
 
-/* Releases a claim that has no owner, or else leaves that to the watchdog. */
+/* Releases a claim that has no owner, or else leaves that to the watchdog: at once, if `ms` is 0.
+ */
 static hf_status release_within(struct hfi_hold *hold, int64_t ms)
 {
     if (!hold->on_store)
         return HF_OK;
     hold->on_store = false;
     struct hfi_call call = call_within(hold->client, ms);
-    hf_status status = hfi_release_claim(hold, &call);
+    hf_status status =
+        ms > 0 ? hfi_release_claim(hold, &call) : hfi_fail(HF_UNAVAILABLE, "the store is failing");
     if (status != HF_OK && status != HF_LOST)
         hfi_watchdog_adopt(hold);
     return status;
 }
 
-void hfi_withdraw(struct hfi_hold *hold, hf_status why)
+bool hfi_withdraw(struct hfi_hold *hold, hf_status why)
 {
     char message[HFI_MESSAGE_SIZE];
     hfi_save_error(message);
     /* A store that has just failed is not worth more of the caller's time. */
-    if (why != HF_UNAVAILABLE)
-        release_within(hold, HFI_MOMENT_MS);
+    bool failing = why == HF_UNAVAILABLE;
+    if (!failing)
+        failing = release_within(hold, HFI_MOMENT_MS) == HF_UNAVAILABLE;
     else if (hold->client->reached || hold->client->store->ops->session_leases)
         hfi_watchdog_adopt(hold);
     hfi_cohort_step_aside(hold);
     hfi_hold_unref(hold);
     hfi_set_error("%s", message);
+    return failing;
 }
 
-static hf_status unlock_last_level(struct hfi_hold *hold)
+/* What a run of unlocks may wait for. */
+struct patience {
+    int64_t ms;               /* for each release */
+    const hf_client *failing; /* one that has had its wait, so an outage costs one in all */
+};
+
+static hf_status unlock_last_level(struct hfi_hold *hold, struct patience *patience)
 {
     hfi_hold_disown(hold);
     if (hfi_cohort_pass(hold))
         return HF_OK;
 
     hfi_watchdog_plan(hold);
-    hf_status status = release_within(hold, hold->lost ? HFI_MOMENT_MS : HF_FOREVER);
+    int64_t ms = hold->lost ? HFI_MOMENT_MS : patience->ms;
+    hf_status status = release_within(hold, hold->client == patience->failing ? 0 : ms);
+    if (status == HF_UNAVAILABLE)
+        patience->failing = hold->client;
     if (status == HF_LOST)
         hfi_lose(hold, "the store no longer had it, or it was broken");
     if (hold->lost)
@@ -74,7 +87,7 @@ static hf_status unlock_last_level(struct hfi_hold *hold)
     return status;
 }
 
-hf_status hf_unlock(hf_hold hold)
+static hf_status unlock(hf_hold hold, struct patience *patience)
 {
     struct hfi_hold *found;
     hf_status status = hfi_hold_enter(hold, &found);
@@ -87,10 +100,25 @@ hf_status hf_unlock(hf_hold hold)
     } else {
         status = hfi_hold_status(found);
         if (--found->depth == 0)
-            status = unlock_last_level(found);
+            status = unlock_last_level(found, patience);
     }
     pthread_mutex_unlock(&client->mutex);
     return status;
+}
+
+hf_status hf_unlock(hf_hold hold)
+{
+    return unlock(hold, &(struct patience){.ms = HF_FOREVER});
+}
+
+void hfi_give_back(const struct hfi_waiter *waiter, const hf_hold *holds, size_t count)
+{
+    char message[HFI_MESSAGE_SIZE];
+    hfi_save_error(message);
+    struct patience patience = {HFI_MOMENT_MS, waiter->store_failing ? waiter->client : NULL};
+    for (size_t i = 0; i < count; i++)
+        unlock(holds[i], &patience);
+    hfi_set_error("%s", message);
 }
 
 hf_status hf_unlock_all(const hf_hold *holds, size_t count)
@@ -99,8 +127,9 @@ hf_status hf_unlock_all(const hf_hold *holds, size_t count)
         return hfi_fail(HF_INVALID, "hf_unlock_all: the holds are NULL");
     hf_status worst = HF_OK;
     char message[HFI_MESSAGE_SIZE];
+    struct patience patience = {.ms = HF_FOREVER};
     for (size_t i = 0; i < count; i++) {
-        hf_status status = hf_unlock(holds[i]);
+        hf_status status = unlock(holds[i], &patience);
         if (status != HF_OK && worst != HF_LOST && (worst == HF_OK || status == HF_LOST)) {
             worst = status;
             hfi_save_error(message);

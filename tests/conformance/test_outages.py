@@ -94,6 +94,44 @@ def test_a_siblings_old_answer_does_not_make_an_outage_busy(store, link, agents)
     assert agent.lock(name="n", wait=2500).status == "UNAVAILABLE"
 
 
+def test_a_wait_for_several_names_is_not_drawn_out_by_giving_them_back(store, link, agents):
+    holder, agent = agents(store.url()), agents(link.url(timeout="10s"))
+    holder.hold("z")
+    agent.send("lock_all", names=[*"abcdefgh", "z"], wait=FOREVER)
+    wait_until(lambda: len(holder.claims("z")) == 2, "the claim to queue")
+    link.cut()
+    start = now()
+    agent.cancel()
+    cancelled = agent.receive()
+    assert cancelled.status == "CANCELLED"
+    assert cancelled.at - start < 0.5 + SLACK
+    link.heal()
+    assert holder.lock_all(names=[*"abcdefgh"], wait=15000).status == "OK"
+
+
+@pytest.mark.stores("redis")
+def test_a_name_tried_after_the_deadline_gets_a_moment_and_not_a_timeout(link, agents):
+    agent = warmed(agents(link.url(timeout="10s")))
+    link.reply_delay = 0.05
+    link.swallow_request(b"second")
+    start = now()
+    failed = agent.lock_all(names=["first", "second"], wait=20)
+    assert failed.status == "UNAVAILABLE"
+    assert failed.at - start < 0.5 + SLACK
+
+
+def test_unlocking_several_names_in_an_outage_costs_one_timeout(store, link, agents):
+    agent = agents(link.url(timeout="2s"))
+    held = agent.lock_all(names=[*"abcdefgh"], wait=FOREVER)
+    link.cut()
+    start = now()
+    failed = agent.unlock_all(hold=held.hold, count=8)
+    assert failed.status == "UNAVAILABLE"
+    assert failed.at - start < 2 + SLACK
+    link.heal()
+    assert agents(store.url()).lock_all(names=[*"abcdefgh"], wait=15000).status == "OK"
+
+
 @over_tcp
 def test_unlock_reports_a_store_that_is_down(store, agents):
     agent = agents(store.url(timeout="2s"))

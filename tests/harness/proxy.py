@@ -91,6 +91,10 @@ class Proxy:
         """As drop_request(), but the server gets the request after all at deliver_late()."""
         self._trap = ("late", containing)
 
+    def swallow_request(self, containing=b""):
+        """Passes on nothing more from the connection that sends the next such request."""
+        self._trap = ("silence", containing)
+
     def garble(self, nonsense):
         """Until heal(), sends the chunks from nonsense() in place of each reply."""
         self._nonsense = nonsense
@@ -163,6 +167,11 @@ class Proxy:
                     _reset(pair.client)
                     self.faults += 1
                     return
+                if trap == "silence":
+                    self.faults += 1
+                    while pair.client.recv(1 << 16):
+                        pass
+                    break
                 if trap == "request":
                     self.faults += 1
                     break
