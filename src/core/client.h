@@ -32,6 +32,7 @@ struct hf_client {
     uint64_t next_claim;
     struct hfi_entry *entries; /* by name */
     struct hfi_hold *holds;    /* those with an owner, by serial */
+    struct hfi_hold *owned;    /* those that can be re-entered, by owner and name */
     size_t hold_count;         /* with an owner or not */
     struct hfi_waiter *askers; /* the threads with a claim on its way or in a store's queue */
     struct hfi_hold *orphans;  /* claims that the watchdog has yet to remove from the store */

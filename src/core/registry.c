@@ -81,17 +81,44 @@ hf_hold hfi_hold_value(const struct hfi_hold *hold)
     return (hf_hold){hold->client, hold->serial, hold->token};
 }
 
+static struct hfi_owner owner_of(const struct hfi_waiter *waiter)
+{
+    return (struct hfi_owner){waiter->options.owner, waiter->thread, waiter->entry};
+}
+
+/* Cheaper than uthash's own, since every re-entry pays for it. */
+static unsigned hash_of(const struct hfi_owner *owner)
+{
+    const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t mixed = (owner->key + (uintptr_t)owner->thread) * odd + (uintptr_t)owner->entry;
+    return (unsigned)((mixed ^ mixed >> 32) * odd >> 32);
+}
+
+static bool add_to_tables(struct hfi_hold *hold)
+{
+    hf_client *client = hold->client;
+    HASH_ADD(hh, client->holds, serial, sizeof hold->serial, hold);
+    if (!hold->hh.tbl)
+        return false;
+    if (hold->owner.key == HF_OWNER_UNIQUE)
+        return true;
+    HASH_ADD_BYHASHVALUE(by_owner, client->owned, owner, sizeof hold->owner, hash_of(&hold->owner),
+                         hold);
+    if (hold->by_owner.tbl)
+        return true;
+    HASH_DEL(client->holds, hold);
+    return false;
+}
+
 hf_status hfi_hold_own(struct hfi_hold *hold, struct hfi_waiter *waiter, int64_t token)
 {
     hf_client *client = hold->client;
     hold->serial = ++last_serial;
-    HASH_ADD(hh, client->holds, serial, sizeof hold->serial, hold);
-    if (!hold->hh.tbl) {
+    hold->owner = owner_of(waiter);
+    if (!add_to_tables(hold)) {
         hold->serial = 0;
         return hfi_no_memory();
     }
-    DL_APPEND(hold->entry->holds, hold);
-    hold->owner = waiter->options.owner;
     hold->thread = waiter->thread;
     hfi_thread_ref(hold->thread);
     hold->token = token;
@@ -101,9 +128,9 @@ hf_status hfi_hold_own(struct hfi_hold *hold, struct hfi_waiter *waiter, int64_t
     waiter->result = hfi_hold_value(hold);
 
     /* Threads that queued under the same owner key can now re-enter. */
-    if (!hold->thread && hold->owner != HF_OWNER_UNIQUE)
+    if (!hold->thread && hold->owner.key != HF_OWNER_UNIQUE)
         for (struct hfi_waiter *other = hold->entry->queue; other; other = other->next)
-            if (other != waiter && other->options.owner == hold->owner)
+            if (other != waiter && other->options.owner == hold->owner.key)
                 hfi_unpark(&other->parker);
     return HF_OK;
 }
@@ -111,7 +138,8 @@ hf_status hfi_hold_own(struct hfi_hold *hold, struct hfi_waiter *waiter, int64_t
 void hfi_hold_disown(struct hfi_hold *hold)
 {
     HASH_DEL(hold->client->holds, hold);
-    DL_DELETE(hold->entry->holds, hold);
+    if (hold->owner.key != HF_OWNER_UNIQUE)
+        HASH_DELETE(by_owner, hold->client->owned, hold);
     hold->serial = 0;
     hfi_thread_unref(hold->thread);
     hold->thread = NULL;
@@ -125,9 +153,10 @@ struct hfi_hold *hfi_hold_of_owner(const struct hfi_waiter *waiter)
 {
     if (waiter->options.owner == HF_OWNER_UNIQUE)
         return NULL;
-    struct hfi_hold *hold = waiter->entry->holds;
-    while (hold && (hold->owner != waiter->options.owner || hold->thread != waiter->thread))
-        hold = hold->next;
+    struct hfi_owner owner = owner_of(waiter);
+    struct hfi_hold *hold;
+    HASH_FIND_BYHASHVALUE(by_owner, waiter->client->owned, &owner, sizeof owner, hash_of(&owner),
+                          hold);
     return hold;
 }
 

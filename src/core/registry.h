@@ -14,10 +14,16 @@
 struct hfi_entry {
     UT_hash_handle hh;
     size_t refs;
-    struct hfi_hold *holds;   /* those with an owner */
     struct hfi_hold *front;   /* the exclusive claim that the local queue waits behind */
     struct hfi_waiter *queue; /* threads that want the name exclusively and have no claim yet */
     char name[];
+};
+
+/* Who holds which name. As a hash key, it has no padding. */
+struct hfi_owner {
+    uint64_t key;
+    const struct hfi_thread *thread;
+    const struct hfi_entry *entry;
 };
 
 /* A claim, from its first request to its release. While it has an owner, it is what an hf_hold
@@ -40,8 +46,8 @@ struct hfi_hold {
 
     uint64_t serial; /* 0 without an owner */
     UT_hash_handle hh;
-    struct hfi_hold *prev, *next; /* in entry->holds */
-    uint64_t owner;
+    struct hfi_owner owner;
+    UT_hash_handle by_owner;
     struct hfi_thread *thread; /* if the owner is a thread */
     int64_t token;
     uint64_t depth;
