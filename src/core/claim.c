@@ -132,6 +132,8 @@ static hf_status wait_for_grant(struct attempt *attempt)
                 return HF_OK;
             if (hfi_cancelled(waiter->options.cancel))
                 return HF_CANCELLED;
+            if (hfi_hold_of_owner(waiter)) /* through another thread with the same key */
+                return HF_LOST;
             hfi_time now = hfi_now();
             if (now >= waiter->deadline)
                 return status;

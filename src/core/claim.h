@@ -5,7 +5,7 @@
 #include "core/registry.h"
 
 /* Needs the client's mutex, and unlocks it while it waits. On HF_OK the waiter has its result, and
- * otherwise nothing is left to renew. HF_LOST means that a fresh claim may succeed. */
+ * otherwise nothing is left to renew. HF_LOST means that re-entry or a fresh claim may succeed. */
 hf_status hfi_claim(struct hfi_waiter *waiter);
 
 /* When a request that the waiter sends at `sent` must have ended. */

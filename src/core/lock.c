@@ -69,11 +69,11 @@ static hf_status take(struct hfi_waiter *waiter)
         hfi_cohort_wait(waiter);
         if (waiter->result.private_serial)
             return HF_OK;
+    }
+    for (;;) {
         struct hfi_hold *own = hfi_hold_of_owner(waiter);
         if (own)
             return reenter(waiter, own);
-    }
-    for (;;) {
         if (hfi_cancelled(waiter->options.cancel))
             return HF_CANCELLED;
         /* Out of time with no proof of "busy", one try tells a busy store from a dead one. */

@@ -103,6 +103,25 @@ TEST(threads_that_wait_under_one_key_share_the_hold)
     assert_int_equal(hf_token(first.hold), hf_token(second.hold));
 }
 
+TEST(a_key_does_not_wait_for_the_hold_that_it_got_meanwhile)
+{
+    hf_client *other = open_client(LONG_LEASE_MS);
+    hf_hold hold = take(other, "n", exclusive());
+    hf_lock_options writing = exclusive();
+    hf_lock_options reading = shared(0);
+    writing.owner = reading.owner = 7;
+    struct waiter writer;
+    struct waiter reader;
+    queue_waiter(&writer, "n", writing);
+    start_waiter(&reader, writer.client, "n", reading);
+    wait_until(count_claims(other, "n") == 3);
+    assert_ok(hf_unlock(hold));
+    assert_ok(join_waiter(&writer));
+    assert_ok(join_waiter(&reader));
+    assert_int_equal(hf_token(reader.hold), hf_token(writer.hold));
+    wait_until(count_claims(other, "n") == 1);
+}
+
 TEST(a_unique_owner_never_reenters)
 {
     hf_client *client = open_client(LONG_LEASE_MS);
