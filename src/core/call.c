@@ -14,10 +14,15 @@
 /* The kernel's timeouts stand still during a suspend, so no single sleep is longer than this. */
 #define LONGEST_SLEEP (1000 * HFI_MS)
 
+/* Parkers that share a cancel are spread over its futexes and their bits, so that waking one of
+ * thousands disturbs few others. */
+enum { WORDS = 64, BITS = 32 };
+
 struct hf_cancel {
     atomic_bool fired;
-    atomic_uint word; /* the futex of every parker that uses this cancel */
-    int fd;           /* readable once fired */
+    _Atomic uint64_t used; /* a bit for each word that a parker has used */
+    atomic_uint words[WORDS];
+    int fd; /* readable once fired */
     unsigned forks;
 };
 
@@ -58,7 +63,10 @@ void hf_cancel_fire(hf_cancel *cancel)
     if (cancel->forks == hfi_forks())
         eventfd_write(cancel->fd, 1);
     atomic_store(&cancel->fired, true);
-    futex_wake(&cancel->word, FUTEX_BITSET_MATCH_ANY);
+    uint64_t used = atomic_load(&cancel->used);
+    for (unsigned i = 0; i < WORDS; i++)
+        if (used >> i & 1)
+            futex_wake(&cancel->words[i], FUTEX_BITSET_MATCH_ANY);
     errno = saved;
 }
 
@@ -114,20 +122,28 @@ hf_status hfi_back_off(unsigned attempt, int64_t most_ms, const struct hfi_call 
     return hfi_call_check(call);
 }
 
-static atomic_uint *word_of(struct hfi_parker *parker)
+static unsigned hash_of(const struct hfi_parker *parker)
 {
-    return parker->cancel ? &parker->cancel->word : &parker->word;
+    const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t mixed = (uintptr_t)parker * odd;
+    return (unsigned)((mixed ^ mixed >> 32) * odd >> 32);
 }
 
-/* Parkers that share a cancel share a futex. A bit each keeps one wake from waking them all. */
+static atomic_uint *word_of(struct hfi_parker *parker)
+{
+    return parker->cancel ? &parker->cancel->words[hash_of(parker) % WORDS] : &parker->word;
+}
+
 static unsigned bit_of(const struct hfi_parker *parker)
 {
-    return 1U << ((uint64_t)(uintptr_t)parker * UINT64_C(0x9e3779b97f4a7c15) >> 59);
+    return 1U << (hash_of(parker) / WORDS % BITS);
 }
 
 void hfi_park(struct hfi_parker *parker, pthread_mutex_t *mutex, hfi_time until)
 {
     atomic_uint *word = word_of(parker);
+    if (parker->cancel)
+        atomic_fetch_or(&parker->cancel->used, UINT64_C(1) << (word - parker->cancel->words));
     unsigned seen = atomic_load(word);
     if (hfi_cancelled(parker->cancel))
         return;
