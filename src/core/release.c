@@ -75,7 +75,8 @@ static hf_status unlock_last_level(struct hfi_hold *hold, struct patience *patie
 
     hfi_watchdog_plan(hold);
     int64_t ms = hold->lost ? HFI_MOMENT_MS : patience->ms;
-    hf_status status = release_within(hold, hold->client == patience->failing ? 0 : ms);
+    bool failing = patience->failing && patience->failing == hold->client;
+    hf_status status = release_within(hold, failing ? 0 : ms);
     if (status == HF_UNAVAILABLE)
         patience->failing = hold->client;
     if (status == HF_LOST)
