@@ -12,7 +12,8 @@ target_link_options(holdfast_cli PRIVATE LINKER:-z,now)
 
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(holdfast_cli PROPERTIES OUTPUT_NAME holdfast
-  INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
+  INSTALL_RPATH "$ORIGIN/${bin_to_lib};$ORIGIN/../lib")
+holdfast_one_rpath(holdfast_cli)
 install(TARGETS holdfast_cli RUNTIME COMPONENT cli)
 
 foreach(section 1 3)

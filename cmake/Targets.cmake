@@ -29,6 +29,11 @@ function(holdfast_internal target)
     ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${HOLDFAST_UTHASH_DIR})
 endfunction()
 
+# To leave room for a later path, CMake would add an empty one, which means the current folder.
+function(holdfast_one_rpath target)
+  set_target_properties(${target} PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
+endfunction()
+
 # holdfast_module(NAME SYMBOL symbol SOURCES ... LIBRARIES ...) makes the target holdfast_NAME: a
 # loadable module that exports `symbol`, or in a static build a part of the library.
 function(holdfast_module name)
@@ -52,6 +57,7 @@ function(holdfast_module name)
     holdfast_internal(${target})
     set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME ${name}
       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/holdfast INSTALL_RPATH "$ORIGIN/..")
+    holdfast_one_rpath(${target})
     target_link_libraries(${target} PRIVATE holdfast)
     install(TARGETS ${target} DESTINATION ${CMAKE_INSTALL_LIBDIR}/holdfast COMPONENT ${name})
   endif()

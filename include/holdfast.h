@@ -128,7 +128,8 @@ HF_API hf_status hf_cancel_new(hf_cancel **cancel);
 /* Ends every wait that uses `cancel`, now or later, with HF_CANCELLED. Async-signal-safe. */
 HF_API void hf_cancel_fire(hf_cancel *cancel);
 
-/* Call once nothing uses it. NULL is allowed. */
+/* Call once no wait uses it and nothing more will fire it; a call that has just ended a wait need
+ * not have returned. NULL is allowed. */
 HF_API void hf_cancel_free(hf_cancel *cancel);
 
 /* Locks */

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/timerfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -181,7 +182,8 @@ static void sleep_until(const struct guard *guard, int64_t time)
     for (size_t i = 0; i < 4; i++)
         fds[i] = (struct pollfd){ours[i], POLLIN, 0};
     struct itimerspec setting = {.it_value = timespec_of(time)};
-    timerfd_settime(guard->timer, TFD_TIMER_ABSTIME, &setting, NULL);
+    /* Not through libc, where libfaketime adds its offset whatever the timer's clock. */
+    syscall(SYS_timerfd_settime, guard->timer, TFD_TIMER_ABSTIME, &setting, NULL);
     poll(fds, 4 + followers_to_poll(&guard->followers, fds + 4), -1);
 }
 

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <linux/futex.h>
 #include <poll.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/syscall.h>
@@ -20,6 +21,7 @@ enum { WORDS = 64, BITS = 32 };
 
 struct hf_cancel {
     atomic_bool fired;
+    atomic_uint firing;    /* calls of hf_cancel_fire() that have yet to return */
     _Atomic uint64_t used; /* a bit for each word that a parker has used */
     atomic_uint words[WORDS];
     int fd; /* readable once fired */
@@ -59,6 +61,7 @@ void hf_cancel_fire(hf_cancel *cancel)
     if (!cancel)
         return;
     int saved = errno;
+    atomic_fetch_add(&cancel->firing, 1);
     /* A forked child shares the descriptor, and must not end its parent's waits. */
     if (cancel->forks == hfi_forks())
         eventfd_write(cancel->fd, 1);
@@ -67,13 +70,18 @@ void hf_cancel_fire(hf_cancel *cancel)
     for (unsigned i = 0; i < WORDS; i++)
         if (used >> i & 1)
             futex_wake(&cancel->words[i], FUTEX_BITSET_MATCH_ANY);
+    atomic_fetch_sub(&cancel->firing, 1);
     errno = saved;
 }
 
 void hf_cancel_free(hf_cancel *cancel)
 {
-    if (cancel)
-        close(cancel->fd);
+    if (!cancel)
+        return;
+    /* A wait can end, and its caller get here, before the call that ended it has returned. */
+    while (cancel->forks == hfi_forks() && atomic_load(&cancel->firing))
+        sched_yield();
+    close(cancel->fd);
     free(cancel);
 }
 

@@ -6,6 +6,19 @@
 
 enum { BATCH_MAX = 256, ORPHAN_PAUSE_MS = 100, AFTER_RECONNECT_MS = 20 };
 
+enum { LEAST_PATIENCE_MS = 1000 };
+
+/* While a request hangs on one silent connection, nothing else is renewed, and a hold granted
+ * meanwhile may start with 4 s whatever its lease. So a request gets a second, not a whole timeout=,
+ * unless the one before shows that the store is slow. */
+static struct hfi_call watchdog_call(hf_client *client)
+{
+    int64_t ms = hfi_max(LEAST_PATIENCE_MS, 3 * client->last_request_ms);
+    return (struct hfi_call){.deadline = hfi_after(hfi_now(), hfi_min(ms, client->store->timeout_ms)),
+                             .cancel = client->closing,
+                             .urgent = true};
+}
+
 void hfi_watchdog_plan(struct hfi_hold *hold)
 {
     hf_client *client = hold->client;
@@ -93,10 +106,7 @@ static void do_due_chores(hf_client *client)
 {
     struct hfi_hold *batch[BATCH_MAX];
     size_t count = 0;
-    struct hfi_call call = hfi_store_call(client->store);
-    call.cancel = client->closing;
-    call.urgent = true;
-
+    struct hfi_call call = watchdog_call(client);
     hfi_time now = hfi_now();
     for (struct hfi_task *task; (task = hfi_schedule_first(&client->watchdog));) {
         struct hfi_hold *hold = HFI_TASK_OWNER(task, struct hfi_hold, chore);
@@ -112,7 +122,10 @@ static void do_due_chores(hf_client *client)
         hold->refs++;
         batch[count++] = hold;
     }
-    hf_status status = count > 0 ? renew(client, batch, count, &call) : HF_OK;
+    if (count == 0)
+        return;
+    hf_status status = renew(client, batch, count, &call);
+    client->last_request_ms = (hfi_now() - now) / HFI_MS;
     if (status != HF_OK && status != HF_CANCELLED)
         hfi_log(client->store, HF_LOG_WARNING, "cannot renew: %s", hf_last_error());
 }
@@ -146,13 +159,12 @@ struct hfi_hold *hfi_watchdog_next_orphan(hf_client *client)
 static bool release_orphan(hf_client *client, hfi_time now, hfi_time next_chore)
 {
     struct hfi_hold *hold = hfi_watchdog_next_orphan(client);
-    struct hfi_call call = {.deadline = hfi_min(hfi_store_call(client->store).deadline,
-                                                hfi_max(next_chore, hfi_after(now, 50))),
-                            .cancel = client->closing,
-                            .urgent = true};
+    struct hfi_call call = watchdog_call(client);
+    call.deadline = hfi_min(call.deadline, hfi_max(next_chore, hfi_after(now, 50)));
     /* A hold granted meanwhile must not wait long for its first renewal. */
     call.deadline = hfi_min(call.deadline, hfi_after(now, hold->lease.length_ms / 3));
     hf_status status = now < hold->give_up_at ? hfi_release_claim(hold, &call) : HF_OK;
+    client->last_request_ms = (hfi_now() - now) / HFI_MS;
     bool again = status == HF_UNAVAILABLE || status == HF_NO_MEMORY || status == HF_CANCELLED;
     if (again)
         add_orphan(hold);

@@ -9,7 +9,7 @@ import pytest
 
 from harness.collection_command import Collections, bytes_of, finish
 
-pytestmark = [pytest.mark.stores("redis"), pytest.mark.not_stores("sentinel", "cluster")]
+pytestmark = pytest.mark.only("redis")
 
 BINARY = b"\x00\xff\n\x1b[2J\r\n"
 

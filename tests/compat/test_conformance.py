@@ -4,7 +4,7 @@ import pytest
 
 from harness import c_tests
 
-pytestmark = [pytest.mark.stores("redis"), pytest.mark.not_stores("sentinel", "cluster")]
+pytestmark = pytest.mark.only("redis")
 
 EVERY_LAYOUT = [
     "a_handle_shows_another_client_whether_a_hold_is_live",

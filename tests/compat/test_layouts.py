@@ -10,7 +10,7 @@ from harness import HOLDFAST
 from harness.agent import FOREVER
 from harness.process import PATIENCE, wait_until
 
-pytestmark = [pytest.mark.stores("redis"), pytest.mark.not_stores("sentinel", "cluster")]
+pytestmark = pytest.mark.only("redis")
 
 # One for each script.
 shapes = pytest.mark.parametrize("compat", ["redisson", "redisson-rw", "setnx"])

@@ -186,6 +186,14 @@ TEST(the_last_unlock_waits_for_a_running_callback)
     assert_int_equal(stage, 2);
 }
 
+static atomic_int stuck_stage;
+
+/* Also at exit, or a failed assertion would leave hf_close() waiting for the callback. */
+static void unstick(void)
+{
+    stuck_stage = 2;
+}
+
 static void block_on_loss(hf_hold hold, void *stage)
 {
     (void)hold;
@@ -202,11 +210,11 @@ TEST(many_holds_and_waiters_survive_a_stuck_callback_on_few_threads_and_connecti
     size_t fds = count_entries("/proc/self/fd");
 
     hf_client *client = open_client(LEASE_MS);
-    atomic_int stage = 0;
-    hf_hold doomed = take(client, "doomed", calling(block_on_loss, &stage));
+    atexit(unstick);
+    hf_hold doomed = take(client, "doomed", calling(block_on_loss, &stuck_stage));
     remove_from_store(other, "doomed");
     assert_status(hf_renew(doomed), HF_LOST);
-    wait_until(stage == 1);
+    wait_until(stuck_stage == 1);
 
     static hf_hold holds[HOLDS];
     for (size_t i = 0; i < HOLDS; i++) {
@@ -226,6 +234,6 @@ TEST(many_holds_and_waiters_survive_a_stuck_callback_on_few_threads_and_connecti
     for (size_t i = 0; i < WAITERS; i++)
         assert_ok(join_waiter(&waiters[i]));
     assert_ok(hf_unlock_all(holds, HOLDS));
-    stage = 2;
+    unstick();
     assert_status(hf_unlock(doomed), HF_LOST);
 }

@@ -56,6 +56,42 @@ def test_a_short_outage_across_a_renewal_loses_nothing(store, link, agents):
     assert agents(store.url()).lock(name="n").status == "BUSY"
 
 
+@pytest.mark.only("redis")
+def test_one_silent_connection_does_not_lose_a_hold_granted_meanwhile(link, agents):
+    agent = warmed(agents(link.url(timeout="20s")))
+    agent.hold("stalled", lease=60000)
+    link.swallow_request(b"stalled")
+    link.reset()
+    assert agent.ping().status == "OK"  # a reconnect renews at once
+    link.wait_for_fault()
+    assert agent.watch(hold=agent.hold("brief", lease=3000).hold, wait=3500).status == "OK"
+
+
+@pytest.mark.only("redis")
+def test_one_silent_connection_does_not_lose_a_hold_further_down_the_schedule(link, agents):
+    agent = warmed(agents(link.url(timeout="20s")))
+    start = now()
+    agent.hold("stalled", lease=12000)
+    link.swallow_request(b"stalled")
+    time.sleep(0.45)
+    agent.hold("next", lease=12000)
+    time.sleep(max(0, start + 3.9 - now()))
+    brief = agent.hold("brief", lease=2400)
+    assert agent.watch(hold=brief.hold, wait=3000).status == "OK"
+    assert link.faults == 1
+
+
+@pytest.mark.only("redis")
+def test_a_store_that_has_become_slow_still_renews(link, agents):
+    agent = warmed(agents(link.url(lease="15s", timeout="20s", replicas=0)))
+    held = agent.hold("n")
+    assert agent.renew(hold=held.hold).status == "OK"
+    link.reply_delay = 1.1
+    wait_until(lambda: agent.info().renewals > 1, "a renewal")
+    link.heal()
+    assert agent.check(hold=held.hold).status == "OK"
+
+
 def test_an_outage_is_waited_out_and_then_reported_as_one_never_as_busy(store, link, agents):
     holder, waiter = agents(store.url()), warmed(agents(link.url(timeout="2s")))
     held = holder.hold("n")

@@ -1,10 +1,10 @@
 """The promises when clients die, freeze or have the wrong time."""
 
-import glob
 import time
 
 import pytest
 
+from harness import BUILD
 from harness.agent import FOREVER, assert_exclusive
 from harness.process import now, wait_until
 
@@ -88,12 +88,11 @@ def test_a_waiter_paused_through_its_grant_does_not_believe_it(store, agents):
     assert paused.receive().token > overtaker.token
 
 
-@pytest.mark.parametrize("offset", ["+1h", "-1h"])
+@pytest.mark.parametrize("offset", [3600, -3600])
 def test_a_wrong_wall_clock_neither_steals_nor_loses_a_lock(store, agents, offset):
     skew = {
-        "LD_PRELOAD": glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")[0],
-        "FAKETIME": offset,
-        "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+        "LD_PRELOAD": str(BUILD / "lib/libwall_clock.so"),
+        "WALL_CLOCK": f"{time.time() + offset:.0f}",
         "TZ": "Asia/Kathmandu",
     }
     true, skewed = agents(store.url()), agents(store.url(), env=skew)

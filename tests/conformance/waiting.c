@@ -207,3 +207,27 @@ TEST(names_given_in_opposite_orders_do_not_deadlock)
     struct churn churn = {.clients = {open_client(LONG_LEASE_MS), open_client(LONG_LEASE_MS)}};
     run_threads(2, take_both, &churn);
 }
+
+static void *fire(void *cancel)
+{
+    hf_cancel_fire(cancel);
+    return NULL;
+}
+
+/* The sanitizers are the judge of this one. */
+TEST(a_cancel_may_be_freed_as_soon_as_the_wait_that_it_ended_returns)
+{
+    hf_client *client = open_client(LONG_LEASE_MS);
+    hf_lock_options options = exclusive();
+    options.owner = HF_OWNER_UNIQUE;
+    take(client, "n", options);
+    for (int i = 0; i < 200; i++) {
+        assert_ok(hf_cancel_new(&options.cancel));
+        pthread_t thread;
+        assert_int_equal(pthread_create(&thread, NULL, fire, options.cancel), 0);
+        hf_hold hold;
+        assert_status(hf_lock(client, "n", HF_FOREVER, &options, &hold), HF_CANCELLED);
+        hf_cancel_free(options.cancel);
+        pthread_join(thread, NULL);
+    }
+}

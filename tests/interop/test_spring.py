@@ -10,7 +10,7 @@ from harness.process import wait_until
 from interop.peer import Peer, assert_no_update_is_lost
 from interop.redis_peers import WAIT_MS, assert_each_blocks_the_other, url
 
-pytestmark = [pytest.mark.stores("redis"), pytest.mark.not_stores("sentinel", "cluster")]
+pytestmark = pytest.mark.only("redis")
 
 REGISTRY = "shop"
 modes = pytest.mark.parametrize("mode", ["SPIN_LOCK", "PUB_SUB_LOCK"])
