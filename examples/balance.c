@@ -74,8 +74,9 @@ static int run(bool locked, const char *url)
     fclose(file);
     if (!ok)
         return -1;
-    printf("%-17s balance %3d, %3d deposits lost\n", locked ? "With the lock:" : "Without the lock:",
-           balance, PROCESSES * DEPOSITS - balance);
+    printf("%-17s balance %3d, %3d deposits lost\n",
+           locked ? "With the lock:" : "Without the lock:", balance,
+           PROCESSES * DEPOSITS - balance);
     return balance;
 }
 

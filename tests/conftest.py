@@ -22,7 +22,7 @@ def _among(store, names):
 
 
 def pytest_generate_tests(metafunc):
-    """A test that uses `store` runs on each one. A store's tests share a worker, and so a server."""
+    """A test that uses `store` runs on each one. A store's tests share a worker and a server."""
     if "store" not in metafunc.fixturenames:
         return
     stores = STORES.values()

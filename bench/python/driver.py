@@ -4,9 +4,8 @@ the load of one thread, since its waiters poll and its threads share one interpr
 import sys
 import time
 
-import redis.utils
-
 import redis
+import redis.utils
 
 assert redis.utils.HIREDIS_AVAILABLE, "hiredis is not installed; scripts/bench installs it"
 

@@ -9,12 +9,13 @@ enum { BATCH_MAX = 256, ORPHAN_PAUSE_MS = 100, AFTER_RECONNECT_MS = 20 };
 enum { LEAST_PATIENCE_MS = 1000 };
 
 /* While a request hangs on one silent connection, nothing else is renewed, and a hold granted
- * meanwhile may start with 4 s whatever its lease. So a request gets a second, not a whole timeout=,
- * unless the one before shows that the store is slow. */
+ * meanwhile may start with 4 s whatever its lease. So a request gets a second, not a whole
+ * timeout=, unless the one before shows that the store is slow. */
 static struct hfi_call watchdog_call(hf_client *client)
 {
     int64_t ms = hfi_max(LEAST_PATIENCE_MS, 3 * client->last_request_ms);
-    return (struct hfi_call){.deadline = hfi_after(hfi_now(), hfi_min(ms, client->store->timeout_ms)),
+    return (struct hfi_call){.deadline =
+                                 hfi_after(hfi_now(), hfi_min(ms, client->store->timeout_ms)),
                              .cancel = client->closing,
                              .urgent = true};
 }

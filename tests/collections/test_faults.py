@@ -7,9 +7,7 @@ import pytest
 from harness.collection_command import Collections, finish
 from harness.process import free_port, wait_until
 
-
-def single(test):
-    return pytest.mark.stores("redis")(pytest.mark.not_stores("sentinel", "cluster")(test))
+single = pytest.mark.only("redis")
 
 
 def wait_until_blocked(store, count=1):

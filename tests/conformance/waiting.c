@@ -208,9 +208,9 @@ TEST(names_given_in_opposite_orders_do_not_deadlock)
     run_threads(2, take_both, &churn);
 }
 
-static void *fire(void *cancel)
+static void *fire(void *which)
 {
-    hf_cancel_fire(cancel);
+    hf_cancel_fire(which);
     return NULL;
 }
 

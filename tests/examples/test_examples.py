@@ -42,7 +42,9 @@ def test_a_program_in_the_manual_compiles_and_runs(source, configured, tmp_path)
     (tmp_path / "main.c").write_text(source)
     compiler = [cached("CMAKE_C_COMPILER"), *cached("CMAKE_C_FLAGS").split()]
     flags = ["-Wall", "-Wextra", "-Werror", f"-I{ROOT}/include", f"-L{BUILD}/lib", "-lholdfast"]
-    subprocess.run([*compiler, "main.c", *flags, f"-Wl,-rpath,{BUILD}/lib"], cwd=tmp_path, check=True)
+    subprocess.run(
+        [*compiler, "main.c", *flags, f"-Wl,-rpath,{BUILD}/lib"], cwd=tmp_path, check=True
+    )
     assert subprocess.check_output(tmp_path / "a.out")
 
 
@@ -72,7 +74,7 @@ def test_every_link_in_the_manual_leads_somewhere():
 
 def test_the_demo_loses_no_deposit_under_the_lock(store):
     output = subprocess.check_output([BIN / "balance", store.url()], text=True)
-    assert output.splitlines()[-1].split() == "With the lock: balance 200, 0 deposits lost".split()
+    assert re.search(r"With the lock: +balance 200, +0 deposits lost", output)
 
 
 def test_a_leader_whose_lock_is_broken_steps_down_for_the_next(configured, agents):

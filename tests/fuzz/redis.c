@@ -95,8 +95,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     char url[512];
     const char *recorder = getenv("FUZZ_SERVER");
-    snprintf(url, sizeof url, "redis+unix://%s?timeout=%s%s", recorder ? recorder : address.sun_path,
-             recorder ? "30s" : "20ms", layouts[data[0] % 4]);
+    snprintf(url, sizeof url, "redis+unix://%s?timeout=%s%s",
+             recorder ? recorder : address.sun_path, recorder ? "30s" : "20ms",
+             layouts[data[0] % 4]);
     hf_client *client;
     require(hf_open(url, &client) == HF_OK);
     use(client, data[0] / 4 % 2);

@@ -27,7 +27,8 @@ static atomic_bool lasting;
 static int note_object(struct dl_phdr_info *object, size_t size, void *arg)
 {
     (void)size, (void)arg;
-    if (!strstr(object->dlpi_name, "/libholdfast.so") && !strstr(object->dlpi_name, "/lib/holdfast/"))
+    if (!strstr(object->dlpi_name, "/libholdfast.so") &&
+        !strstr(object->dlpi_name, "/lib/holdfast/"))
         return 0;
     for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum;
          part++) {

@@ -2,9 +2,9 @@
 
 import contextlib
 
+import redis
 from redis.crc import key_slot
 
-import redis
 from harness.process import free_port, wait_until
 from harness.stores.redis_group import Group, Member
 

@@ -4,6 +4,7 @@ import re
 import shutil
 
 import redis
+
 from harness.process import wait_until
 from harness.proxy import Proxy
 from harness.stores import Store

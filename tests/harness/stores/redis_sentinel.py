@@ -3,6 +3,7 @@
 import contextlib
 
 import redis
+
 from harness.process import wait_until
 from harness.stores.redis_group import Group, Member
 
