@@ -18,7 +18,12 @@ int64_t now_ns(void)
     return read_clock(CLOCK_MONOTONIC);
 }
 
-int64_t cpu_ns(void)
+int64_t thread_cpu_ns(void)
+{
+    return read_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
+int64_t process_cpu_ns(void)
 {
     return read_clock(CLOCK_PROCESS_CPUTIME_ID);
 }

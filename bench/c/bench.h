@@ -10,7 +10,8 @@
 #define MILLISECOND INT64_C(1000000)
 
 int64_t now_ns(void);
-int64_t cpu_ns(void); /* of the whole process */
+int64_t process_cpu_ns(void);
+int64_t thread_cpu_ns(void);
 void sleep_ns(int64_t length);
 void spin_ns(int64_t length);
 

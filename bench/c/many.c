@@ -43,6 +43,7 @@ int main(int argc, char **argv)
     int64_t kb_before = own_status("VmRSS:");
     hf_hold *holds = allocate((size_t)count, sizeof *holds);
 
+    int64_t cpu_before = thread_cpu_ns();
     int64_t start = now_ns();
     for (int64_t i = 0; i < count; i++) {
         char name[32];
@@ -52,9 +53,9 @@ int main(int argc, char **argv)
     report("lock_ns", now_ns() - start);
 
     int64_t renewals_before = renewals(client);
-    start = cpu_ns();
+    start = process_cpu_ns();
     sleep_ns(number(argv[3]) * MILLISECOND);
-    report("holding_cpu_ns", cpu_ns() - start);
+    report("holding_cpu_ns", process_cpu_ns() - start);
     report("renewals", renewals(client) - renewals_before);
     report("threads", own_status("Threads:") - 1);
     report("bytes", (own_status("VmHWM:") - kb_before) * 1024);
@@ -65,6 +66,7 @@ int main(int argc, char **argv)
     for (int64_t i = 0; i < count; i++)
         lost += hf_unlock(holds[i]) != HF_OK;
     report("unlock_ns", now_ns() - start);
+    report("calling_cpu_ns", thread_cpu_ns() - cpu_before);
     printf("lost=%" PRId64 "\n", lost);
     hf_close(client);
     free(holds);

@@ -25,9 +25,9 @@ def reentry(stage):
 
 
 def many_locks(stage):
-    count, lease_ms, leases = (10000, 6000, 1) if stage.smoke else (100000, 6000, 5)
+    count, lease_ms, leases = (10000, 6000, 1) if stage.smoke else (100000, 9000, 5)
     url = f"{redis_url(stage.redis)}?lease={lease_ms}ms"
-    few = run_once(BIN / "bench-many", url, count // 10, lease_ms * (leases + 1) // 3)
+    few = run_once(BIN / "bench-many", url, count // 10, lease_ms)
     many = run_once(BIN / "bench-many", url, count, lease_ms * leases)
 
     work = f"Redis, {count:,} locks held by one client"
@@ -38,15 +38,18 @@ def many_locks(stage):
     ):
         yield Line(work, unit, [value], target=target, is_count=True)
 
-    def costs(sample, locks):
-        return {
-            "µs to lock and unlock one": (sample["lock_ns"] + sample["unlock_ns"]) / locks / 1000,
-            "µs of client CPU a renewal": sample["holding_cpu_ns"] / sample["renewals"] / 1000,
-        }
+    def costs_ns(sample, locks):
+        waited = sample["lock_ns"] + sample["unlock_ns"]
+        per_renewal = sample["holding_cpu_ns"] / sample["renewals"]
+        return sample["calling_cpu_ns"] / locks, per_renewal, waited / locks
 
-    fewer = costs(few, count // 10)
-    for unit, cost in costs(many, count).items():
-        yield Line(work, unit, [cost], f"{count // 10:,} locks", [fewer[unit]], "≤ 1.25")
+    # The elapsed time has no target, since it includes waiting behind the other locks' renewals.
+    units = ("of client CPU to lock and unlock", "of client CPU a renewal", "to lock and unlock")
+    costs = (costs_ns(many, count), costs_ns(few, count // 10))
+    for unit, target, cost, base in zip(units, ("≤ 1.25", "≤ 1.25", ""), *costs, strict=True):
+        yield Line(
+            work, f"µs {unit}", [cost / 1000], f"{count // 10:,} locks", [base / 1000], target
+        )
 
 
 def _own_processes(pid):

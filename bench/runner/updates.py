@@ -5,8 +5,8 @@ from runner.drivers import run_once
 from runner.lines import Line
 from runner.race import BrokenLock
 
-CLIENTS, ROWS, WORK_US = 16, 1, 1000
-WRITE_PERCENTS = (1, 10, 25, 50, 100)
+CLIENTS, ROWS, WORK_US = 16, 1, 100
+WRITE_PERCENTS = (1, 5, 10, 25, 50, 100)
 
 
 def _run(stage, strategy, percent):
