@@ -30,6 +30,6 @@ void check_error(const char *words, const char *file, int line);
 #define assert_ok(call) assert_status(call, HF_OK)
 #define assert_error_has(words) check_error(words, __FILE__, __LINE__)
 
-#define COUNT(array) (sizeof(array) / sizeof *(array))
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
 #endif
