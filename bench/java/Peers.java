@@ -20,12 +20,14 @@ import org.springframework.jdbc.datasource.init.ResourceDatabasePopulator;
 
 /** Sets up each peer. Whatever is not set here is the peer's default. */
 final class Peers {
+  private static final int DEFAULT_POOL = 64;
+
   static Client open(String library, URI url) throws Exception {
     return switch (library) {
-      case "redisson" -> redisson(url, (client, name) -> Client.Lock.of(client.getLock(name)));
-      case "redisson-fair" ->
-          redisson(url, (client, name) -> Client.Lock.of(client.getFairLock(name)));
-      case "redisson-lease" -> redisson(url, Peers::withoutWatchdog);
+      case "redisson" -> redisson(url, DEFAULT_POOL, Peers::plain);
+      case "redisson-fair" -> redisson(url, DEFAULT_POOL, Peers::fair);
+      case "redisson-lease" -> redisson(url, DEFAULT_POOL, Peers::withoutWatchdog);
+      case "redisson-small-pool" -> redisson(url, 16, Peers::plain);
       case "spring-spin" -> springRedis(url, RedisLockType.SPIN_LOCK);
       case "spring-pubsub" -> springRedis(url, RedisLockType.PUB_SUB_LOCK);
       case "spring-jdbc" -> springJdbc(url);
@@ -34,17 +36,27 @@ final class Peers {
     };
   }
 
+  private static Client.Lock plain(RedissonClient client, String name) {
+    return Client.Lock.of(client.getLock(name));
+  }
+
+  private static Client.Lock fair(RedissonClient client, String name) {
+    return Client.Lock.of(client.getFairLock(name));
+  }
+
   private static Client.Lock withoutWatchdog(RedissonClient client, String name) {
     var lock = client.getLock(name);
     return new Client.Lock(() -> lock.lock(30, TimeUnit.SECONDS), lock::unlock);
   }
 
-  private static Client redisson(URI url, BiFunction<RedissonClient, String, Client.Lock> locks) {
+  private static Client redisson(
+      URI url, int pool, BiFunction<RedissonClient, String, Client.Lock> locks) {
     var config = new Config();
     config.setUseScriptCache(true);
-    if (!Boolean.getBoolean("nio")) config.setTransportMode(TransportMode.EPOLL);
-    config.setNettyThreads(Integer.getInteger("netty", 32));
-    config.useSingleServer().setAddress(url.toString());
+    config.setTransportMode(TransportMode.EPOLL);
+    config.setNettyThreads(Runtime.getRuntime().availableProcessors()); // faster than its 32
+    var server = config.useSingleServer().setAddress(url.toString()).setConnectionPoolSize(pool);
+    server.setConnectionMinimumIdleSize(Math.min(pool, server.getConnectionMinimumIdleSize()));
     var client = Redisson.create(config);
     return new Client(
         name -> locks.apply(client, name), () -> client.shutdown(0, 1, TimeUnit.SECONDS));

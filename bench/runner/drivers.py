@@ -29,6 +29,7 @@ LIBRARIES = {
     "redis-py": Library("redis-py", "python"),
     "redisson": Library("Redisson", "redisson"),
     "redisson-lease": Library("Redisson, no watchdog", "redisson"),
+    "redisson-small-pool": Library("Redisson, pool of 16", "redisson"),
     "redisson-fair": Library("Redisson, fair lock", "redisson"),
     "spring-spin": Library("Spring, spin", "spring-redis"),
     "spring-pubsub": Library("Spring, pub/sub", "spring-redis"),

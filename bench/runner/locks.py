@@ -52,7 +52,7 @@ def uncontended(stage):
 
 def many_names(stage):
     work = "Redis, 64 threads, a name each"
-    targets = {**dict.fromkeys(REDISSON, "≥ 1.5"), "spring-spin": ""}
+    targets = {**dict.fromkeys((*REDISSON, "redisson-small-pool"), "≥ 1.5"), "spring-spin": ""}
     entrants = _race_on_redis(stage, stage.redis, Load(threads=64, names=64), targets)
     yield from _compare(work, entrants, targets)
     yield Line(work, "connections", [entrants["holdfast"].connections], target="≤ 8", is_count=True)
