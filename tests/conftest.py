@@ -94,5 +94,6 @@ def _no_user_settings(monkeypatch, tmp_path):
     for name in list(os.environ):
         if name.startswith(("HOLDFAST_", "PG")) and name != "HOLDFAST_BUILD":
             monkeypatch.delenv(name)
+    monkeypatch.setenv("LSAN_OPTIONS", "print_suppressions=0")  # of its own built-in ones
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))

@@ -38,7 +38,7 @@ struct hf_client {
     struct hfi_hold *orphans;  /* claims that the watchdog has yet to remove from the store */
 
     struct hfi_schedule watchdog;
-    int64_t last_request_ms; /* how long the watchdog's latest one took */
+    int64_t slowest_request_ms; /* of the watchdog's recent ones */
     struct hfi_schedule notifier;
     size_t callback_count;    /* waiters and holds that have an on_lost */
     struct hfi_hold *calling; /* whose on_lost is running */

@@ -10,14 +10,20 @@ enum { LEAST_PATIENCE_MS = 1000 };
 
 /* While a request hangs on one silent connection, nothing else is renewed, and a hold granted
  * meanwhile may start with 4 s whatever its lease. So a request gets a second, not a whole
- * timeout=, unless the one before shows that the store is slow. */
+ * timeout=, unless recent ones show that the store is slow. */
 static struct hfi_call watchdog_call(hf_client *client)
 {
-    int64_t ms = hfi_max(LEAST_PATIENCE_MS, 3 * client->last_request_ms);
+    int64_t ms = hfi_max(LEAST_PATIENCE_MS, 3 * client->slowest_request_ms);
     return (struct hfi_call){.deadline =
                                  hfi_after(hfi_now(), hfi_min(ms, client->store->timeout_ms)),
                              .cancel = client->closing,
                              .urgent = true};
+}
+
+static void note_request(hf_client *client, hfi_time sent)
+{
+    client->slowest_request_ms =
+        hfi_max((hfi_now() - sent) / HFI_MS, client->slowest_request_ms * 3 / 4);
 }
 
 void hfi_watchdog_plan(struct hfi_hold *hold)
@@ -126,7 +132,7 @@ static void do_due_chores(hf_client *client)
     if (count == 0)
         return;
     hf_status status = renew(client, batch, count, &call);
-    client->last_request_ms = (hfi_now() - now) / HFI_MS;
+    note_request(client, now);
     if (status != HF_OK && status != HF_CANCELLED)
         hfi_log(client->store, HF_LOG_WARNING, "cannot renew: %s", hf_last_error());
 }
@@ -165,7 +171,7 @@ static bool release_orphan(hf_client *client, hfi_time now, hfi_time next_chore)
     /* A hold granted meanwhile must not wait long for its first renewal. */
     call.deadline = hfi_min(call.deadline, hfi_after(now, hold->lease.length_ms / 3));
     hf_status status = now < hold->give_up_at ? hfi_release_claim(hold, &call) : HF_OK;
-    client->last_request_ms = (hfi_now() - now) / HFI_MS;
+    note_request(client, now);
     bool again = status == HF_UNAVAILABLE || status == HF_NO_MEMORY || status == HF_CANCELLED;
     if (again)
         add_orphan(hold);

@@ -203,7 +203,7 @@ static void block_on_loss(hf_hold hold, void *stage)
 
 TEST(many_holds_and_waiters_survive_a_stuck_callback_on_few_threads_and_connections)
 {
-    enum { HOLDS = 1000, WAITERS = 40, LEASE_MS = 6000 };
+    enum { HOLDS = 1000, WAITERS = 40, LEASE_MS = 12000 };
     hf_client *other = open_client(LONG_LEASE_MS);
     hf_hold blocker = take(other, "busy", exclusive());
     size_t threads = count_entries("/proc/self/task");

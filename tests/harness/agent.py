@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 import select
 import signal
 import subprocess
@@ -97,7 +98,7 @@ class Agent:
         self.process.stdin.close()
         try:
             status = self.process.wait(PATIENCE)
-            assert self._errors() == ""
+            assert self._errors() == "", self._errors()
             assert status == 0 or self._killed
         finally:
             self.kill()
@@ -106,7 +107,9 @@ class Agent:
 
     def _errors(self):
         self._stderr.seek(0)
-        return self._stderr.read().decode(errors="replace")
+        text = self._stderr.read().decode(errors="replace")
+        # Said only where a test has let the sanitizer refuse an allocation as malloc() would.
+        return re.sub(r"==\d+==WARNING: \w+Sanitizer failed to allocate \w+ bytes\n", "", text)
 
 
 def assert_exclusive(*replies):

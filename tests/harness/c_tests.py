@@ -21,4 +21,4 @@ def run(program, name, **env):
     )
     assert done.returncode == 0, done.stdout + done.stderr
     assert f"\nok 1 - {name}\n" in done.stdout
-    assert done.stderr == "", "the library must never print"
+    assert done.stderr == "", f"the library must never print:\n{done.stderr}"
