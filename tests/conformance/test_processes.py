@@ -1,5 +1,6 @@
 """The promises when clients die, freeze or have the wrong time."""
 
+import random
 import time
 
 import pytest
@@ -28,6 +29,33 @@ def test_a_killed_holder_frees_the_lock_within_one_lease(store, agents):
     granted = waiter.receive()
     assert granted.token > held.token
     assert granted.at - killed < 2 + SLACK
+
+
+def test_a_client_killed_at_any_moment_leaves_nothing_that_lasts(store, agents):
+    dice = random.Random(1)
+    names = [f"n{i}" for i in range(10)]
+    for name in names:
+        victims = [agents(store.url(lease="2s")) for _ in range(2)]
+        for victim in victims:
+            assert victim.ping().status == "OK"
+            victim.send("contend", name=name, threads=4)
+        for victim in victims:
+            time.sleep(dice.uniform(0, 0.03))
+            victim.kill()
+    killed, survivor = now(), agents(store.url())
+    assert max(survivor.hold(name).at for name in names) - killed < 2 + 2 * SLACK
+
+
+def test_a_release_during_a_waiters_first_moments_is_not_missed(store, agents):
+    holder = agents(store.url())
+    for delay in range(10):
+        held, waiter = holder.hold("n"), agents(store.url())
+        assert waiter.ping().status == "OK"
+        waiter.send("lock", name="n", wait=FOREVER)
+        time.sleep(delay / 4000)  # while it queues, subscribes or sets its watch
+        released = holder.unlock(hold=held.hold)
+        assert waiter.receive().at - released.at < 1 + SLACK
+        waiter.close()
 
 
 def test_a_dead_reader_is_not_kept_alive_by_a_live_one(store, agents):
@@ -96,13 +124,28 @@ def test_a_wrong_wall_clock_neither_steals_nor_loses_a_lock(store, agents, offse
         "TZ": "Asia/Kathmandu",
     }
     true, skewed = agents(store.url()), agents(store.url(), env=skew)
-    first = true.hold("n")
-    assert skewed.lock(name="n").status == "BUSY"
+    first = true.hold("skewed")
+    assert skewed.lock(name="skewed").status == "BUSY"
     true.unlock(hold=first.hold)
-    second = skewed.hold("n")
-    assert true.lock(name="n").status == "BUSY"
+    second = skewed.hold("skewed")
+    assert true.lock(name="skewed").status == "BUSY"
     assert skewed.unlock(hold=second.hold).status == "OK"
-    assert first.token < second.token < true.hold("n").token
+    assert first.token < second.token < true.hold("skewed").token
+
+
+def test_steps_of_the_wall_clock_neither_end_a_lease_nor_a_wait(store, agents):
+    stepping = {
+        "LD_PRELOAD": str(BUILD / "lib/libwall_clock.so"),
+        "WALL_CLOCK": f"{time.time() - 7200:.0f}",
+        "WALL_STEP": "3600",
+    }
+    holder, waiter = (agents(store.url(lease="4s"), env=stepping) for _ in range(2))
+    held = holder.hold("n")
+    start = now()
+    refused = waiter.lock(name="n", wait=2000)
+    assert refused.status == "BUSY"
+    assert refused.at - start >= 2
+    assert holder.unlock(hold=held.hold).status == "OK"
 
 
 def test_unused_names_leave_nothing_and_tokens_still_rise(store, agents):

@@ -231,3 +231,39 @@ TEST(a_cancel_may_be_freed_as_soon_as_the_wait_that_it_ended_returns)
         pthread_join(thread, NULL);
     }
 }
+
+enum { CHURNERS = 40, CHURNED_NAMES = 400 };
+
+static void *churn(void *client)
+{
+    static atomic_int next;
+    for (int i; (i = next++) < CHURNED_NAMES;) {
+        char name[16];
+        snprintf(name, sizeof name, "n%d", i);
+        hf_hold hold;
+        hf_status status = hf_lock(client, name, 1 + i % 5, NULL, &hold);
+        /* So short a wait gives a request half a second, which a crowded store may not meet. */
+        if (status != HF_BUSY && status != HF_UNAVAILABLE)
+            return strdup(status == HF_OK ? "granted a held lock" : hf_last_error());
+    }
+    return NULL;
+}
+
+TEST(short_waits_on_many_names_leak_nothing_and_spoil_no_name)
+{
+    hf_client *holder = open_client(LONG_LEASE_MS);
+    static char names[CHURNED_NAMES][16];
+    static hf_hold holds[CHURNED_NAMES];
+    for (int i = 0; i < CHURNED_NAMES; i++) {
+        snprintf(names[i], sizeof names[i], "n%d", i);
+        holds[i] = take(holder, names[i], exclusive());
+    }
+    size_t fds = count_entries("/proc/self/fd");
+    hf_client *client = open_client(LONG_LEASE_MS);
+    run_threads(CHURNERS, churn, client);
+    wait_until(count_entries("/proc/self/fd") < fds + 40);
+
+    assert_ok(hf_unlock_all(holds, CHURNED_NAMES));
+    for (int i = 0; i < CHURNED_NAMES; i += 10)
+        assert_ok(hf_unlock(take(client, names[i], exclusive())));
+}
