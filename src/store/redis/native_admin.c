@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "store/redis/listing.h"
 #include "store/redis/native.h"
-#include "store/redis/scan.h"
 
 static const struct hfi_redis_script inspect_script = {
 #include "inspect.lua.inc"
@@ -16,12 +16,6 @@ static const struct hfi_redis_script revoke_script = {
 #include "revoke.lua.inc"
     ,
 #include "revoke.lua.sha1"
-};
-
-struct listing {
-    struct hfi_store *store;
-    struct hfi_visitor *visitor;
-    bool stopped;
 };
 
 static bool read_claim(const redisReply *row, hf_claim_info *claim)
@@ -44,25 +38,6 @@ static bool read_claim(const redisReply *row, hf_claim_info *claim)
     return true;
 }
 
-static hf_status visit_rows(struct listing *listing, const char *name, const redisReply *rows)
-{
-    if (rows->type != REDIS_REPLY_ARRAY)
-        return hfi_redis_unexpected();
-    if (rows->elements == 0)
-        return HF_OK;
-    hf_claim_info *claims = calloc(rows->elements, sizeof *claims);
-    if (!claims)
-        return hfi_no_memory();
-    hf_status status = HF_OK;
-    for (size_t i = 0; i < rows->elements && status == HF_OK; i++)
-        if (!read_claim(rows->element[i], &claims[i]))
-            status = hfi_redis_unexpected();
-    if (status == HF_OK)
-        listing->stopped = !listing->visitor->visit(listing->visitor, name, claims, rows->elements);
-    free(claims);
-    return status;
-}
-
 hf_status hfi_redis_native_inspect(struct hfi_store *store, const char *name,
                                    struct hfi_visitor *visitor, const struct hfi_call *call)
 {
@@ -72,14 +47,15 @@ hf_status hfi_redis_native_inspect(struct hfi_store *store, const char *name,
     hfi_redis_script(&request, &inspect_script, 1, key);
     hf_status status = hfi_redis_run(hfi_redis_of(store), &request, 1, 0, call);
     if (status == HF_OK)
-        status = visit_rows(&(struct listing){store, visitor, false}, name, request.reply);
+        status = hfi_redis_visit_rows(
+            &(struct hfi_redis_listing){store, visitor, read_claim, false}, name, request.reply);
     freeReplyObject(request.reply);
     return status;
 }
 
 static hf_status visit_page(const redisReply *keys, void *arg)
 {
-    struct listing *listing = arg;
+    struct hfi_redis_listing *listing = arg;
     size_t name_at = strlen(listing->store->space) + strlen(":{00}:lock:");
     for (size_t i = 0; i < keys->elements; i++)
         if (strlen(keys->element[i]->str) <= name_at)
@@ -95,7 +71,7 @@ static hf_status visit_page(const redisReply *keys, void *arg)
         hfi_redis_run(hfi_redis_of(listing->store), requests, keys->elements, 0, &call);
     for (size_t i = 0; i < keys->elements; i++) {
         if (status == HF_OK && !listing->stopped)
-            status = visit_rows(listing, requests[i].key + name_at, requests[i].reply);
+            status = hfi_redis_visit_rows(listing, requests[i].key + name_at, requests[i].reply);
         freeReplyObject(requests[i].reply);
     }
     free(requests);
@@ -108,7 +84,7 @@ hf_status hfi_redis_native_list(struct hfi_store *store, const char *prefix,
     char pattern[2 * HFI_REDIS_KEY_SIZE];
     char *end = stpcpy(hfi_redis_escape_glob(pattern, store->space), ":{[0-9a-f][0-9a-f]}:lock:");
     stpcpy(hfi_redis_escape_glob(end, prefix), "*");
-    struct listing listing = {store, visitor, false};
+    struct hfi_redis_listing listing = {store, visitor, read_claim, false};
     hf_status status = hfi_redis_scan(hfi_redis_of(store), pattern, visit_page, &listing);
     return listing.stopped ? HF_OK : status;
 }

@@ -3,14 +3,8 @@
 #include <string.h>
 
 #include "core/text.h"
+#include "store/redis/listing.h"
 #include "store/redis/peer.h"
-#include "store/redis/scan.h"
-
-struct listing {
-    struct hfi_store *store;
-    struct hfi_visitor *visitor;
-    bool stopped;
-};
 
 static bool read_holder(const redisReply *row, hf_claim_info *claim)
 {
@@ -28,25 +22,6 @@ static bool read_holder(const redisReply *row, hf_claim_info *claim)
     return hfi_parse_int(field[1]->str, &claim->token);
 }
 
-static hf_status visit_rows(struct listing *listing, const char *name, const redisReply *rows)
-{
-    if (rows->type != REDIS_REPLY_ARRAY)
-        return hfi_redis_unexpected();
-    if (rows->elements == 0)
-        return HF_OK;
-    hf_claim_info *claims = calloc(rows->elements, sizeof *claims);
-    if (!claims)
-        return hfi_no_memory();
-    hf_status status = HF_OK;
-    for (size_t i = 0; i < rows->elements && status == HF_OK; i++)
-        if (!read_holder(rows->element[i], &claims[i]))
-            status = hfi_redis_unexpected();
-    if (status == HF_OK)
-        listing->stopped = !listing->visitor->visit(listing->visitor, name, claims, rows->elements);
-    free(claims);
-    return status;
-}
-
 hf_status hfi_redis_peer_inspect(struct hfi_store *store, const char *name,
                                  struct hfi_visitor *visitor, const struct hfi_call *call)
 {
@@ -56,7 +31,8 @@ hf_status hfi_redis_peer_inspect(struct hfi_store *store, const char *name,
     hfi_redis_peer_request(&request, store, &names, NULL, "inspect");
     hf_status status = hfi_redis_run(hfi_redis_of(store), &request, 1, 0, call);
     if (status == HF_OK)
-        status = visit_rows(&(struct listing){store, visitor, false}, name, request.reply);
+        status = hfi_redis_visit_rows(
+            &(struct hfi_redis_listing){store, visitor, read_holder, false}, name, request.reply);
     freeReplyObject(request.reply);
     return status;
 }
@@ -64,7 +40,7 @@ hf_status hfi_redis_peer_inspect(struct hfi_store *store, const char *name,
 /* The application's other keys lie among the locks, and may be anything. */
 static hf_status visit_page(const redisReply *keys, void *arg)
 {
-    struct listing *listing = arg;
+    struct hfi_redis_listing *listing = arg;
     struct hfi_store *store = listing->store;
     struct hfi_redis_request *requests =
         malloc(keys->elements * (sizeof *requests + sizeof(struct hfi_redis_peer_names)));
@@ -88,7 +64,7 @@ static hf_status visit_page(const redisReply *keys, void *arg)
         count ? hfi_redis_run(hfi_redis_of(store), requests, count, 0, &call) : HF_OK;
     for (size_t i = 0; i < count; i++) {
         if (status == HF_OK && !listing->stopped)
-            status = visit_rows(listing, names[i].key + name_at, requests[i].reply);
+            status = hfi_redis_visit_rows(listing, names[i].key + name_at, requests[i].reply);
         freeReplyObject(requests[i].reply);
     }
     free(requests);
@@ -102,7 +78,7 @@ hf_status hfi_redis_peer_list(struct hfi_store *store, const char *prefix,
     char pattern[2 * HFI_REDIS_KEY_SIZE];
     hfi_redis_peer_key(start, store, prefix);
     stpcpy(hfi_redis_escape_glob(pattern, start), "*");
-    struct listing listing = {store, visitor, false};
+    struct hfi_redis_listing listing = {store, visitor, read_holder, false};
     hf_status status = hfi_redis_scan(hfi_redis_of(store), pattern, visit_page, &listing);
     return listing.stopped ? HF_OK : status;
 }
