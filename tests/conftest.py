@@ -2,6 +2,7 @@ import contextlib
 import os
 import secrets
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -15,6 +16,13 @@ STORES = all_stores()
 
 def pytest_addoption(parser):
     parser.addoption("--stores", help="only these stores or families, separated by commas")
+
+
+def pytest_configure():
+    """nohup and a shell's & make a process ignore these, and its children would ignore them too."""
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 def _among(store, names):
