@@ -24,6 +24,7 @@ ROWS = {
         locks.replica,
         locks.zookeeper,
         locks.postgres,
+        locks.databases,
         footprint.reentry,
         footprint.many_locks,
         footprint.command,

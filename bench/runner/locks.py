@@ -136,3 +136,17 @@ def postgres(stage):
     targets = {"lease-row": "≥ 0.8", "lease-row-lazy": "", "spring-jdbc": "≥ 1.5"}
     entrants = _race(stage, stage.postgres.base_url(), Load(), targets)
     yield from _compare("PostgreSQL, one thread", entrants, targets)
+
+
+def databases(stage):
+    urls = {
+        "PostgreSQL": stage.postgres.base_url(),
+        "MariaDB": stage.mariadb.base_url(),
+        "SQLite": f"sqlite://{stage.folder}/locks.db",
+    }
+    for name, url in urls.items():
+        alone = Entrant("holdfast", url, Load())
+        crowded = Entrant("holdfast", url, Load(threads=16, work_us=100), 16)
+        race(stage, [alone, crowded])
+        work = f"{name}, 16 clients, one name, 100 µs of work"
+        yield Line(work, "grants/s", crowded.each(rate), "one thread", alone.each(rate))

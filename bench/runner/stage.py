@@ -8,6 +8,7 @@ from functools import cached_property
 
 from harness import BIN
 from harness.process import Server, free_port, wait_until
+from harness.stores.mysql import MariaDb
 from harness.stores.postgres import Postgres
 from harness.stores.redis import RedisServer
 from harness.stores.zookeeper import ZooKeeper
@@ -98,3 +99,7 @@ class Stage(contextlib.ExitStack):
     def postgres(self):
         self.folder.chmod(0o711)  # under root, the server runs as another user
         return self._start_store(Postgres)
+
+    @cached_property
+    def mariadb(self):
+        return self._start_store(MariaDb)
