@@ -46,11 +46,10 @@ static hf_status send_claim(struct attempt *attempt)
     pthread_mutex_unlock(&client->mutex);
     hf_status status;
     bool resent = false;
-    do {
+    do
         status =
             client->store->ops->claim(client->store, &hold->claim, &attempt->ask, &answer, &call);
-        attempt->ask.attempt++;
-    } while (hfi_client_resend(client, status, &resent, &call));
+    while (hfi_client_resend(client, status, &resent, &call));
     if (status == HF_OK && (answer.token <= 0 || answer.token > INT64_MAX - answer.tokens))
         status = hfi_fail(HF_INVALID, "the store granted a token that is out of range");
     status = hfi_client_finish(client, status);

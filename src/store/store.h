@@ -48,7 +48,6 @@ struct hfi_claim {
 
 struct hfi_ask {
     bool queue;            /* false for a try, which leaves nothing unless it is granted */
-    unsigned attempt;      /* how often this claim was sent before */
     uint32_t tokens;       /* consecutive tokens wanted; the same in every resend */
     int64_t lease_ms;      /* if granted */
     int64_t wait_lease_ms; /* if queued */

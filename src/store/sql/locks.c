@@ -12,7 +12,7 @@ enum { SWEEP_EVERY = 16, SWEEP_ROWS = 32 };
 enum claim_column { FORMAT, OUTCOME, TOKEN, LEASE_LEFT, BLOCKER_LEFT, DETAIL, CLAIM_COLUMNS };
 
 static hf_status read_answer(struct hfi_sql *sql, const struct hfi_sql_result *result,
-                             const struct hfi_claim *claim, const struct hfi_ask *ask,
+                             struct hfi_claim *claim, const struct hfi_ask *ask,
                              struct hfi_answer *answer)
 {
     const struct hfi_sql_cell *row = hfi_sql_row(result, 0);
@@ -30,7 +30,7 @@ static hf_status read_answer(struct hfi_sql *sql, const struct hfi_sql_result *r
     answer->lease_ms = hfi_min(hfi_max(hfi_sql_cell_number(&row[LEASE_LEFT], 0) / 1000, 0),
                                status == HF_OK ? ask->lease_ms : ask->wait_lease_ms);
     if (status == HF_BUSY) {
-        int64_t poll_ms = hfi_sql_poll_ms(sql, ask->attempt, detail);
+        int64_t poll_ms = hfi_sql_poll_ms(sql, claim, detail);
         int64_t blocker_ms = hfi_max(hfi_sql_cell_number(&row[BLOCKER_LEFT], 0), 0) / 1000 + 1;
         answer->retry_ms = poll_ms > 0 ? hfi_min(poll_ms, blocker_ms) : blocker_ms;
     }

@@ -1,8 +1,11 @@
 #include "store/sql/waiting.h"
 
-#include "core/process.h"
+#include <stdlib.h>
 
-enum { NEXT_IN_LINE_POLL_MS = 100, LONGEST_POLL_MS = 250, LONGEST_PAUSE_MS = 2000 };
+#include "core/process.h"
+#include "store/sql/pace.h"
+
+enum { LONGEST_PAUSE_MS = 2000 };
 
 static void *run_listener(void *arg)
 {
@@ -51,13 +54,19 @@ void hfi_sql_stop_listening(struct hfi_sql *sql)
     hf_cancel_free(sql->listener.stop);
 }
 
-int64_t hfi_sql_poll_ms(struct hfi_sql *sql, unsigned attempt, int64_t ahead)
+int64_t hfi_sql_poll_ms(struct hfi_sql *sql, struct hfi_claim *claim, int64_t ahead)
 {
     if (sql->listener.listening)
         return sql->driver->listening_retry_ms;
     start_listener(sql);
-    /* The longer the wait so far, and the further back in the queue, the less hurry there is. */
-    int64_t ms = hfi_min(attempt + INT64_C(2), NEXT_IN_LINE_POLL_MS);
-    ms = hfi_min(ms * hfi_min(hfi_max(ahead, 1), LONGEST_POLL_MS), LONGEST_POLL_MS);
+    hfi_time now = hfi_now();
+    struct hfi_sql_arrival *arrival = claim->state;
+    if (!arrival) {
+        claim->state = arrival = malloc(sizeof *arrival);
+        if (!arrival)
+            return 0;
+        *arrival = (struct hfi_sql_arrival){now, ahead};
+    }
+    int64_t ms = hfi_sql_pause_ms(*arrival, now, ahead);
     return ms / 2 + (int64_t)(hfi_random() % (uint64_t)(ms / 2 + 1));
 }

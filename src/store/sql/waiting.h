@@ -6,7 +6,7 @@
 
 /* The longest that a claim with `ahead` others before it should wait to ask again, or 0 for as long
  * as the core likes. The first call starts the listener. */
-int64_t hfi_sql_poll_ms(struct hfi_sql *sql, unsigned attempt, int64_t ahead);
+int64_t hfi_sql_poll_ms(struct hfi_sql *sql, struct hfi_claim *claim, int64_t ahead);
 
 void hfi_sql_stop_listening(struct hfi_sql *sql);
 

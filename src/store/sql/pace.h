@@ -1,0 +1,28 @@
+/* How long a waiter that polls should pause. It reads no clock, so tests drive it. */
+#ifndef HOLDFAST_SQL_PACE_H
+#define HOLDFAST_SQL_PACE_H
+
+#include <stdint.h>
+
+#include "core/clock.h"
+
+/* When the claim joined the queue, and how many were ahead of it then. */
+struct hfi_sql_arrival {
+    hfi_time time;
+    int64_t ahead;
+};
+
+/* The pause follows the time that the queue has taken for each place, not the length of the wait:
+ * a lock stands idle until its next holder polls, so pauses that grew with the wait would lengthen
+ * it, and so themselves. */
+static inline int64_t hfi_sql_pause_ms(struct hfi_sql_arrival arrival, hfi_time now, int64_t ahead)
+{
+    enum { SHORTEST_MS = 2, NEXT_IN_LINE_MS = 100, LONGEST_MS = 250 };
+    int64_t others = hfi_min(hfi_max(ahead, 1) - 1, LONGEST_MS);
+    int64_t places = hfi_max(hfi_min(arrival.ahead, INT32_MAX), others + 1) - others;
+    hfi_time place = hfi_min((now - arrival.time) / places, HFI_MS * 8 * NEXT_IN_LINE_MS);
+    hfi_time own = hfi_max(place / 8, SHORTEST_MS * HFI_MS);
+    return hfi_min((own + others * hfi_max(place / 2, HFI_MS)) / HFI_MS, LONGEST_MS);
+}
+
+#endif
