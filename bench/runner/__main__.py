@@ -1,4 +1,5 @@
 import argparse
+import os
 import signal
 import sys
 import tempfile
@@ -57,6 +58,12 @@ def parse_arguments():
     return arguments
 
 
+def stolen_seconds():
+    """How long, on average, a hypervisor has kept each core from running."""
+    ticks = int(Path("/proc/stat").read_text().split()[8])
+    return ticks / os.sysconf("SC_CLK_TCK") / os.cpu_count()
+
+
 def measure(names, smoke):
     # Under /var/tmp, because /tmp is often in memory, where a sync costs nothing.
     with (
@@ -65,9 +72,10 @@ def measure(names, smoke):
     ):
         prove_that_overlap_is_noticed(stage)
         for name in names:
-            start = time.monotonic()
+            start, stolen = time.monotonic(), stolen_seconds()
             lines = list(ROWS[name](stage))
-            print(f"{name}: {time.monotonic() - start:.0f} s", file=sys.stderr)
+            took, stolen = time.monotonic() - start, stolen_seconds() - stolen
+            print(f"{name}: {took:.0f} s, {stolen / took:.0%} stolen", file=sys.stderr)
             if not smoke:
                 report.save(name, lines)
             yield from lines

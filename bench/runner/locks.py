@@ -38,8 +38,11 @@ def _compare(work, entrants, targets, unit="grants/s", figure=rate):
         yield Line(work, unit, ours, peer.label, peer.each(figure), target, chart=True)
 
 
-def _count(work, entrant, unit, counter, target):
-    return Line(work, unit, entrant.each(per_grant(counter)), target=target, is_count=True)
+def _count_commands(stage, work, workload, target, clients=1):
+    """With no peer connected, since the server would count its heartbeats too."""
+    ours = _race_on_redis(stage, stage.redis, workload, (), clients)["holdfast"]
+    counts = ours.each(per_grant("commands"))
+    return Line(work, "commands a grant", counts, target=target, is_count=True)
 
 
 def uncontended(stage):
@@ -47,7 +50,7 @@ def uncontended(stage):
     targets = {"floor": "≥ 0.8", **dict.fromkeys(REDISSON + SPRING, "≥ 1.5"), "redis-py": ""}
     entrants = _race_on_redis(stage, stage.redis, Load(), targets)
     yield from _compare(work, entrants, targets)
-    yield _count(work, entrants["holdfast"], "commands a grant", "commands", "≤ 2.01")
+    yield _count_commands(stage, work, Load(), "≤ 2.01")
 
 
 def many_names(stage):
@@ -76,11 +79,12 @@ def distant_threads(stage):
 def clients(stage):
     work = "Redis, 16 clients, one name, 100 µs of work"
     targets = {"redisson-fair": "≥ 2", "redisson": "", "spring-pubsub": ""}
-    entrants = _race_on_redis(stage, stage.redis, Load(threads=16, work_us=100), targets, 16)
+    load = Load(threads=16, work_us=100)
+    entrants = _race_on_redis(stage, stage.redis, load, targets, 16)
     yield from _compare(work, entrants, targets)
     targets = {"redisson-fair": "", "redisson": "< 0.2", "spring-pubsub": ""}
     yield from _compare(work, entrants, targets, "µs of waiting, p99", micros("p99_ns"))
-    yield _count(work, entrants["holdfast"], "commands a grant", "commands", "≤ 2.1")
+    yield _count_commands(stage, work, load, "≤ 2.1", 16)
 
 
 def crowd(stage):
