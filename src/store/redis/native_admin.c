@@ -57,14 +57,16 @@ static hf_status visit_page(const redisReply *keys, void *arg)
 {
     struct hfi_redis_listing *listing = arg;
     size_t name_at = strlen(listing->store->space) + strlen(":{00}:lock:");
-    for (size_t i = 0; i < keys->elements; i++)
-        if (strlen(keys->element[i]->str) <= name_at)
-            return hfi_redis_unexpected();
     struct hfi_redis_request *requests = calloc(keys->elements, sizeof *requests);
     if (!requests)
         return hfi_no_memory();
-    for (size_t i = 0; i < keys->elements; i++)
+    for (size_t i = 0; i < keys->elements; i++) {
+        if (strlen(keys->element[i]->str) <= name_at) {
+            free(requests);
+            return hfi_redis_unexpected();
+        }
         hfi_redis_script(&requests[i], &inspect_script, 1, keys->element[i]->str);
+    }
 
     struct hfi_call call = hfi_store_call(listing->store);
     hf_status status =
