@@ -1,8 +1,6 @@
 /* holdfast doctor */
-#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "client.h"
 #include "clock.h"
@@ -11,7 +9,7 @@
 #include "report.h"
 #include "text.h"
 
-enum { PINGS = 5 };
+enum { PINGS = 5, PROBE_NAMES = 1000 };
 
 struct findings {
     int64_t round_trip_us;
@@ -42,14 +40,19 @@ static hf_status time_round_trip(hf_client *client, struct findings *findings)
     return HF_OK;
 }
 
-/* The name is also a path, as Curator's layouts need. */
+/* It takes the first free name of a few, because a peer's layout may keep a counter for each name
+ * for ever. The name is also a path, as Curator's layouts need. */
 static hf_status probe(hf_client *client, struct findings *findings)
 {
-    int64_t start = now_us();
-    char name[64];
-    snprintf(name, sizeof name, "/holdfast-doctor-%d-%" PRId64, getpid(), start);
+    int64_t start = 0;
     hf_hold hold;
-    hf_status status = hf_lock(client, name, HF_TRY, NULL, &hold);
+    hf_status status = HF_BUSY;
+    for (int i = 0; i < PROBE_NAMES && status == HF_BUSY; i++) {
+        char name[32];
+        snprintf(name, sizeof name, "/holdfast-doctor-%d", i);
+        start = now_us();
+        status = hf_lock(client, name, HF_TRY, NULL, &hold);
+    }
     if (status == HF_OK)
         status = hf_unlock(hold);
     findings->probe_us = now_us() - start;

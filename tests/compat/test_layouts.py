@@ -259,3 +259,11 @@ def test_a_detached_reader_is_refused_a_lease_that_it_cannot_have(store):
     for refusal in refusals:
         assert refusal.returncode == 64
         assert "30000ms at most" in refusal.stderr
+
+
+def test_doctor_leaves_no_counter_for_each_run_and_passes_a_held_probe(store, server, agents):
+    url = store.url(compat="redisson-fenced")
+    agents(url).hold("/holdfast-doctor-0")
+    for _ in range(3):
+        subprocess.run([HOLDFAST, "doctor", "--store", url], check=True, timeout=PATIENCE)
+    assert len(server.keys("redisson_lock_token:*holdfast-doctor*")) == 2
