@@ -15,8 +15,9 @@ extern "C" {
 
 /* Takes a lock that outlives this process and that nothing renews: it ends one lease from now,
  * unless hf_handle_renew() extends it. `token` may be NULL. The owner is ignored, and
- * on_lost and max_hold_ms are refused. HF_UNSUPPORTED on ZooKeeper, where a lock ends with its
- * session. */
+ * on_lost and max_hold_ms are refused. A lock that was waited for is then renewed to its full
+ * lease, which neither wait_ms nor a cancel cuts short. HF_UNSUPPORTED on ZooKeeper, where a lock
+ * ends with its session. */
 HF_API hf_status hf_lock_detached(hf_client *client, const char *name, int64_t wait_ms,
                                   const hf_lock_options *options, char handle[HF_HANDLE_SIZE],
                                   int64_t *token);

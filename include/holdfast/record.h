@@ -48,7 +48,8 @@ typedef hf_status (*hf_record_update_fn)(const hf_record *current, const void **
                                          void *arg);
 
 /* Reads, calls `update` and writes, starting again after a short random pause whenever another
- * writer came between. HF_CONFLICT if wait_ms runs out first. `version` may be NULL. */
+ * writer came between. HF_CONFLICT if wait_ms runs out first. An attempt that has begun is
+ * finished, since cutting off its write would leave that in doubt. `version` may be NULL. */
 HF_API hf_status hf_record_update(hf_client *client, const char *key, int64_t wait_ms,
                                   int64_t fence, hf_record_update_fn update, void *arg,
                                   int64_t *version);
