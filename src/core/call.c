@@ -123,8 +123,7 @@ hf_status hfi_wait_fd(int fd, short events, const struct hfi_call *call)
 hf_status hfi_back_off(unsigned attempt, int64_t most_ms, const struct hfi_call *call)
 {
     int64_t span = hfi_min(HFI_MS << hfi_min(attempt, 20), most_ms * HFI_MS);
-    int64_t pause = span / 2 + (int64_t)(hfi_random() % (uint64_t)(span / 2 + 1));
-    hfi_time until = hfi_min(hfi_now() + pause, call->deadline);
+    hfi_time until = hfi_min(hfi_now() + hfi_jitter(span), call->deadline);
     while (hfi_now() < until && !hfi_cancelled(call->cancel))
         poll_once(-1, 0, until, call->cancel);
     return hfi_call_check(call);

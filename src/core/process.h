@@ -24,6 +24,12 @@ HFI_API hf_status hfi_thread_start(pthread_t *thread, const char *name, void *(*
 
 HFI_API uint64_t hfi_random(void);
 
+/* From half of `span` to all of it, at random, so that those who pause together drift apart. */
+static inline int64_t hfi_jitter(int64_t span)
+{
+    return span / 2 + (int64_t)(hfi_random() % (uint64_t)(span / 2 + 1));
+}
+
 /* A thread's identity. Unlike a pthread_t, it is not reused while anything refers to it. */
 struct hfi_thread;
 

@@ -67,6 +67,5 @@ int64_t hfi_sql_poll_ms(struct hfi_sql *sql, struct hfi_claim *claim, int64_t ah
             return 0;
         *arrival = (struct hfi_sql_arrival){now, ahead};
     }
-    int64_t ms = hfi_sql_pause_ms(*arrival, now, ahead);
-    return ms / 2 + (int64_t)(hfi_random() % (uint64_t)(ms / 2 + 1));
+    return hfi_jitter(hfi_sql_pause_ms(*arrival, now, ahead));
 }
