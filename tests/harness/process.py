@@ -40,6 +40,9 @@ def free_port():
         try:
             reservation.bind(f"\0holdfast-test-port-{port}")
             with socket.socket() as probe:
+                # A child that another thread is starting keeps the probe open until its exec,
+                # which must not stop the server from binding.
+                probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
                 probe.bind(("127.0.0.1", port))
         except OSError:
             reservation.close()
