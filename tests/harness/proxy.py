@@ -41,6 +41,8 @@ class Proxy:
         self.requests = 0  # how many writes have come from clients
         self._flowing = threading.Event()
         self._flowing.set()
+        self._hearing = threading.Event()  # as _flowing, for requests alone
+        self._hearing.set()
         self._lock = threading.Lock()
         self._pairs = set()
         self._trap = None
@@ -68,9 +70,14 @@ class Proxy:
         """As cut(), from the next request with these bytes."""
         self._trap = ("cut", containing)
 
+    def cut_requests_after(self, containing):
+        """Passes on the next request with these bytes, and no other until heal(). Replies flow."""
+        self._trap = ("last", containing)
+
     def heal(self):
         self.reply_delay, self.refusing, self._trap = 0, False, None
         self._nonsense = None
+        self._hearing.set()
         self._flowing.set()
 
     def reset(self):
@@ -120,6 +127,7 @@ class Proxy:
             _reset(listener)
             listener.close()
         self.reset()
+        self._hearing.set()
         self._flowing.set()
 
     def _accept(self, listener, target_port):
@@ -156,7 +164,10 @@ class Proxy:
             while data := pair.client.recv(1 << 16):
                 self.requests += 1
                 self._flowing.wait()
+                self._hearing.wait()
                 trap = self._spring_trap(data)
+                if trap == "last":
+                    self._hearing.clear()
                 if trap == "cut":
                     self.cut()
                     self.faults += 1

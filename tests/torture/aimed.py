@@ -79,7 +79,10 @@ def late_write(stage):
 
 
 def slow_grant(stage):
-    """The grant takes half of its lease to arrive, and then its holder is paused."""
+    """The grant takes half of its lease to arrive, and no renewal gets through.
+
+    Pausing the holder would not do: a grant so late is renewed the moment that it arrives.
+    """
     store = stage.store()
     link = stage.enter_context(contextlib.closing(store.link()))
     first, second = stage.worker("first", link, lease=12), stage.worker("second", store)
@@ -87,10 +90,14 @@ def slow_grant(stage):
 
     def delay():
         link.reply_delay = 6
+        link.cut_requests_after(b":lock:lock")
 
-    stage.fault("delay", first.name, delay, link.heal, lambda: _hold(first))
-    stage.pause(first, lambda: _hold(second))
-    time.sleep(1)  # so that an overlap is wide enough to see in the picture
+    def contend():
+        _hold(first)
+        _hold(second)
+        time.sleep(1)  # so that an overlap is wide enough to see in the picture
+
+    stage.fault("delay", first.name, delay, link.heal, contend)
 
 
 def empty_restart(stage):
