@@ -49,14 +49,20 @@ class Proxy:
         self._nonsense = None
         self._late = []
         self._listeners = []
+        self._targets = {}  # from each of the proxy's ports to a server's
         self.port = self.forward(target_port)
 
     def forward(self, target_port):
         """Gives a port that leads to this server. Faults strike all of a proxy's ports alike."""
         port = free_port()
         self._listeners.append(socket.create_server(("127.0.0.1", port), backlog=512))
-        _spawn(self._accept, self._listeners[-1], target_port)
+        self._targets[port] = target_port
+        _spawn(self._accept, self._listeners[-1], port)
         return port
+
+    def lead_to(self, target_port):
+        """Leads new connections to another server. Open ones stay, as when DNS changes."""
+        self._targets[self.port] = target_port
 
     def edit_reply(self, data):
         """For a subclass whose servers tell clients their own addresses."""
@@ -130,10 +136,11 @@ class Proxy:
         self._hearing.set()
         self._flowing.set()
 
-    def _accept(self, listener, target_port):
+    def _accept(self, listener, port):
         with contextlib.suppress(OSError):
             while True:
-                _spawn(self._serve, listener.accept()[0], target_port)
+                client = listener.accept()[0]
+                _spawn(self._serve, client, self._targets[port])
 
     def _serve(self, client, target_port):
         with client, contextlib.suppress(OSError):
