@@ -6,7 +6,6 @@ import shutil
 import pytest
 
 from harness.agent import Agent
-from harness.process import wait_until
 
 
 class RowAgent(Agent):
@@ -54,10 +53,8 @@ def configure(store):
     def apply(name, value):
         if store.dialect == "mysql":
             store.ask(f"SET GLOBAL {name} = {value!r}")
-            return
-        store.ask(f"ALTER SYSTEM SET {name} = {value!r}")
-        store.ask("SELECT pg_reload_conf()")
-        wait_until(lambda: current(name) == value, f"{name} to change")
+        else:
+            store.server.set(name, value)
 
     def current(name):
         ask = "SELECT @@global." if store.dialect == "mysql" else "SHOW "

@@ -1,5 +1,6 @@
 """MariaDB, and Oracle's MySQL."""
 
+import contextlib
 import getpass
 import subprocess
 
@@ -17,7 +18,8 @@ class MariaDbServer(Server):
         folder.mkdir(exist_ok=True)
         self.port = free_port()
         self.socket = folder / "socket"
-        common = ["--no-defaults", f"--datadir={folder}/data", f"--user={getpass.getuser()}"]
+        self.data = folder / "data"
+        common = ["--no-defaults", f"--datadir={self.data}", f"--user={getpass.getuser()}"]
         common += [f"--tmpdir={folder}", "--innodb-use-native-aio=0"]
         make, serve = self._commands(common)
         subprocess.run(make, check=True, capture_output=True)
@@ -79,6 +81,16 @@ class MariaDb(SqlStore):
 
     def connect(self):
         return self.server.connect(self.database)
+
+    def interrupt(self, sessions=None, disconnect=False):
+        """Cancels what these sessions run, or all clients over TCP, and may close them too."""
+        with self.connect() as connection:
+            if sessions is None:
+                clients = "FROM information_schema.processlist WHERE db > '' AND host LIKE '%:%'"
+                sessions = [session for (session,) in run(connection, f"SELECT id {clients}")]
+            for session in sessions:
+                with contextlib.suppress(pymysql.MySQLError):  # it has gone
+                    run(connection, f"KILL {'CONNECTION' if disconnect else 'QUERY'} {session}")
 
     def base_url(self, port=None):
         # In the clear, so that a link can pick out a request.

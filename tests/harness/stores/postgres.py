@@ -72,13 +72,9 @@ class PostgresServer(_Endpoint):
         self.data = folder / "data"
         self.owner = _own_folder(folder)
         if primary:
-            source = f"postgres://postgres@127.0.0.1:{primary.port}"
-            make = [program("pg_basebackup"), "-d", source, "-c", "fast", "-R"]
+            self.copy(primary)
         else:
-            make = [_program("initdb", folder), "-U", "postgres", "--no-locale", "-E", "UTF8"]
-        subprocess.run(
-            [*make, "-N", "-D", self.data], check=True, capture_output=True, **self.owner
-        )
+            self._make(_program("initdb", folder), "-U", "postgres", "--no-locale", "-E", "UTF8")
         (self.data / "pg_hba.conf").write_text(
             "local all all trust\n"
             "host all,replication postgres 127.0.0.1/32 trust\n"
@@ -88,6 +84,21 @@ class PostgresServer(_Endpoint):
         command += ["-p", self.port, "-k", folder, "-N", 400, "-B", "32MB", "-c", "jit=off"]
         command += ["-c", "dynamic_shared_memory_type=mmap"]
         super().__init__(command, folder / "log", self._answers, **self.owner)
+
+    def _make(self, *command):
+        subprocess.run(
+            [*command, "-N", "-D", self.data], check=True, capture_output=True, **self.owner
+        )
+
+    def copy(self, primary):
+        source = f"postgres://postgres@127.0.0.1:{primary.port}"
+        self._make(program("pg_basebackup"), "-d", source, "-c", "fast", "-R")
+
+    def set(self, name, value):
+        """Changes a setting, for good. `value` is as SHOW gives it."""
+        self.ask(f"ALTER SYSTEM SET {name} = {value!r}")
+        self.ask("SELECT pg_reload_conf()")
+        wait_until(lambda: self.ask(f"SHOW {name}") == [(value,)], f"{name} to change")
 
     def _signal_all(self, how):
         """Each child has a process group of its own. Their parent is stopped so as to add none."""
@@ -150,6 +161,14 @@ class Postgres(SqlStore):
 
     def connect(self):
         return self.server.connect(self.database)
+
+    def interrupt(self, sessions=None, disconnect=False):
+        """Cancels what these sessions run, or all of holdfast's, and may close them too."""
+        function = "pg_terminate_backend" if disconnect else "pg_cancel_backend"
+        chosen = "application_name = 'holdfast'"
+        if sessions is not None:
+            chosen = f"pid = ANY(ARRAY{list(sessions)}::int[])"
+        self.ask(f"SELECT {function}(pid) FROM pg_stat_activity WHERE {chosen}")
 
     def literal(self, text):
         return f"'\\x{text.encode().hex()}'::bytea"
