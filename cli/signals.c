@@ -15,17 +15,25 @@ static void on_signal(int signal, siginfo_t *info, void *context)
     hf_cancel_fire(cancel);
 }
 
+bool asks_to_stop(int signal)
+{
+    return signal == SIGHUP || signal == SIGINT || signal == SIGQUIT || signal == SIGTERM;
+}
+
+bool is_ignored(int signal)
+{
+    struct sigaction action;
+    return sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
 hf_cancel *cancel_on_signals(void)
 {
-    static const int signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
     if (cancel || hf_cancel_new(&cancel) != HF_OK)
         return cancel;
     struct sigaction ours = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
-    for (size_t i = 0; i < sizeof signals / sizeof *signals; i++) {
-        struct sigaction inherited;
-        if (sigaction(signals[i], NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
-            sigaction(signals[i], &ours, NULL);
-    }
+    for (int signal = 1; signal < NSIG; signal++)
+        if (asks_to_stop(signal) && !is_ignored(signal))
+            sigaction(signal, &ours, NULL);
     return cancel;
 }
 

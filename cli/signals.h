@@ -6,7 +6,12 @@
 #include <signal.h>
 #include <stdbool.h>
 
-/* From now on HUP, INT, QUIT and TERM, unless they are ignored, fire the result in place of ending
+/* True for HUP, INT, QUIT and TERM. */
+bool asks_to_stop(int signal);
+
+bool is_ignored(int signal);
+
+/* From now on those four signals, unless they are ignored, fire the result in place of ending
  * the process, so that a waiter can leave its queue. NULL if there is no memory. */
 hf_cancel *cancel_on_signals(void);
 

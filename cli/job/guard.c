@@ -125,15 +125,15 @@ static void hear_outer(struct guard *guard)
     }
 }
 
-/* What a job leaves behind when it exits was meant to stay. What it leaves when it is killed is the
- * rest of its work. */
+/* What a job leaves behind when it exits of its own accord was meant to stay. What it leaves when
+ * it is killed or told to stop is the rest of its work. */
 static void relay_ended(struct guard *guard, int status)
 {
     int code = WIFEXITED(status) ? WEXITSTATUS(status) : RELAY_FAILED;
     guard->relay = 0;
     if (code == RELAY_JOB_EXITED)
         stop(guard, SCOPE_FOLLOWERS, ENDED_ITSELF);
-    else if (code == RELAY_JOB_KILLED)
+    else if (code == RELAY_JOB_CUT_SHORT)
         stop(guard, SCOPE_TREE, ENDED_ITSELF);
     else
         stop(guard, SCOPE_TREE, code == RELAY_TOO_LATE ? ENDED_UNRENEWED : ENDED_UNWATCHED);

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "clock.h"
+#include "job/process.h"
 #include "job/tree.h"
 #include "job/wire.h"
 #include "report.h"
@@ -24,6 +25,7 @@ struct relay {
     pid_t job;
     bool job_stopped;
     bool sent_stop;
+    bool told_to_stop; /* for good: nothing shows whether a later exit is the answer to it */
 };
 
 static void await_start(int holdfast)
@@ -77,8 +79,36 @@ static void forget_pending_signals(void)
         continue;
 }
 
+/* Under nohup, a hangup means nothing to a job that still ignores it. */
+static void note_signal(struct relay *relay, int signal)
+{
+    if (asks_to_stop(signal) && !(is_ignored(signal) && process_ignores(relay->job, signal)))
+        relay->told_to_stop = true;
+}
+
+/* The job may answer a signal to its group, and exit, before holdfast has passed that on. */
+static void note_pending_signals(struct relay *relay)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    for (int signal = 1; signal < NSIG; signal++)
+        if (sigismember(&pending, signal) == 1)
+            note_signal(relay, signal);
+    struct message message;
+    while (wire_receive(relay->holdfast, &message, MSG_DONTWAIT) == RECEIVED_MESSAGE)
+        note_signal(relay, message.value);
+}
+
+static _Noreturn void end_with_job(struct relay *relay, int status)
+{
+    note_pending_signals(relay);
+    bool of_its_own_accord = WIFEXITED(status) && !relay->told_to_stop;
+    _exit(of_its_own_accord ? RELAY_JOB_EXITED : RELAY_JOB_CUT_SHORT);
+}
+
 static void pass_on(struct relay *relay, int signal, pid_t sender)
 {
+    note_signal(relay, signal);
     sigset_t set = only_signal(signal);
     struct timespec patience = timespec_of(SAME_SIGNAL_MS);
     siginfo_t info;
@@ -105,7 +135,7 @@ static void reap(struct relay *relay)
             kill(relay->launch->holdfast, SIGCONT);
         relay->job_stopped = WIFSTOPPED(status);
         if (WIFEXITED(status) || WIFSIGNALED(status))
-            _exit(WIFEXITED(status) ? RELAY_JOB_EXITED : RELAY_JOB_KILLED);
+            end_with_job(relay, status);
     }
 }
 

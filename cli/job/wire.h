@@ -43,7 +43,7 @@ enum ending {
 };
 
 /* The relay's exit statuses. */
-enum { RELAY_JOB_EXITED, RELAY_JOB_KILLED, RELAY_TOO_LATE, RELAY_FAILED };
+enum { RELAY_JOB_EXITED, RELAY_JOB_CUT_SHORT, RELAY_TOO_LATE, RELAY_FAILED };
 
 struct message {
     enum message_kind kind;

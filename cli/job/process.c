@@ -1,0 +1,45 @@
+#include "job/process.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The fields of /proc/PID/stat, as proc(5) numbers them. */
+enum { FIELD_NAME = 2, FIELD_PARENT = 4, FIELD_IGNORED = 33 };
+
+static unsigned long field(const char *name_end, int number)
+{
+    const char *at = name_end;
+    for (int i = FIELD_NAME; at && i < number; i++)
+        at = strchr(at + 1, ' ');
+    return at ? strtoul(at, NULL, 10) : 0;
+}
+
+bool process_read(pid_t pid, struct process *process)
+{
+    char text[1024];
+    snprintf(text, sizeof text, "/proc/%d/stat", pid);
+    int fd = open(text, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    ssize_t size = read(fd, text, sizeof text - 1);
+    close(fd);
+    text[size > 0 ? size : 0] = '\0';
+    /* "pid (name) state parent ...", where the name may hold anything. */
+    const char *name = strchr(text, '(');
+    const char *name_end = strrchr(text, ')');
+    if (!name || !name_end)
+        return false;
+    snprintf(process->name, sizeof process->name, "%.*s", (int)(name_end - name - 1), name + 1);
+    process->parent = (pid_t)field(name_end, FIELD_PARENT);
+    process->ignored = field(name_end, FIELD_IGNORED);
+    return true;
+}
+
+bool process_ignores(pid_t pid, int signal)
+{
+    struct process process;
+    return process_read(pid, &process) && (process.ignored >> (signal - 1) & 1);
+}
