@@ -41,6 +41,8 @@ def seeded(tmp_path_factory):
     }
     store = ZooKeeper(tmp_path_factory.mktemp("zookeeper"), **settings)
     nodes = {"/worn": 0, "/worn/a": LAST_NUMBER - 2, "/worn/b": LAST_NUMBER - 50, "/many": 0}
+    nodes["/worn/theirs"] = LAST_NUMBER
+    nodes["/worn/data"] = LAST_NUMBER
     for i in range(MANY):
         nodes[f"/many/customer-{i:06}"] = nodes[f"/many/customer-{i:06}/_c_x-lock-0000000000"] = 0
     (store.server.data / "version-2").mkdir()
@@ -124,7 +126,8 @@ def test_claims_keep_their_order_when_the_sequence_numbers_run_out(server, agent
     holder, waiter, late = (agents(server.url(namespace="worn")) for _ in range(3))
     first = holder.hold("a")
     waiter.send("lock", name="a", wait=FOREVER)
-    wait_until(lambda: len(holder.claims("a")) == 2, "the claim to queue")
+    with server.server.client() as tree:  # inspecting the lock would use up a number
+        wait_until(lambda: len(children(tree, "/worn/a")) == 2, "the claim to queue")
     assert [late.lock(name="a").status for _ in range(3)] == ["BUSY"] * 3
     late.send("lock", name="a", wait=FOREVER)
     holder.unlock(hold=first.hold)
@@ -141,6 +144,20 @@ def test_contenders_never_overlap_as_the_sequence_numbers_run_out(server, agents
     for agent in crowd:
         agent.send("contend", name="b", rounds=30, work_us=1000)
     assert len(assert_exclusive(*[agent.receive() for agent in crowd])) == 150
+
+
+@pytest.mark.parametrize(
+    ("layout", "name", "data"), [({"compat": "curator"}, "/theirs", b""), ({}, "data", b"x")]
+)
+def test_the_application_s_node_stays_when_its_numbers_run_out(server, agents, layout, name, data):
+    path = f"/worn/{name.lstrip('/')}"
+    with server.server.client() as tree:
+        created = tree.set(path, data).czxid
+        refused = agents(server.url(namespace="worn", **layout)).lock(name=name, wait=FOREVER)
+        assert refused.status == "UNSUPPORTED"
+        assert f"the sequence numbers of {path} have run out" in refused.error
+        wait_until(lambda: not children(tree, path), "the claim to be withdrawn")
+        assert tree.exists(path).czxid == created
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 
 from harness.agent import FOREVER, assert_exclusive
 from harness.process import wait_until
-from harness.stores.zookeeper import children
+from harness.stores.zookeeper import children, create_container
 
 pytestmark = pytest.mark.stores("zookeeper")
 
@@ -68,7 +68,8 @@ def test_a_create_whose_reply_was_lost_is_removed_after_a_cancel(store, link, ag
 def test_a_claim_that_never_arrived_leaves_no_empty_parent(store, link, tree, agents):
     agent = agents(link.url())
     agent.hold("witness")
-    parent = tree.create(f"/{store.namespace}/n")  # as if only the first of two creates got through
+    parent = f"/{store.namespace}/n"
+    create_container(tree, parent)  # as if only the first of two creates got through
     link.refusing = True
     link.drop_request(b"-lock-")
     agent.send("lock", name="n", wait=FOREVER)

@@ -8,25 +8,6 @@
 
 enum { PAGE_SIZE = 256 };
 
-hf_status hfi_zk_time(struct hfi_store *store, int64_t *unix_ms, const struct hfi_call *call)
-{
-    struct zk_store *zk = (struct zk_store *)store;
-    /* The leader stamps each write with its clock, and tells the time in no other way. */
-    for (;;) {
-        struct zk_request touch = {ZK_SET, .path = zk->home};
-        hf_status status = hfi_zk_run(zk, &touch, 1, NULL, call);
-        if (status == HF_OK && touch.reply.rc == ZOK) {
-            *unix_ms = touch.reply.stat.mtime;
-            return HF_OK;
-        }
-        if (status == HF_OK)
-            status = touch.reply.rc == ZNONODE ? hfi_zk_make_path(zk, zk->home, SIZE_MAX, call)
-                                               : hfi_zk_refused(zk, &touch);
-        if (status != HF_OK)
-            return status;
-    }
-}
-
 static hf_status read_one(struct zk_page *page, struct hfi_store *store, const char *name,
                           const struct hfi_call *call)
 {
@@ -47,15 +28,30 @@ hf_status hfi_zk_inspect(struct hfi_store *store, const char *name, struct hfi_v
     return status;
 }
 
+/* The application's own nodes may be named like claims, as block-0000000001 is, but a claim is
+ * ephemeral. One that this user may not read is known only by the id in its name. */
+static bool is_claim(const struct zk_place *place, const struct zk_reply *read)
+{
+    char id[HFI_CLAIM_ID_LENGTH + 1];
+    return read->rc == ZOK ? read->stat.ephemeralOwner != 0
+                           : place->kazoo || hfi_zk_node_id(place->node, id);
+}
+
 static hf_status delete_holders(struct zk_store *zk, const struct zk_lock *lock, int64_t token,
                                 const struct hfi_call *call)
 {
     size_t holders = hfi_zk_holders(&lock->queue);
     hfi_zk_free_replies(lock->reads, holders);
     int64_t zxid = token / hfi_zk_tokens_per_node(zk->layout);
-    for (size_t i = 0; i < holders; i++)
-        lock->reads[i].verb =
-            token == 0 || zxid == lock->reads[i].reply.stat.czxid ? ZK_DELETE : ZK_SKIP;
+    for (size_t i = 0; i < holders; i++) {
+        struct zk_request *read = &lock->reads[i];
+        read->verb = token == 0 || zxid == read->reply.stat.czxid ? ZK_DELETE : ZK_SKIP;
+        if (read->verb == ZK_DELETE && !is_claim(&lock->queue.places[i], &read->reply))
+            return hfi_fail(HF_INVALID,
+                            "%s is not known to be ephemeral, so it may be data and not a claim; "
+                            "if it is a claim, delete it with zkCli.sh",
+                            read->path);
+    }
     hf_status status = holders ? hfi_zk_run(zk, lock->reads, holders, NULL, call) : HF_OK;
     if (status != HF_OK)
         return status;

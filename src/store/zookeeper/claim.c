@@ -87,9 +87,16 @@ static hf_status leave(struct zk_turn *turn, bool lock_too, bool *lock_gone)
 }
 
 /* The server's 32-bit counter has stopped, so new claims have no order. They stay out until the
- * queue has drained, and then delete the lock's node, which starts the count again. */
+ * queue has drained, and then delete the lock's node, which starts the count again. A node
+ * that has data, or whose path a peer's user chose, may be the application's, and must stay. */
 static hf_status start_numbers_afresh(struct zk_turn *turn)
 {
+    const struct Stat *lock = &turn->listing.reply.stat;
+    if (turn->zk->layout != ZK_NATIVE || lock->dataLength > 0 || lock->aversion > 0)
+        return hfi_fail(HF_UNSUPPORTED,
+                        "the sequence numbers of %s have run out; delete that node once it has no "
+                        "children, or use another name",
+                        turn->lock);
     bool afresh;
     hf_status status = leave(turn, true, &afresh);
     if (status == HF_DENIED)

@@ -5,25 +5,30 @@
 #include "store/zookeeper/claim.h"
 #include "store/zookeeper/request.h"
 
-/* With `lock_too`, the lock's node goes as well if it is then empty. The server would remove it
- * too, but by default only 10,000 a minute, which a stream of one-off names outruns. */
+/* With `lock_too`, the lock's node goes as well if it has no other child. The server would remove
+ * it too, but by default only 10,000 a minute, which a stream of one-off names outruns. The two go
+ * in one transaction, since a node that has lost the claim may have been made anew by others. */
 static hf_status delete_node(struct zk_store *zk, const char *lock, const char *node, bool lock_too,
                              const struct hfi_call *call)
 {
     char path[ZK_PATH_SIZE];
-    struct zk_request requests[] = {{ZK_DELETE, .path = hfi_zk_join(path, lock, node)},
-                                    {lock_too ? ZK_DELETE : ZK_SKIP, .path = lock}};
+    zoo_op_t both[2];
+    zoo_delete_op_init(&both[0], hfi_zk_join(path, lock, node), -1);
+    zoo_delete_op_init(&both[1], lock, -1);
+    struct zk_request requests[] = {{lock_too ? ZK_MULTI : ZK_SKIP, lock, .size = 2, .steps = both},
+                                    {ZK_DELETE, .path = path}};
     hf_status status = hfi_zk_run(zk, requests, 2, NULL, call);
-    if (status != HF_OK || requests[0].reply.rc == ZOK)
+    if (status != HF_OK || requests[1].reply.rc == ZOK || (lock_too && requests[0].reply.rc == ZOK))
         return status;
-    return requests[0].reply.rc == ZNONODE ? HF_LOST : hfi_zk_refused(zk, &requests[0]);
+    return requests[1].reply.rc == ZNONODE ? HF_LOST : hfi_zk_refused(zk, &requests[1]);
 }
 
-/* The server never reaps a container that has had no child. HF_LOST once it is dealt with. */
-static hf_status delete_unused(struct zk_store *zk, const char *lock, const struct hfi_call *call)
+/* The server never reaps a container that has had no child, and only the server knows a container
+ * from a node of the application's. So this gives it one. HF_LOST once it is dealt with. */
+static hf_status leave_to_reap(struct zk_store *zk, const char *lock, const struct hfi_call *call)
 {
-    hf_status status = hfi_zk_run(zk, &(struct zk_request){ZK_DELETE, .path = lock}, 1, NULL, call);
-    return status == HF_OK ? HF_LOST : status;
+    hf_status status = hfi_zk_pass_under(zk, lock, &(int64_t){0}, call);
+    return status == HF_OK || status == HF_NOT_FOUND || status == HF_DENIED ? HF_LOST : status;
 }
 
 /* For a claim whose node's name is unknown: its create was not answered, or it is a handle's. */
@@ -41,7 +46,7 @@ static hf_status find_and_delete(struct zk_store *zk, const char *lock,
     else if (node)
         status = delete_node(zk, lock, node, false, call);
     else if (zk->layout == ZK_NATIVE && listing->rc == ZOK && listing->stat.cversion == 0)
-        status = delete_unused(zk, lock, call);
+        status = leave_to_reap(zk, lock, call);
     else
         status = HF_LOST;
     hfi_zk_free_replies(requests, 2);

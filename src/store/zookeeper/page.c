@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "store/zookeeper/clock.h"
+
 hf_status hfi_zk_page_init(struct zk_page *page, struct hfi_store *store, size_t capacity)
 {
     *page = (struct zk_page){.zk = (struct zk_store *)store,
@@ -98,10 +100,12 @@ hf_status hfi_zk_page_read(struct zk_page *page, bool strict, const struct hfi_c
 }
 
 /* How long ago a node was written, or -1 for a client that may not ask the time. */
-static int64_t age_ms(struct zk_page *page, const struct Stat *stat, const struct hfi_call *call)
+static int64_t age_ms(struct zk_page *page, const struct zk_lock *lock, const struct Stat *stat,
+                      const struct hfi_call *call)
 {
     int64_t ms;
-    if (!page->asked_time && hfi_zk_time(&page->zk->base, &ms, call) == HF_OK && ms > 0)
+    if (!page->asked_time && hfi_zk_time_at_lock(page->zk, lock->path, &ms, call) == HF_OK &&
+        ms > 0)
         page->epoch_ms = ms - hfi_now() / HFI_MS;
     page->asked_time = true;
     if (!page->epoch_ms || __builtin_sub_overflow(page->epoch_ms, stat->mtime, &ms) ||
@@ -126,14 +130,15 @@ hf_status hfi_zk_page_show(struct zk_page *page, const struct zk_lock *lock,
         const struct zk_place *place = &lock->queue.places[i];
         const struct zk_reply *reply = &lock->reads[i].reply;
         bool held = i < holders;
-        claims[i] = (hf_claim_info){
-            .id = hfi_zk_node_id(place->node, ids[i]) ? ids[i] : place->node,
-            .mode = place->mode,
-            .limit = place->limit,
-            .held = held,
-            .token = hfi_zk_token(page->zk->layout, &reply->stat),
-            .held_ms = held && reply->rc == ZOK ? age_ms(page, &reply->stat, call) : -1,
-            .lease_left_ms = -1};
+        bool has_age = held && reply->stat.ephemeralOwner; /* a persistent node may be data */
+        claims[i] =
+            (hf_claim_info){.id = hfi_zk_node_id(place->node, ids[i]) ? ids[i] : place->node,
+                            .mode = place->mode,
+                            .limit = place->limit,
+                            .held = held,
+                            .token = hfi_zk_token(page->zk->layout, &reply->stat),
+                            .held_ms = has_age ? age_ms(page, lock, &reply->stat, call) : -1,
+                            .lease_left_ms = -1};
         if (reply->value)
             hfi_zk_parse_description(place, reply->value, &claims[i]);
     }

@@ -41,6 +41,12 @@ hf_status hfi_zk_lock_path(const struct zk_store *zk, const char *name, char pat
     return hfi_zk_check_path("name", name);
 }
 
+char *hfi_zk_records_path(const struct zk_store *zk, char path[ZK_PATH_SIZE])
+{
+    /* No native lock has this node, since a name's dots are escaped. */
+    return hfi_zk_join(path, zk->home, ".records");
+}
+
 char *hfi_zk_join(char out[ZK_PATH_SIZE], const char *parent, const char *node)
 {
     stpcpy(stpcpy(stpcpy(out, parent), "/"), node);
@@ -70,4 +76,24 @@ hf_status hfi_zk_make_path(struct zk_store *zk, const char *path, size_t lasting
         else
             return HF_OK;
     }
+}
+
+hf_status hfi_zk_pass_under(struct zk_store *zk, const char *parent, int64_t *unix_ms,
+                            const struct hfi_call *call)
+{
+    char path[ZK_PATH_SIZE];
+    snprintf(path, sizeof path, "%s/.holdfast-%s", parent, zk->base.client_id);
+    /* In a transaction, only setting data reports the time. */
+    zoo_op_t steps[3];
+    zoo_create_op_init(&steps[0], path, "", 0, zk->acl, 0, NULL, 0);
+    zoo_set_op_init(&steps[1], path, "", 0, -1, NULL);
+    zoo_delete_op_init(&steps[2], path, -1);
+    struct zk_request request = {ZK_MULTI, *parent ? parent : "/", .size = 3, .steps = steps};
+    hf_status status = hfi_zk_run(zk, &request, 1, NULL, call);
+    if (status != HF_OK)
+        return status;
+    if (request.reply.rc != ZOK)
+        return request.reply.rc == ZNONODE ? HF_NOT_FOUND : hfi_zk_refused(zk, &request);
+    *unix_ms = request.reply.stat.mtime;
+    return HF_OK;
 }

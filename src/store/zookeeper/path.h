@@ -13,6 +13,9 @@ hf_status hfi_zk_check_path(const char *what, const char *path);
 /* The parent of the name's claims. It fails only in a layout whose names are paths. */
 hf_status hfi_zk_lock_path(const struct zk_store *zk, const char *name, char path[ZK_PATH_SIZE]);
 
+/* Writes the path of the records' folder, and returns it. */
+char *hfi_zk_records_path(const struct zk_store *zk, char path[ZK_PATH_SIZE]);
+
 /* Writes parent/node to `out`, and returns it. */
 char *hfi_zk_join(char out[ZK_PATH_SIZE], const char *parent, const char *node);
 
@@ -20,5 +23,10 @@ char *hfi_zk_join(char out[ZK_PATH_SIZE], const char *parent, const char *node);
  * the rest are containers, which the server removes once they have been emptied. */
 hf_status hfi_zk_make_path(struct zk_store *zk, const char *path, size_t lasting,
                            const struct hfi_call *call);
+
+/* Creates a child of `parent` and deletes it in one transaction, so that nobody sees it, and gives
+ * the server's time of that. "" is the top of the tree. HF_NOT_FOUND if there is no such parent. */
+hf_status hfi_zk_pass_under(struct zk_store *zk, const char *parent, int64_t *unix_ms,
+                            const struct hfi_call *call);
 
 #endif

@@ -179,8 +179,7 @@ static void begin(struct step *step, struct hfi_store *store, const char *key,
     *step = (struct step){.zk = (struct zk_store *)store, .call = call};
     char segment[3 * HF_NAME_MAX + 1];
     hfi_percent_encode(segment, key);
-    /* No lock has this node, since a name's dots are escaped. */
-    hfi_zk_join(step->path, hfi_zk_join(step->folder, step->zk->home, ".records"), segment);
+    hfi_zk_join(step->path, hfi_zk_records_path(step->zk, step->folder), segment);
 }
 
 /* For `do ... while`. The first repeat is at once; once the call's time is up, load() fails. */

@@ -176,8 +176,6 @@ static int send_request(const struct zk_store *zk, const struct zk_request *requ
     case ZK_CREATE:
         return zoo_acreate2(handle, path, data, (int)request->size, zk->acl, request->mode,
                             on_created, slot);
-    case ZK_SET:
-        return zoo_aset(handle, path, data, (int)request->size, -1, on_stat, slot);
     case ZK_DELETE:
         return zoo_adelete(handle, path, -1, on_done, slot);
     default:

@@ -12,7 +12,6 @@ enum zk_verb {
     ZK_ACL,     /* `size` comes back as the permissions that everyone has */
     ZK_CONFIRM, /* a write that changes nothing: later reads see all that was committed before */
     ZK_CREATE,
-    ZK_SET,
     ZK_DELETE,
     ZK_MULTI,
 };

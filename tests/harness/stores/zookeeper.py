@@ -10,6 +10,8 @@ from pathlib import Path
 
 from kazoo.client import KazooClient
 from kazoo.exceptions import NoNodeError
+from kazoo.protocol.serialization import Create2
+from kazoo.security import OPEN_ACL_UNSAFE
 
 from harness.process import PATIENCE, Server, free_port, program, wait_until
 from harness.proxy import Proxy
@@ -85,6 +87,17 @@ def children(client, path):
         return client.get_children(path)
     except NoNodeError:
         return []
+
+
+class _CreateContainer(Create2):
+    type = 19
+
+
+def create_container(client, path):
+    """kazoo has no call for it."""
+    result = client.handler.async_result()
+    client._call(_CreateContainer(path, b"", OPEN_ACL_UNSAFE, 4), result)
+    result.get(PATIENCE)
 
 
 def _residue(server, namespace):
