@@ -139,6 +139,8 @@ def test_a_key_of_another_layout_or_type_is_named_and_left_alone(store, server, 
         (command, *words), hint = FOREIGN[name]
         key = f"{store.namespace}:{name}"
         server.execute_command(command, key, *words)
+        server.expire(key, 3600)
+        expiry = server.pexpiretime(key)
         for refusal in (
             agent.lock(name=name, wait=FOREVER),
             agent.inspect(name=name),
@@ -147,7 +149,7 @@ def test_a_key_of_another_layout_or_type_is_named_and_left_alone(store, server, 
             assert refusal.status == "INVALID"
             assert f"'{key}'" in refusal.error
             assert hint in refusal.error
-        assert server.pttl(key) == -1
+        assert server.pexpiretime(key) == expiry
     assert agent.list().locks == []
 
 
@@ -266,4 +268,4 @@ def test_doctor_leaves_no_counter_for_each_run_and_passes_a_held_probe(store, se
     agents(url).hold("/holdfast-doctor-0")
     for _ in range(3):
         subprocess.run([HOLDFAST, "doctor", "--store", url], check=True, timeout=PATIENCE)
-    assert len(server.keys("redisson_lock_token:*holdfast-doctor*")) == 2
+    assert len(server.keys(f"redisson_lock_token:{{{store.namespace}:*")) == 2

@@ -96,6 +96,7 @@ hf_status hfi_redis_peer_revoke(struct hfi_store *store, const char *name, int64
     struct hfi_redis_request request;
     hfi_redis_peer_request(&request, store, &names, NULL, "revoke");
     hfi_redis_add_int(&request, token);
+    hfi_redis_add(&request, store->compat);
     int64_t matched;
     hf_status status =
         hfi_redis_run_int(hfi_redis_of(store), &request, HFI_REDIS_ONCE, &matched, call);

@@ -3,6 +3,7 @@
 -- Counters stay strings throughout, because Lua's numbers are doubles.
 local key, wanted = KEYS[1], ARGV[1]
 local actions = {}
+-- include: redisson_layout.lua
 
 local function invalid(text)
   return redis.error_reply("HOLDFAST_INVALID the key '" .. key .. "' " .. text)
@@ -20,18 +21,11 @@ function actions.check()
   return 1
 end
 
--- Runs a command that changes a map whose key may be a lock's. Only the marks that no map would have
--- count: holdfast's owner, or a writer or reader beside `mode`.
+-- Runs a command that changes a map whose key may be a lock's.
 function actions.unless_lock(command, ...)
-  local fields = redis.call('PTTL', key) > 0 and redis.call('HSCAN', key, 0, 'COUNT', 2)[2] or {}
-  local mode = #fields > 0 and redis.call('HGET', key, 'mode')
-  local rw = mode == 'read' or mode == 'write'
-  for i = 1, #fields, 2 do
-    if string.find(fields[i], '^holdfast %d+ %x+ %d+ ') or
-        rw and string.find(fields[i], '^%x+%-%x+%-%x+%-%x+%-%x+:') then
-      return invalid('holds a lock of compat=redisson' .. (rw and '-rw' or '') .. ', not a map')
-    end
-  end
+  local layout = redis.call('PTTL', key) >= 0 and
+    redisson_layout(redis.call('HSCAN', key, 0, 'COUNT', 10)[2])
+  if layout then return invalid('holds a lock of compat=' .. layout .. ', not a map') end
   return redis.call(command, key, ...)
 end
 
@@ -85,7 +79,7 @@ function actions.get()
 end
 
 function actions.swap(value, expected)
-  if not expected or counter == expected then redis.call('SET', key, value) end
+  if not expected or counter == expected then redis.call('SET', key, value, 'KEEPTTL') end
   return counter
 end
 

@@ -3,10 +3,14 @@
 -- Lua's own conversions round to 14 digits; only '%d' is exact.
 local function mint(clock, count)
   local first = clock[1] * 1000000 + clock[2]
-  local last = redis.call('SET', KEYS[2], string.format('%d', first + count - 1), 'GET')
-  if last and tonumber(last) >= first then
-    first = tonumber(last) + 1
-    redis.call('SET', KEYS[2], string.format('%d', first + count - 1))
+  local stored = redis.call('GET', KEYS[2])
+  local last = tonumber(stored or first - 1)
+  -- A counter is a recent time, so anything far smaller is the application's own.
+  if stored and not (last and last * 1000000 >= first) then
+    error("HOLDFAST_INVALID the key '" .. KEYS[2] .. "' holds something other than holdfast's " ..
+      'counter; use another namespace HOLDFAST_END')
   end
+  first = math.max(first, last + 1)
+  redis.call('SET', KEYS[2], string.format('%d', first + count - 1))
   return string.format('%d', first)
 end

@@ -5,7 +5,7 @@
 --   holdfast 1 ID TOKEN GRANTED_AT PID HOST LABEL
 -- so a hold needs no key beside the peer's own.
 local key, channel = KEYS[1], ARGV[1]
-local UUID = string.rep('%x', 8) .. string.rep('%-%x%x%x%x', 4) .. string.rep('%x', 8)
+-- include: redisson_layout.lua
 
 local function id_of(owner)
   return string.match(owner, '^holdfast 1 (%x+) ')
@@ -18,11 +18,6 @@ end
 -- `left` is in milliseconds, or -1 for a hold that never expires.
 local function holder(owner, shared, left)
   return {owner = owner, shared = shared, left = left}
-end
-
-local function is_redisson_owner(field, count)
-  return string.find(count, '^%d+$') and
-    (string.find(field, '^holdfast %d') or string.find(field, '^' .. UUID .. ':'))
 end
 
 -- It always writes, so that replicas have something to acknowledge.

@@ -15,9 +15,11 @@ local function refuse()
     what = 'a string; if that is a lock, it needs compat=setnx or compat=spring'
   elseif kind == 'hash' then
     local mode = redis.call('HGET', key, 'mode')
-    if mode == 'read' or mode == 'write' then
+    local may_be_lock = mode == 'read' or mode == 'write' or redis.call('HLEN', key) == 1
+    local layout = may_be_lock and redisson_layout(redis.call('HGETALL', key))
+    if layout == 'redisson-rw' then
       what = 'a read/write lock, which needs compat=redisson-rw'
-    elseif redis.call('HLEN', key) == 1 and is_redisson_owner(unpack(redis.call('HGETALL', key))) then
+    elseif layout then
       what = 'a lock that needs compat=redisson or compat=redisson-fenced'
     end
   end
@@ -76,8 +78,24 @@ function actions.release(id)
   return remove_where(function(owner) return id_of(owner) == id end)
 end
 
-function actions.revoke(token)
+-- Whether a string is what the peer would have written. Spring's is a UUID that expires. Other
+-- SET NX locks have any value, so one that never expires is known only by redis-py's token, which
+-- is a version 1 UUID without its hyphens.
+local function may_be_plain_lock(it, compat)
+  if id_of(it.owner) then return true end
+  if compat == 'spring' then return it.left >= 0 and string.find(it.owner, '^' .. UUID .. '$') end
+  local redis_py_token = string.rep('%x', 12) .. '1%x%x%x[89ab]' .. string.rep('%x', 15)
+  return it.left >= 0 or string.find(it.owner, '^' .. redis_py_token .. '$')
+end
+
+function actions.revoke(token, compat)
   if not held then return refuse() end
+  if token == '0' and redis.call('TYPE', key).ok == 'string' and
+      not may_be_plain_lock(held[1], compat) then
+    return redis.error_reply("HOLDFAST_INVALID the key '" .. key .. "' holds a string that " ..
+      (held[1].left < 0 and 'never expires' or 'is no UUID') ..
+      ', so it may be data; if it is a lock, delete it with redis-cli')
+  end
   return remove_where(function(owner) return token == '0' or token_of(owner) == token end)
 end
 

@@ -5,9 +5,9 @@ local function holders()
   local kind = redis.call('TYPE', key).ok
   if kind == 'none' then return {} end
   if kind == 'hash' and redis.call('HLEN', key) == 1 then
-    local owner, count = unpack(redis.call('HGETALL', key))
-    if is_redisson_owner(owner, count) then
-      return {holder(owner, false, redis.call('PTTL', key))}
+    local fields = redis.call('HGETALL', key)
+    if redisson_layout(fields) == 'redisson' then
+      return {holder(fields[1], false, redis.call('PTTL', key))}
     end
   end
 end

@@ -27,10 +27,10 @@ local function holders()
   if mode ~= 'read' and mode ~= 'write' then return end
 
   local fields, found, whole = redis.call('HGETALL', key), {}, redis.call('PTTL', key)
+  if not redisson_layout(fields) then return end
   for i = 1, #fields, 2 do
-    local owner, depth = fields[i], fields[i + 1]
+    local owner = fields[i]
     if owner ~= 'mode' then
-      if not is_redisson_owner(owner, depth) then return end
       local writer = mode == 'write' and string.match(owner, '^(.*):write$')
       local left = whole
       if not writer and id_of(owner) then left = read_lease_left(owner) end

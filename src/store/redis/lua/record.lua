@@ -5,6 +5,7 @@
 -- include: mint.lua
 local key, action, fence, expected = KEYS[1], ARGV[1], ARGV[2], ARGV[3]
 local format, version, seen = unpack(redis.call('HMGET', key, 'format', 'version', 'fence'))
+if not format and redis.call('TYPE', key).ok ~= 'none' then error('WRONGTYPE') end
 if format and format ~= '1' then
   return redis.error_reply('HOLDFAST_UNSUPPORTED the record has format ' .. format ..
     ', from a newer holdfast; upgrade this one')
