@@ -9,6 +9,13 @@ static const char reboot_source[] =
 #include "reboot.sql.inc"
     ;
 
+static int wait_for_file(void *arg, int attempts)
+{
+    struct hfi_sqlite_connection *connection = arg;
+    return hfi_sqlite_turn_wait(&connection->turn, attempts) &&
+           hfi_sqlite_intact(connection->files);
+}
+
 static hf_status open_file(struct hfi_sqlite_connection *connection)
 {
     struct hfi_sqlite *sqlite = (struct hfi_sqlite *)connection->base.sql;
@@ -24,19 +31,19 @@ static hf_status open_file(struct hfi_sqlite_connection *connection)
 
     int flags =
         SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_PRIVATECACHE;
-    int code = sqlite3_open_v2(sqlite->path, &connection->db, flags, NULL);
+    const char *vfs = hfi_sqlite_vfs();
+    int code = vfs ? sqlite3_open_v2(sqlite->path, &connection->db, flags, vfs) : SQLITE_NOMEM;
     if (code == SQLITE_OK)
         code = hfi_sqlite_add_functions(connection);
     if (code != SQLITE_OK)
         return hfi_sqlite_fail(connection, code);
-    if (sqlite3_db_readonly(connection->db, "main"))
-        return hfi_fail(HF_DENIED, "the file is read-only");
-    status = hfi_sqlite_file_opened(&connection->file, sqlite->path);
-    if (status != HF_OK)
-        return status;
-    hfi_sqlite_turn_open(&connection->turn, sqlite->path, connection->file.inode);
+    sqlite3_file_control(connection->db, "main", SQLITE_FCNTL_FILE_POINTER,
+                         (void *)&connection->files);
+    connection->files->given_path = sqlite->path;
+    hfi_sqlite_turn_open(&connection->turn, sqlite->path,
+                         connection->files->database.descriptor->about.stx_ino);
     sqlite3_extended_result_codes(connection->db, true);
-    sqlite3_busy_handler(connection->db, hfi_sqlite_turn_wait, &connection->turn);
+    sqlite3_busy_handler(connection->db, wait_for_file, connection);
     return HF_OK;
 }
 
@@ -59,7 +66,6 @@ static hf_status notice_reboot(struct hfi_sql_connection *base, const struct hfi
 static hf_status set_up(struct hfi_sql_connection *base, bool for_user, const struct hfi_call *call)
 {
     struct hfi_sql_result mode = {0};
-    base->fault = HFI_SQL_NO_FAULT;
     hf_status status = hfi_sqlite_query(base, "PRAGMA journal_mode = WAL", NULL, 0, &mode, call);
     if (status == HF_OK && (mode.rows != 1 || !hfi_sql_row(&mode, 0)->data ||
                             strcmp(hfi_sql_row(&mode, 0)->data, "wal") != 0))
@@ -75,33 +81,32 @@ hf_status hfi_sqlite_connect(struct hfi_pool *pool, void **connection, const str
 {
     enum { LONGEST_PAUSE_MS = 10 };
     struct hfi_sql *sql = (struct hfi_sql *)pool->store;
-    struct hfi_sqlite_connection *made = malloc(sizeof *made);
-    if (!made)
-        return hfi_no_memory();
-    *made = (struct hfi_sqlite_connection){.base.sql = sql, .turn.folder = -1, .wake_socket = -1};
-
-    hf_status status = open_file(made);
-    /* Processes that race to start the log are refused without a wait. */
-    for (unsigned attempt = 0; status == HF_OK; attempt++) {
-        status = set_up(&made->base, pool == &sql->user_pool, call);
-        if (made->base.fault != HFI_SQL_RETRY)
-            break;
-        status = hfi_back_off(attempt, LONGEST_PAUSE_MS, call);
-    }
-    if (status == HF_OK)
-        *connection = made;
-    else
+    for (unsigned attempt = 0;; attempt++) {
+        struct hfi_sqlite_connection *made = malloc(sizeof *made);
+        if (!made)
+            return hfi_no_memory();
+        *made =
+            (struct hfi_sqlite_connection){.base.sql = sql, .turn.folder = -1, .wake_socket = -1};
+        hf_status status = open_file(made);
+        if (status == HF_OK)
+            status = set_up(&made->base, pool == &sql->user_pool, call);
+        if (status == HF_OK) {
+            *connection = made;
+            return HF_OK;
+        }
+        /* Processes that race to start the log are refused without a wait, and one that finds the
+         * side files of a replaced database has removed them. */
+        bool again = made->base.fault == HFI_SQL_RETRY ||
+                     (made->files && made->files->stale && !made->files->other_name);
         hfi_sqlite_close(made);
-    return status;
+        if (!again || (status = hfi_back_off(attempt, LONGEST_PAUSE_MS, call)) != HF_OK)
+            return status;
+    }
 }
 
-/* Locks in a file that was deleted or replaced exclude nobody. */
 bool hfi_sqlite_alive(void *connection)
 {
-    int moved = false;
-    sqlite3_file_control(((struct hfi_sqlite_connection *)connection)->db, "main",
-                         SQLITE_FCNTL_HAS_MOVED, &moved);
-    return !moved;
+    return hfi_sqlite_intact(((struct hfi_sqlite_connection *)connection)->files);
 }
 
 void hfi_sqlite_close(void *connection)
@@ -110,7 +115,6 @@ void hfi_sqlite_close(void *connection)
     for (size_t i = 0; i < HFI_SQL_ROUTINES; i++)
         hfi_sqlite_code_free(closing->code[i]);
     sqlite3_close(closing->db);
-    hfi_sqlite_file_closed(&closing->file);
     if (closing->turn.folder >= 0)
         close(closing->turn.folder);
     if (closing->wake_socket >= 0)

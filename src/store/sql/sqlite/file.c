@@ -1,4 +1,4 @@
-/* The file as the system sees it: what it is, where it lives, and who has it open. */
+/* The file as the system sees it: what it is, and where it lives. */
 #include <errno.h>
 #include <libgen.h>
 #include <linux/magic.h>
@@ -6,27 +6,8 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
-#include <utlist.h>
 
-#include "core/process.h"
 #include "store/sql/sqlite/sqlite.h"
-
-enum { SMALLEST_DATABASE = 512 };
-
-/* SQLite remembers a process's locks in memory, which a forked child inherits without the locks
- * themselves. A child that used the same file could corrupt it. */
-static struct hfi_sqlite_file *open_files;
-
-static bool inherited(const struct stat *about)
-{
-    bool found = false;
-    hfi_process_lock();
-    for (const struct hfi_sqlite_file *file = open_files; file && !found; file = file->next)
-        found = file->forks != hfi_forks() && file->device == about->st_dev &&
-                file->inode == about->st_ino;
-    hfi_process_unlock();
-    return found;
-}
 
 static hf_status system_failure(const char *what, const char *path)
 {
@@ -46,10 +27,14 @@ hf_status hfi_sqlite_check_file(const char *path)
         return eaccess(folder, W_OK) == 0 ? HF_OK : system_failure("create the file in", folder);
     }
     /* SQLite would take a file of one byte for an empty one, and overwrite it. */
-    if (!S_ISREG(about.st_mode) || (about.st_size > 0 && about.st_size < SMALLEST_DATABASE))
+    if (!S_ISREG(about.st_mode) ||
+        (about.st_size > 0 && about.st_size < HFI_SQLITE_SMALLEST_DATABASE))
         return hfi_fail(HF_INVALID, "%s is not a database",
                         S_ISDIR(about.st_mode) ? "a folder" : "file");
-    if (inherited(&about))
+    if (eaccess(path, R_OK) == 0 && eaccess(path, W_OK) != 0 && errno != ENOENT)
+        return hfi_fail(HF_DENIED, "the file is read-only");
+    /* One of the parent's threads may have been inside SQLite, with a mutex locked. */
+    if (hfi_sqlite_inherited(path))
         return hfi_fail(HF_UNSUPPORTED,
                         "the parent process had this file open at fork(), so SQLite "
                         "cannot use it here; exec first, or fork before using it");
@@ -65,27 +50,6 @@ hf_status hfi_sqlite_make_folders(const char *path)
             return system_failure("create", folder);
     }
     return HF_OK;
-}
-
-hf_status hfi_sqlite_file_opened(struct hfi_sqlite_file *file, const char *path)
-{
-    struct stat about;
-    if (stat(path, &about) != 0)
-        return system_failure("open", "the file");
-    *file = (struct hfi_sqlite_file){
-        .device = about.st_dev, .inode = about.st_ino, .forks = hfi_forks()};
-    hfi_process_lock();
-    DL_APPEND(open_files, file);
-    hfi_process_unlock();
-    return HF_OK;
-}
-
-void hfi_sqlite_file_closed(struct hfi_sqlite_file *file)
-{
-    hfi_process_lock();
-    if (file->prev)
-        DL_DELETE(open_files, file);
-    hfi_process_unlock();
 }
 
 hf_status hfi_sqlite_diagnose(struct hfi_sql_connection *base, hf_warning_fn warn, void *arg,

@@ -87,9 +87,8 @@ static hf_status run_steps(struct frame *frame, struct hfi_sqlite_code *code,
  * meanwhile, the checkpoint that moved it has flushed it. */
 static hf_status flush_log(struct hfi_sqlite_connection *connection)
 {
-    sqlite3_file *log = NULL;
-    sqlite3_file_control(connection->db, "main", SQLITE_FCNTL_JOURNAL_POINTER, (void *)&log);
-    if (log && log->pMethods && log->pMethods->xSync(log, SQLITE_SYNC_NORMAL) == SQLITE_OK)
+    struct hfi_sqlite_part *log = connection->files->log;
+    if (log && log->base.pMethods->xSync(&log->base, SQLITE_SYNC_NORMAL) == SQLITE_OK)
         return HF_OK;
     return hfi_sql_fail(&connection->base, HFI_SQL_LOST, "cannot flush the file to disk");
 }
@@ -103,19 +102,23 @@ hf_status hfi_sqlite_call(struct hfi_sql_connection *base, const struct hfi_sql_
     if (!*code && !(*code = hfi_sqlite_compile(routine, base->sql->driver->macros)))
         return hfi_sqlite_fail(connection, SQLITE_NOMEM);
 
+    hf_status status = hfi_sqlite_enter(connection);
+    if (status != HF_OK)
+        return status;
     struct frame frame = {.connection = connection, .inputs = values, .input_count = count};
     connection->flush = false;
     connection->woken.size = 0;
     connection->woken.failed = false;
     hfi_sqlite_turn_begin(&connection->turn, true, call);
-    hf_status status = run_steps(&frame, *code, result);
+    status = run_steps(&frame, *code, result);
     if (!sqlite3_get_autocommit(connection->db))
         sqlite3_exec(connection->db, "ROLLBACK", NULL, NULL, NULL);
     hfi_sqlite_turn_end(&connection->turn);
     for (size_t i = count; i < (*code)->program.count; i++)
         sqlite3_value_free(frame.variables[i]);
-    if (status != HF_OK)
-        return status;
-    hfi_sqlite_send_wakes(connection);
-    return connection->flush ? flush_log(connection) : HF_OK;
+    if (status == HF_OK) {
+        hfi_sqlite_send_wakes(connection);
+        status = connection->flush ? flush_log(connection) : HF_OK;
+    }
+    return hfi_sqlite_leave(connection, status);
 }

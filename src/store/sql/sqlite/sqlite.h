@@ -7,18 +7,11 @@
 #include <sys/types.h>
 
 #include "store/sql/routine.h"
+#include "store/sql/sqlite/vfs.h"
 
 struct hfi_sqlite {
     struct hfi_sql sql;
     char path[PATH_MAX]; /* absolute */
-};
-
-/* One connection's use of the file. */
-struct hfi_sqlite_file {
-    dev_t device;
-    ino_t inode;
-    unsigned forks;
-    struct hfi_sqlite_file *prev, *next;
 };
 
 /* One connection's wait for the file's write lock. */
@@ -33,7 +26,7 @@ struct hfi_sqlite_turn {
 struct hfi_sqlite_connection {
     struct hfi_sql_connection base;
     sqlite3 *db;
-    struct hfi_sqlite_file file;
+    struct hfi_sqlite_files *files; /* NULL until the database is open */
     struct hfi_sqlite_turn turn;
     int64_t clock_offset_us; /* of this process's time namespace */
     struct hfi_sqlite_code *code[HFI_SQL_ROUTINES];
@@ -53,6 +46,10 @@ void hfi_sqlite_close(void *connection);
 
 /* Fails with the connection's latest error, whose code is given. */
 hf_status hfi_sqlite_fail(struct hfi_sqlite_connection *connection, int code);
+/* These two go around each use of the connection. What it read or wrote counts only if the files
+ * were intact both before and after. */
+hf_status hfi_sqlite_enter(struct hfi_sqlite_connection *connection);
+hf_status hfi_sqlite_leave(struct hfi_sqlite_connection *connection, hf_status status);
 /* Binds without copying. */
 int hfi_sqlite_bind(sqlite3_stmt *statement, int index, const struct hfi_sql_value *value);
 /* N for the parameter $N, counted from 0. */
@@ -77,9 +74,6 @@ hf_status hfi_sqlite_call(struct hfi_sql_connection *base, const struct hfi_sql_
 /* Refuses a path that cannot be a database of this process. A missing file passes. */
 hf_status hfi_sqlite_check_file(const char *path);
 hf_status hfi_sqlite_make_folders(const char *path);
-/* Notes that the process has the file open, before SQLite takes any lock on it. */
-hf_status hfi_sqlite_file_opened(struct hfi_sqlite_file *file, const char *path);
-void hfi_sqlite_file_closed(struct hfi_sqlite_file *file);
 hf_status hfi_sqlite_diagnose(struct hfi_sql_connection *base, hf_warning_fn warn, void *arg,
                               const struct hfi_call *call);
 

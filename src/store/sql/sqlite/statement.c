@@ -15,7 +15,7 @@ static enum hfi_sql_fault fault_of(int code, int system_error, const char *messa
         return HFI_SQL_NO_MEMORY;
     case SQLITE_READONLY:
     case SQLITE_PERM:
-        return code == SQLITE_READONLY_DBMOVED ? HFI_SQL_UNSENT : HFI_SQL_DENIED;
+        return HFI_SQL_DENIED;
     case SQLITE_CANTOPEN:
         if (system_error == EACCES || system_error == EPERM || system_error == EROFS)
             return HFI_SQL_DENIED;
@@ -35,6 +35,8 @@ static enum hfi_sql_fault fault_of(int code, int system_error, const char *messa
 
 hf_status hfi_sqlite_fail(struct hfi_sqlite_connection *connection, int code)
 {
+    if (connection->files && connection->files->stale)
+        return hfi_sql_fail(&connection->base, HFI_SQL_UNSENT, connection->files->stale);
     sqlite3 *db = connection->db;
     const char *message = sqlite3_errcode(db) == code ? sqlite3_errmsg(db) : sqlite3_errstr(code);
     int system_error = sqlite3_system_errno(db);
@@ -53,6 +55,24 @@ hf_status hfi_sqlite_fail(struct hfi_sqlite_connection *connection, int code)
     else if (errno && ((code & 0xff) == SQLITE_IOERR || (code & 0xff) == SQLITE_CANTOPEN))
         hfi_set_error("%s: %m", message);
     return status;
+}
+
+hf_status hfi_sqlite_enter(struct hfi_sqlite_connection *connection)
+{
+    if (!hfi_sqlite_intact(connection->files))
+        return hfi_sqlite_fail(connection, SQLITE_IOERR);
+    /* A newcomer would read the file, so a cached page must not speak for it. */
+    if (connection->files->changed)
+        sqlite3_db_release_memory(connection->db);
+    connection->files->changed = false;
+    return HF_OK;
+}
+
+hf_status hfi_sqlite_leave(struct hfi_sqlite_connection *connection, hf_status status)
+{
+    if (connection->base.fault == HFI_SQL_UNSENT || hfi_sqlite_intact(connection->files))
+        return status;
+    return hfi_sql_fail(&connection->base, HFI_SQL_LOST, connection->files->stale);
 }
 
 int hfi_sqlite_bind(sqlite3_stmt *statement, int index, const struct hfi_sql_value *value)
@@ -114,6 +134,9 @@ hf_status hfi_sqlite_query(struct hfi_sql_connection *base, const char *text,
                            struct hfi_sql_result *result, const struct hfi_call *call)
 {
     struct hfi_sqlite_connection *connection = (struct hfi_sqlite_connection *)base;
+    hf_status status = hfi_sqlite_enter(connection);
+    if (status != HF_OK)
+        return status;
     sqlite3_stmt *statement;
     hfi_sqlite_turn_begin(&connection->turn, false, call);
     int code = sqlite3_prepare_v2(connection->db, text, -1, &statement, NULL);
@@ -128,21 +151,24 @@ hf_status hfi_sqlite_query(struct hfi_sql_connection *base, const char *text,
         code = read_rows(statement, result);
     }
     result->affected = writes ? sqlite3_changes(connection->db) : 0;
-    hf_status status = code == SQLITE_OK ? HF_OK : hfi_sqlite_fail(connection, code);
+    status = code == SQLITE_OK ? HF_OK : hfi_sqlite_fail(connection, code);
     sqlite3_finalize(statement);
     hfi_sqlite_turn_end(&connection->turn);
-    return status;
+    return hfi_sqlite_leave(connection, status);
 }
 
 hf_status hfi_sqlite_script(struct hfi_sql_connection *base, const char *script,
                             const struct hfi_call *call)
 {
     struct hfi_sqlite_connection *connection = (struct hfi_sqlite_connection *)base;
+    hf_status status = hfi_sqlite_enter(connection);
+    if (status != HF_OK)
+        return status;
     hfi_sqlite_turn_begin(&connection->turn, false, call);
     int code = sqlite3_exec(connection->db, script, NULL, NULL, NULL);
-    hf_status status = code == SQLITE_OK ? HF_OK : hfi_sqlite_fail(connection, code);
+    status = code == SQLITE_OK ? HF_OK : hfi_sqlite_fail(connection, code);
     if (!sqlite3_get_autocommit(connection->db))
         sqlite3_exec(connection->db, "ROLLBACK", NULL, NULL, NULL);
     hfi_sqlite_turn_end(&connection->turn);
-    return status;
+    return hfi_sqlite_leave(connection, status);
 }

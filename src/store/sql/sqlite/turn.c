@@ -2,9 +2,8 @@
  *
  * SQLite's waiters can only poll, so a writer in a tight loop would starve them. A waiter that has
  * grown hungry therefore raises a flag, and other writers hold back until they are as hungry. The
- * flag is a read lock on a byte of the folder, since closing a second descriptor of the file itself
- * would drop SQLite's locks. Which byte depends on the time, so the flag of a frozen process soon
- * stops counting. None of this bears on safety. */
+ * flag is a read lock on a byte of the folder. Which byte depends on the time, so the flag of a
+ * frozen process soon stops counting. None of this bears on safety. */
 #include <fcntl.h>
 #include <libgen.h>
 #include <stdio.h>
