@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/invisible.h"
 #include "core/text.h"
 
 static hf_status malformed(const char *why)
@@ -22,6 +23,17 @@ static hf_status decode(char *part)
 {
     if (part && !hfi_percent_decode(part))
         return malformed("it has a bad percent escape; write '%' itself as %25");
+    return HF_OK;
+}
+
+/* A space inside a path or a value can be seen, but one at its edge makes another file or
+ * namespace unnoticed. So does a comment that only the store file would have dropped. */
+static hf_status check_spaces(const char *part, bool is_value)
+{
+    if (*part == ' ' || (*part && part[strlen(part) - 1] == ' '))
+        return malformed("a path or a value starts or ends with a space; remove it, or write %20");
+    if (is_value && strstr(part, " #"))
+        return malformed("it has a comment; remove that, or write the space before '#' as %20");
     return HF_OK;
 }
 
@@ -94,7 +106,7 @@ static hf_status parse_query(struct hfi_url *url, char *query)
             return stray_at();
         if (!value)
             return malformed("a parameter has no '='");
-        if (decode(key) != HF_OK || decode(value) != HF_OK)
+        if (check_spaces(value, true) != HF_OK || decode(key) != HF_OK || decode(value) != HF_OK)
             return HF_INVALID;
         if (find_param(url, key))
             return hfi_fail(HF_INVALID, "bad store URL: the parameter '%s' is given twice", key);
@@ -135,10 +147,9 @@ hf_status hfi_url_parse(struct hfi_url *url, const char *text)
     if (length > HFI_URL_MAX)
         return hfi_fail(HF_INVALID, "bad store URL: longer than the limit of %d bytes",
                         HFI_URL_MAX);
-    for (size_t i = 0; i < length; i++)
-        if ((unsigned char)text[i] < ' ')
-            return malformed("it has a control character");
-    char *scheme = memcpy(url->buffer, text, length);
+    char *scheme = hfi_trim(memcpy(url->buffer, text, length));
+    if (hfi_refuse_invisible(scheme) != HF_OK)
+        return hfi_fail_in(HF_INVALID, "bad store URL");
 
     size_t end = strspn(scheme, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+");
     if (end == 0 || scheme[end] != ':')
@@ -157,6 +168,8 @@ hf_status hfi_url_parse(struct hfi_url *url, const char *text)
         snprintf(url->shown, sizeof url->shown, "%s:%s", scheme, strchr(path, '@') ? "..." : path);
     hfi_make_printable(url->shown);
     url->path = path;
+    if (status == HF_OK)
+        status = check_spaces(path, false);
     return status == HF_OK ? decode(path) : status;
 }
 

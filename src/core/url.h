@@ -34,6 +34,7 @@ struct hfi_url {
     char buffer[HFI_URL_MAX + 2];
 };
 
+/* Space around the text is dropped. */
 hf_status hfi_url_parse(struct hfi_url *url, const char *text);
 
 /* The parameter's value, or NULL. One that nobody takes makes hf_open() fail. */

@@ -35,19 +35,46 @@ TEST(a_file_url_is_absolute_or_relative)
     assert_int_equal(url.host_count, 0);
 }
 
+TEST(space_around_a_url_is_dropped_and_a_space_that_is_meant_is_kept)
+{
+    static const char *const texts[] = {
+        " redis://h?namespace=a b ", "\tredis://h?namespace=a b\r\n",
+        "\xef\xbb\xbfredis://h?namespace=a b\xc2\xa0 \xe2\x80\x8b\xe3\x80\x80"};
+    for (size_t i = 0; i < COUNT(texts); i++) {
+        assert_ok(hfi_url_parse(&url, texts[i]));
+        assert_string_equal(url.shown, "redis://h");
+        assert_string_equal(hfi_url_take(&url, "namespace"), "a b");
+    }
+    assert_ok(
+        hfi_url_parse(&url, "sqlite:///my caf\xe9/\xe9\x94\x81 #1.db%20?namespace=a%C2%A0%20"));
+    assert_string_equal(url.path, "/my caf\xe9/\xe9\x94\x81 #1.db ");
+    assert_string_equal(hfi_url_take(&url, "namespace"), "a\xc2\xa0 ");
+}
+
 TEST(a_malformed_url_names_its_fault)
 {
-    static const char *const cases[][2] = {{"", "scheme"},
-                                           {"/var/locks.db", "scheme"},
-                                           {"redis://h:0", "port"},
-                                           {"redis://h:65536", "port"},
-                                           {"redis://::1", "brackets"},
-                                           {"redis://[::1", "IPv6"},
-                                           {"redis://h/%zz", "percent"},
-                                           {"redis://h/%00", "percent"},
-                                           {"redis://h?a", "'='"},
-                                           {"redis://h?a=1&a=2", "twice"},
-                                           {"redis://h\n", "control"}};
+    static const char *const cases[][2] = {
+        {"", "scheme"},
+        {"/var/locks.db", "scheme"},
+        {"redis://h:0", "port"},
+        {"redis://h:65536", "port"},
+        {"redis://::1", "brackets"},
+        {"redis://[::1", "IPv6"},
+        {"redis://h/%zz", "percent"},
+        {"redis://h/%00", "percent"},
+        {"redis://h?a", "'='"},
+        {"redis://h?a=1&a=2", "twice"},
+        {"redis://h\n/0", "line break"},
+        {"redis://h?namespace=a\x7f", "U+007F"},
+        {"redis://h?namespace=a\xc2\xa0&lease=3", "U+00A0, a no-break space"},
+        {"redis://h?namespace=a\xe2\x80\x8bz", "write it as %E2%80%8B"},
+        {"redis://h?namespace=a\xe2\x80\x8e", "U+200E, a direction mark"},
+        {"redis://h?namespace=a &lease=3", "space"},
+        {"redis://h?namespace= a", "space"},
+        {"redis://h?namespace=a # ours", "comment"},
+        {"sqlite:///a.db ?lease=3", "space"},
+        {"sqlite: a.db", "space"},
+        {" \t", "scheme"}};
     for (size_t i = 0; i < COUNT(cases); i++) {
         assert_status(hfi_url_parse(&url, cases[i][0]), HF_INVALID);
         assert_error_has(cases[i][1]);
