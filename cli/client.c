@@ -18,12 +18,20 @@ hf_status client_open(const struct args *args, hf_client **client)
     options.lease_ms = args->number[OPT_LEASE];
     options.default_lease_ms = DEFAULT_LEASE_MS;
     options.log = verbosity == VERBOSE ? log_line : NULL;
-    return hf_open_with(args->text[OPT_STORE], &options, client);
+    hf_status status = hf_open_with(args->text[OPT_STORE], &options, client);
+    if (status == HF_OK && verbosity == VERBOSE) {
+        hf_client_info info = client_info(*client);
+        say(VERBOSE, "using %s in the namespace '%s', from %s", info.store, info.space,
+            info.origin);
+    }
+    return status;
 }
 
 hf_client_info client_info(hf_client *client)
 {
     hf_client_info info = HF_CLIENT_INFO_INIT;
     hf_info(client, &info);
+    if (!info.origin)
+        info.origin = "--store";
     return info;
 }

@@ -90,6 +90,7 @@ static void print_health(const hf_client_info *info, const struct findings *find
 {
     char text[64];
     print_line(BOLD, "store", info->store);
+    print_line(BOLD, "from", info->origin);
     print_line(BOLD, "namespace", info->space);
     snprintf(text, sizeof text, "%.3f ms", (double)findings->round_trip_us / 1000);
     print_line(BOLD, "round trip", text);
@@ -107,9 +108,10 @@ static int print_findings(const struct args *args, hf_client *client,
         return no_memory();
     if (given(args, OPT_JSON))
         return print_json(
-            json_pack("{s:o, s:o, s:I, s:I, s:O}", "store", json_text(info.store), "namespace",
-                      json_text(info.space), "round_trip_us", (json_int_t)findings->round_trip_us,
-                      "probe_us", (json_int_t)findings->probe_us, "warnings", findings->warnings));
+            json_pack("{s:o, s:o, s:o, s:I, s:I, s:O}", "store", json_text(info.store), "origin",
+                      json_text(info.origin), "namespace", json_text(info.space), "round_trip_us",
+                      (json_int_t)findings->round_trip_us, "probe_us",
+                      (json_int_t)findings->probe_us, "warnings", findings->warnings));
     if (verbosity != QUIET)
         print_health(&info, findings);
     print_warnings(findings->warnings);

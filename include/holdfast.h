@@ -110,10 +110,13 @@ typedef struct hf_client_info {
     uint64_t losses;
     uint64_t round_trips;
     const char *space; /* the URL's namespace=, or its default; lives as long as the client */
+    /* Where the URL was found: "$HOLDFAST_STORE", a file's path, or a few words on the default
+     * store. NULL if the program gave it. Lives as long as the client. */
+    const char *origin;
 } hf_client_info;
 
 /* clang-format off */
-#define HF_CLIENT_INFO_INIT {sizeof(hf_client_info), NULL, 0, 0, 0, 0, 0, 0, 0, NULL}
+#define HF_CLIENT_INFO_INIT {sizeof(hf_client_info), NULL, 0, 0, 0, 0, 0, 0, 0, NULL, NULL}
 /* clang-format on */
 
 /* The client's settings, and its counters since it was opened. Answers from memory. */

@@ -112,9 +112,11 @@ hf_status hf_diagnose(hf_client *client, hf_warning_fn warn, void *arg)
     hf_status status = check_arguments(client, warn);
     if (status != HF_OK)
         return status;
-    if (client->is_default)
+    if (client->origin.is_default)
         warn("no store is configured, so locks exclude only this user's processes on this host",
              "set HOLDFAST_STORE, or put a URL in /etc/holdfast/store", arg);
+    if (*client->origin.text)
+        hfi_diagnose_environment(warn, arg);
     struct hfi_call call = hfi_store_call(client->store);
     return hfi_client_finish(client, client->store->ops->diagnose(client->store, warn, arg, &call));
 }

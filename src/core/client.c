@@ -90,13 +90,14 @@ hf_status hf_info(hf_client *client, hf_client_info *info)
     hf_client_info ours = {.size = info->size,
                            .store = client->url->shown,
                            .lease_ms = client->store->lease_ms,
-                           .is_default = client->is_default,
+                           .is_default = client->origin.is_default,
                            .grants = client->grants,
                            .waits = client->waits,
                            .renewals = client->renewals,
                            .losses = client->losses,
                            .round_trips = client->round_trips,
-                           .space = client->store->space};
+                           .space = client->store->space,
+                           .origin = *client->origin.text ? client->origin.text : NULL};
     pthread_mutex_unlock(&client->mutex);
     memcpy(info, &ours, info->size < sizeof ours ? info->size : sizeof ours);
     return HF_OK;

@@ -4,6 +4,7 @@
 
 #include <limits.h>
 
+#include "core/config.h"
 #include "core/schedule.h"
 #include "store/store.h"
 
@@ -20,7 +21,7 @@ struct hf_client {
     unsigned forks;
     struct hfi_url *url;
     struct hfi_store *store;
-    bool is_default;
+    struct hfi_origin origin;
     char id[HFI_CLIENT_ID_LENGTH + 1];
     char host[HOST_NAME_MAX + 1];
     char program[HF_NAME_MAX + 1];

@@ -71,7 +71,7 @@ static hf_status take_namespace(struct hfi_store *store, struct hfi_url *url)
 {
     const char *space = hfi_url_take(url, "namespace");
     store->space_given = space != NULL;
-    store->space = space ? space : "holdfast";
+    store->space = space ? space : HFI_DEFAULT_NAMESPACE;
     if (strlen(store->space) > NAMESPACE_MAX || strpbrk(store->space, "{}"))
         return hfi_fail(HF_INVALID, "the namespace may have up to %d bytes, and no braces",
                         NAMESPACE_MAX);
@@ -145,7 +145,7 @@ hf_status hf_open_with(const char *url, const hf_client_options *options, hf_cli
     else if (url)
         status = hfi_url_parse(made->url, url);
     else
-        status = hfi_configured_url(made->url, &made->is_default);
+        status = hfi_configured_url(made->url, &made->origin);
     if (status == HF_OK)
         status = hf_cancel_new(&made->closing);
     if (status == HF_OK)

@@ -70,7 +70,7 @@ static hf_status begin(struct once *once, hf_client *client, const char *name, c
         status = hfi_check_name("period", period);
     if (status != HF_OK)
         return status;
-    if (client->is_default)
+    if (client->origin.is_default)
         return hfi_fail(HF_INVALID, "running once needs a store that the hosts share, and none is "
                                     "configured; set HOLDFAST_STORE or /etc/holdfast/store");
     *once = (struct once){.name = name, .period = period};
