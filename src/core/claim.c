@@ -67,6 +67,8 @@ static hf_status send_claim(struct attempt *attempt)
         attempt->failures = 0;
         hold->claim.token = answer.token;
     }
+    if (waiter->followed)
+        hfi_wake_same_owner(waiter);
     return status;
 }
 
@@ -166,6 +168,9 @@ hf_status hfi_claim(struct hfi_waiter *waiter)
     DL_DELETE(client->askers, waiter);
     hold->busy_until = 0;
 
+    /* An owner has one hold of a name, and another thread with its key may have got that. */
+    if ((status == HF_OK || status == HF_BUSY) && hfi_hold_of_owner(waiter))
+        status = HF_LOST;
     if (status == HF_OK)
         status = hfi_hold_own(hold, waiter, hold->claim.token);
     if (status == HF_OK) {
@@ -174,6 +179,9 @@ hf_status hfi_claim(struct hfi_waiter *waiter)
     } else {
         waiter->store_failing = hfi_withdraw(hold, status);
     }
+    waiter->asking = NULL;
+    if (waiter->followed)
+        hfi_wake_same_owner(waiter);
     return status;
 }
 

@@ -75,7 +75,7 @@ bool hfi_cohort_pass(struct hfi_hold *hold)
     struct hfi_entry *entry = hold->entry;
     struct hfi_waiter *next = entry->queue;
     if (!next || entry->front != hold || hold->token + 1 >= hold->tokens_end ||
-        !belongs(hold, next))
+        !belongs(hold, next) || hfi_hold_of_owner(next))
         return false;
     hfi_time now = hfi_now();
     if (now >= hold->cohort_ends || hfi_after(now, LEAST_LEFT_MS) >= hold->lease.deadline ||

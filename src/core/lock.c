@@ -62,6 +62,35 @@ static hf_status reenter(struct hfi_waiter *waiter, struct hfi_hold *hold)
     return HF_OK;
 }
 
+/* Another thread that has already sent the same claim for the same owner key, or NULL. */
+static struct hfi_waiter *asking_for_owner(const struct hfi_waiter *waiter)
+{
+    struct hfi_waiter *other = hfi_has_owner_key(waiter) ? waiter->entry->keyed : NULL;
+    while (other && !(other->asking && other->options.owner == waiter->options.owner &&
+                      other->options.mode == waiter->options.mode &&
+                      other->options.limit == waiter->options.limit))
+        other = other->keyed_next;
+    return other;
+}
+
+/* Waits a while on that thread's claim, since a second one would take a second seat of a semaphore,
+ * or find the lock busy with its owner's own hold. HF_OK means "look again". */
+static hf_status follow(struct hfi_waiter *waiter, struct hfi_waiter *leader)
+{
+    hfi_time now = hfi_now();
+    bool busy = now < leader->asking->busy_until;
+    hfi_time limit = hfi_claim_limit(waiter, waiter->deadline);
+    waiter->waited |= busy && waiter->deadline > waiter->started;
+    if (busy && now >= waiter->deadline)
+        return HF_BUSY;
+    if (now >= limit)
+        return hfi_fail(HF_UNAVAILABLE, "%s: timed out", waiter->client->url->shown);
+    leader->followed = true;
+    hfi_park(&waiter->parker, &waiter->client->mutex,
+             now < waiter->deadline ? hfi_min(waiter->deadline, limit) : limit);
+    return HF_OK;
+}
+
 /* Takes the name for an owner that did not hold it when the call began. */
 static hf_status take(struct hfi_waiter *waiter)
 {
@@ -79,22 +108,32 @@ static hf_status take(struct hfi_waiter *waiter)
         /* Out of time with no proof of "busy", one try tells a busy store from a dead one. */
         if (hfi_now() >= waiter->deadline && hfi_cohort_proves_busy(waiter->entry))
             return HF_BUSY;
-        hf_status status = hfi_claim(waiter);
+        struct hfi_waiter *leader = asking_for_owner(waiter);
+        hf_status status = leader ? follow(waiter, leader) : hfi_claim(waiter);
+        if (leader && status == HF_OK)
+            continue;
         if (status != HF_LOST)
             return status;
-        if (hfi_now() >= hfi_claim_limit(waiter, waiter->deadline))
+        if (hfi_now() >= hfi_claim_limit(waiter, waiter->deadline) && !hfi_hold_of_owner(waiter))
             return hfi_fail(HF_UNAVAILABLE, "%s: the store keeps dropping the claim",
                             waiter->client->url->shown);
     }
 }
 
-static hf_status take_with_callback(struct hfi_waiter *waiter)
+/* take(), with the waiter known to the notifier and to the other threads that use its owner key. */
+static hf_status register_and_take(struct hfi_waiter *waiter)
 {
-    hf_status status = hfi_notifier_reserve(waiter->client);
+    hf_status status = waiter->options.on_lost ? hfi_notifier_reserve(waiter->client) : HF_OK;
     if (status != HF_OK)
         return status;
+    bool keyed = hfi_has_owner_key(waiter);
+    if (keyed)
+        DL_APPEND2(waiter->entry->keyed, waiter, keyed_prev, keyed_next);
     status = take(waiter);
-    hfi_notifier_unreserve(waiter->client);
+    if (keyed)
+        DL_DELETE2(waiter->entry->keyed, waiter, keyed_prev, keyed_next);
+    if (waiter->options.on_lost)
+        hfi_notifier_unreserve(waiter->client);
     return status;
 }
 
@@ -109,10 +148,7 @@ hf_status hfi_lock(struct hfi_waiter *waiter, const char *name, hf_hold *hold)
     waiter->entry = hfi_entry_get(client, name);
     if (waiter->entry) {
         struct hfi_hold *own = hfi_hold_of_owner(waiter);
-        if (own)
-            status = reenter(waiter, own);
-        else
-            status = waiter->options.on_lost ? take_with_callback(waiter) : take(waiter);
+        status = own ? reenter(waiter, own) : register_and_take(waiter);
         client->waits += waiter->waited;
         hfi_cohort_advance(waiter->entry);
         hfi_entry_put(client, waiter->entry);

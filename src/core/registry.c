@@ -126,13 +126,17 @@ hf_status hfi_hold_own(struct hfi_hold *hold, struct hfi_waiter *waiter, int64_t
     hfi_notifier_watch(hold, waiter->options.on_lost, waiter->options.on_lost_arg);
     client->grants++;
     waiter->result = hfi_hold_value(hold);
-
-    /* Threads that queued under the same owner key can now re-enter. */
-    if (!hold->thread && hold->owner.key != HF_OWNER_UNIQUE)
-        for (struct hfi_waiter *other = hold->entry->queue; other; other = other->next)
-            if (other != waiter && other->options.owner == hold->owner.key)
-                hfi_unpark(&other->parker);
+    hfi_wake_same_owner(waiter); /* they can re-enter */
     return HF_OK;
+}
+
+void hfi_wake_same_owner(const struct hfi_waiter *waiter)
+{
+    if (!hfi_has_owner_key(waiter))
+        return;
+    for (struct hfi_waiter *other = waiter->entry->keyed; other; other = other->keyed_next)
+        if (other != waiter && other->options.owner == waiter->options.owner)
+            hfi_unpark(&other->parker);
 }
 
 void hfi_hold_disown(struct hfi_hold *hold)

@@ -16,6 +16,7 @@ struct hfi_entry {
     size_t refs;
     struct hfi_hold *front;   /* the exclusive claim that the local queue waits behind */
     struct hfi_waiter *queue; /* threads that want the name exclusively and have no claim yet */
+    struct hfi_waiter *keyed; /* all that want the name for an owner key */
     char name[];
 };
 
@@ -74,9 +75,11 @@ struct hfi_waiter {
     bool waited;
     bool store_failing; /* when it last withdrew a claim */
     struct hfi_parker parker;
-    struct hfi_waiter *prev, *next; /* in entry->queue or client->askers */
+    struct hfi_waiter *prev, *next;             /* in entry->queue or client->askers */
+    struct hfi_waiter *keyed_prev, *keyed_next; /* in entry->keyed */
+    bool followed; /* another waiter with its owner key relies on its claim */
 
-    const struct hfi_hold *asking; /* the claim that it has sent */
+    const struct hfi_hold *asking; /* the claim that it has sent, or NULL */
     bool woken;
     int64_t heard_token;
 
@@ -101,6 +104,15 @@ void hfi_hold_disown(struct hfi_hold *hold);
 
 /* The hold that the waiter's owner already has on the name, or NULL. */
 struct hfi_hold *hfi_hold_of_owner(const struct hfi_waiter *waiter);
+
+/* Whether the owner is a key of the caller's, which several threads may use at once. */
+static inline bool hfi_has_owner_key(const struct hfi_waiter *waiter)
+{
+    return waiter->options.owner != HF_OWNER_THREAD && waiter->options.owner != HF_OWNER_UNIQUE;
+}
+
+/* Wakes the other waiters for this name that have the same owner key. */
+void hfi_wake_same_owner(const struct hfi_waiter *waiter);
 
 hf_hold hfi_hold_value(const struct hfi_hold *hold);
 

@@ -122,6 +122,69 @@ TEST(a_key_does_not_wait_for_the_hold_that_it_got_meanwhile)
     wait_until(count_claims(other, "n") == 1);
 }
 
+enum { RACERS = 4 };
+
+struct race {
+    hf_client *client;
+    int64_t wait_ms;
+    hf_lock_options options;
+    pthread_barrier_t start;
+    atomic_size_t finished;
+    hf_hold holds[RACERS];
+};
+
+static void *race_for_lock(void *arg)
+{
+    struct race *race = arg;
+    hf_hold hold;
+    pthread_barrier_wait(&race->start);
+    if (hf_lock(race->client, "n", race->wait_ms, &race->options, &hold) != HF_OK)
+        return strdup(hf_last_error());
+    race->holds[race->finished++] = hold;
+    return NULL;
+}
+
+TEST(threads_that_race_under_one_key_get_one_hold_and_one_seat)
+{
+    struct race race = {.client = open_client(LONG_LEASE_MS)};
+    const hf_lock_options modes[] = {shared(RACERS), shared(1), shared(0), exclusive()};
+    pthread_barrier_init(&race.start, NULL, RACERS);
+    for (size_t round = 0; round < 8 * COUNT(modes); round++) {
+        race.options = modes[round / 2 % COUNT(modes)];
+        race.options.owner = 7;
+        race.wait_ms = round % 2 ? HF_TRY : PATIENCE_MS;
+        race.finished = 0;
+        run_threads(RACERS, race_for_lock, &race);
+        assert_int_equal(info_of(race.client).grants, round + 1);
+        assert_int_equal(count_claims(race.client, "n"), 1);
+        assert_ok(hf_unlock_all(race.holds, RACERS));
+    }
+    pthread_barrier_destroy(&race.start);
+}
+
+TEST(a_thread_behind_its_keys_claim_keeps_its_own_deadline_and_outlasts_that_claim)
+{
+    hf_client *other = open_client(LONG_LEASE_MS);
+    hf_hold hold = take(other, "n", exclusive());
+    hf_lock_options options = shared(2);
+    options.owner = 7;
+    hf_lock_options cancellable = options;
+    assert_ok(hf_cancel_new(&cancellable.cancel));
+    struct waiter first;
+    struct waiter second;
+    queue_waiter(&first, "n", cancellable);
+    start_waiter(&second, first.client, "n", options);
+
+    assert_status(probe(first.client, "n", options), HF_BUSY);
+    assert_status(hf_lock(first.client, "n", 100, &options, &(hf_hold){0}), HF_BUSY);
+    assert_int_equal(count_claims(other, "n"), 2);
+    hf_cancel_fire(cancellable.cancel);
+    assert_status(join_waiter(&first), HF_CANCELLED);
+    hf_cancel_free(cancellable.cancel);
+    assert_ok(hf_unlock(hold));
+    assert_ok(join_waiter(&second));
+}
+
 TEST(a_unique_owner_never_reenters)
 {
     hf_client *client = open_client(LONG_LEASE_MS);
