@@ -65,8 +65,8 @@ typedef struct hf_client hf_client;
 
 typedef enum hf_log_level { HF_LOG_DEBUG, HF_LOG_INFO, HF_LOG_WARNING } hf_log_level;
 
-/* Runs on any thread, the one that renews leases included: it must be quick and thread-safe, and
- * must not call the library. */
+/* Runs on a thread of the client's own, one message at a time, and must not call the library. If it
+ * falls 1,024 messages behind, more are dropped and counted. hf_close() delivers what remains. */
 typedef void (*hf_log_fn)(hf_log_level level, const char *message, void *arg);
 
 typedef struct hf_client_options {
@@ -154,7 +154,11 @@ typedef enum hf_mode { HF_EXCLUSIVE, HF_SHARED } hf_mode;
 #define HF_OWNER_UNIQUE UINT64_MAX /* never re-enters, and any thread may unlock */
 
 /* Runs at most once for a hold, on a library thread that runs one callback at a time. It may unlock
- * the hold. The last hf_unlock() waits for it to return, and it never starts after that. */
+ * holds: hf_unlock() there leaves the release to the background rather than make the next callback
+ * late. Anything else that it waits for does delay the client's other callbacks.
+ *
+ * The hold's last hf_unlock() waits for it to return, unless it is itself waiting for the caller,
+ * as when two callbacks unlock each other's holds. It never starts after that unlock. */
 typedef void (*hf_lost_fn)(hf_hold hold, void *arg);
 
 typedef struct hf_lock_options {
@@ -175,9 +179,10 @@ typedef struct hf_lock_options {
     {sizeof(hf_lock_options), HF_EXCLUSIVE, 0, 0, 0, HF_OWNER_THREAD, NULL, NULL, NULL, NULL}
 /* clang-format on */
 
-/* Takes the lock `name`, waiting up to wait_ms behind the claims that reached the store first.
- * `options` may be NULL. Only HF_OK means held, and each HF_OK needs one hf_unlock(), even after
- * the lock is lost.
+/* Takes the lock `name`, waiting up to wait_ms behind the claims that reached the store first. The
+ * threads of a client that want it exclusively share claims, so they keep their order among
+ * themselves, but only roughly against other clients. `options` may be NULL. Only HF_OK means held,
+ * and each HF_OK needs one hf_unlock(), even after the lock is lost.
  *
  * HF_BUSY: others hold it, and the wait is over. HF_UNAVAILABLE: the store was still failing when
  * the wait ended, or this client has never reached it.
@@ -220,7 +225,7 @@ HF_API int64_t hf_lease_ms(hf_hold hold);
 HF_API int hf_lost_fd(hf_hold hold);
 
 /* Renews now, on this thread. The library renews by itself; call this before work that needs a
- * whole lease ahead of it, because a hold granted after a wait may start with 4 s. */
+ * whole lease ahead of it, because a hold granted after a wait may start with 2.4 s. */
 HF_API hf_status hf_renew(hf_hold hold);
 
 #ifdef __cplusplus

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/log.h"
 #include "core/process.h"
 #include "core/text.h"
 
@@ -130,5 +131,5 @@ void hfi_log(struct hfi_store *store, hf_log_level level, const char *format, ..
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
     hfi_make_printable(text);
-    client->log(level, text, client->log_arg);
+    hfi_log_add(client->log, level, text);
 }

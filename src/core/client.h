@@ -26,9 +26,8 @@ struct hf_client {
     char host[HOST_NAME_MAX + 1];
     char program[HF_NAME_MAX + 1];
     int64_t pid;
-    hf_log_fn log;
-    void *log_arg;
-    hf_cancel *closing; /* interrupts the watchdog's requests */
+    struct hfi_log *log; /* NULL without a log callback */
+    hf_cancel *closing;  /* interrupts the watchdog's requests */
 
     uint64_t next_claim;
     struct hfi_entry *entries; /* by name */
@@ -41,8 +40,10 @@ struct hf_client {
     struct hfi_schedule watchdog;
     int64_t slowest_request_ms; /* of the watchdog's recent ones */
     struct hfi_schedule notifier;
-    size_t callback_count;    /* waiters and holds that have an on_lost */
-    struct hfi_hold *calling; /* whose on_lost is running */
+    size_t callback_count;            /* waiters and holds that have an on_lost */
+    struct hfi_hold *_Atomic calling; /* whose on_lost is running */
+    /* The hold, of another client, whose on_lost ours is waiting for. Under hfi_process_lock(). */
+    const struct hfi_hold *awaited;
 
     uint64_t grants;
     uint64_t waits;

@@ -20,19 +20,22 @@ void hfi_lose(struct hfi_hold *hold, const char *why)
     hfi_log(client->store, HF_LOG_WARNING, "lost '%s': %s", hold->claim.name, why);
 }
 
-static const char *why_expired(const struct hfi_hold *hold)
+static void expire(struct hfi_hold *hold)
 {
-    if (hold->lease.expiry == hold->lease.cap)
-        return "it reached its longest hold";
-    if (hfi_thread_exited(hold->thread))
-        return "the thread that owned it exited";
-    return "its lease ran out before the store confirmed a renewal";
+    if (hold->lease.expiry == hold->lease.cap) {
+        hfi_lose(hold, "it reached its longest hold");
+    } else if (hfi_thread_exited(hold->thread)) {
+        hfi_lose(hold, "the thread that owned it exited");
+    } else {
+        hold->unconfirmed = true;
+        hfi_lose(hold, "its lease ran out before the store confirmed a renewal");
+    }
 }
 
 bool hfi_still_held(struct hfi_hold *hold, hfi_time now)
 {
     if (!hold->lost && now >= hold->lease.deadline)
-        hfi_lose(hold, why_expired(hold));
+        expire(hold);
     return !hold->lost;
 }
 

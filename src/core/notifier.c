@@ -1,6 +1,11 @@
 #include "core/notifier.h"
 
 #include "core/loss.h"
+#include "core/process.h"
+
+/* A callback's wait for the store ends this long before the next callback can be due, which for a
+ * hold that is granted meanwhile is the shortest lease from now. */
+enum { SLACK_MARGIN_MS = 100 };
 
 /* On a notifier's thread, its client, until a callback closes that. */
 static _Thread_local hf_client *serving;
@@ -21,20 +26,29 @@ static void end_call(hf_client *client)
     pthread_cond_broadcast(&client->callback_done);
 }
 
+/* The first callback that is due by `when`, or NULL. A renewal leaves its hold's alarm at the old
+ * deadline, so such alarms are moved on here. */
+static struct hfi_hold *first_due(hf_client *client, hfi_time when)
+{
+    for (struct hfi_task *task;
+         (task = hfi_schedule_first(&client->notifier)) && task->due <= when;) {
+        struct hfi_hold *hold = HFI_TASK_OWNER(task, struct hfi_hold, alarm);
+        if (hold->lost || hold->lease.deadline <= task->due)
+            return hold;
+        hfi_schedule_set(&client->notifier, task, hold->lease.deadline);
+    }
+    return NULL;
+}
+
 static void *run(void *arg)
 {
     hf_client *client = serving = arg;
     pthread_mutex_lock(&client->mutex);
     while (!client->notifier.stopping) {
-        struct hfi_task *task = hfi_schedule_first(&client->notifier);
         hfi_time now = hfi_now();
-        if (!task || task->due > now) {
+        struct hfi_hold *hold = first_due(client, now);
+        if (!hold || hfi_still_held(hold, now)) {
             hfi_schedule_sleep(&client->notifier, &client->mutex, HFI_NEVER);
-            continue;
-        }
-        struct hfi_hold *hold = HFI_TASK_OWNER(task, struct hfi_hold, alarm);
-        if (hfi_still_held(hold, now)) {
-            hfi_schedule_set(&client->notifier, task, hold->lease.deadline);
             continue;
         }
 
@@ -79,12 +93,42 @@ void hfi_notifier_watch(struct hfi_hold *hold, hf_lost_fn on_lost, void *arg)
     hfi_schedule_set(&hold->client->notifier, &hold->alarm, hold->lease.deadline);
 }
 
+/* Records whose callback the calling thread is about to wait for; NULL for none. False, and nothing
+ * is recorded, if that would be a deadlock: the callback is this thread's own, or waits for it
+ * through a chain of other clients' callbacks. */
+static bool may_await(const struct hfi_hold *hold)
+{
+    if (!serving)
+        return true;
+    bool deadlock = false;
+    hfi_process_lock();
+    for (const struct hfi_hold *link = hold; link && link->client->calling == link && !deadlock;
+         link = link->client->awaited)
+        deadlock = link->client == serving;
+    serving->awaited = deadlock ? NULL : hold;
+    hfi_process_unlock();
+    return !deadlock;
+}
+
 void hfi_notifier_forget(struct hfi_hold *hold)
 {
     hf_client *client = hold->client;
     drop_callback(hold);
-    while (client->calling == hold && serving != client)
+    while (client->calling == hold && !hold->skip_callback_wait && may_await(hold))
         pthread_cond_wait(&client->callback_done, &client->mutex);
+    may_await(NULL);
+}
+
+int64_t hfi_notifier_slack_ms(void)
+{
+    if (!serving)
+        return HF_FOREVER;
+    pthread_mutex_lock(&serving->mutex);
+    hfi_time now = hfi_now();
+    const struct hfi_hold *next = first_due(serving, hfi_after(now, HF_LEASE_MIN_MS));
+    int64_t ms = next ? (next->alarm.due - now) / HFI_MS : HF_LEASE_MIN_MS;
+    pthread_mutex_unlock(&serving->mutex);
+    return hfi_max(0, ms - SLACK_MARGIN_MS);
 }
 
 bool hfi_notifier_is_calling(const struct hfi_hold *hold)
@@ -92,9 +136,39 @@ bool hfi_notifier_is_calling(const struct hfi_hold *hold)
     return serving == hold->client && hold->client->calling == hold;
 }
 
+/* For a callback that closes another client, whose thread it must wait for come what may. If that
+ * would be a deadlock, it is the unlock that waits for this callback that gives way. */
+static void stop_from_callback(hf_client *client)
+{
+    pthread_mutex_lock(&client->mutex);
+    client->notifier.stopping = true;
+    struct hfi_hold *running = client->calling;
+    if (running)
+        running->refs++;
+    bool deadlock = !may_await(running);
+    pthread_mutex_unlock(&client->mutex);
+
+    if (deadlock) {
+        pthread_mutex_lock(&serving->mutex);
+        serving->calling->skip_callback_wait = true;
+        pthread_cond_broadcast(&serving->callback_done);
+        pthread_mutex_unlock(&serving->mutex);
+    }
+    hfi_schedule_stop(&client->notifier, &client->mutex);
+    may_await(NULL);
+
+    pthread_mutex_lock(&client->mutex);
+    if (running)
+        hfi_hold_unref(running);
+    pthread_mutex_unlock(&client->mutex);
+}
+
 void hfi_notifier_stop(hf_client *client)
 {
-    hfi_schedule_stop(&client->notifier, &client->mutex);
+    if (serving && serving != client)
+        stop_from_callback(client);
+    else
+        hfi_schedule_stop(&client->notifier, &client->mutex);
     if (serving != client)
         return;
     serving = NULL;

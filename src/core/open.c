@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "core/config.h"
+#include "core/log.h"
 #include "core/notifier.h"
 #include "core/process.h"
 #include "core/release.h"
@@ -39,6 +40,7 @@ static hf_client *blank_client(void)
 
 static void retire(hf_client *client)
 {
+    hfi_log_free(client->log);
     hfi_schedule_free(&client->watchdog);
     hfi_schedule_free(&client->notifier);
     hf_cancel_free(client->closing);
@@ -135,12 +137,11 @@ hf_status hf_open_with(const char *url, const hf_client_options *options, hf_cli
     if (!made)
         return hfi_no_memory();
     made->forks = hfi_forks();
-    made->log = ours.log;
-    made->log_arg = ours.log_arg;
+    made->log = ours.log ? hfi_log_new(ours.log, ours.log_arg) : NULL;
     identify(made);
 
     made->url = malloc(sizeof *made->url);
-    if (!made->url)
+    if (!made->url || (ours.log && !made->log))
         status = hfi_no_memory();
     else if (url)
         status = hfi_url_parse(made->url, url);

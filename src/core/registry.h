@@ -39,6 +39,7 @@ struct hfi_hold {
 
     struct hfi_lease lease;
     const char *lost;      /* why, or NULL; never cleared */
+    bool unconfirmed;      /* lost because the store confirmed no renewal in time */
     struct hfi_task chore; /* the watchdog's */
 
     int64_t cohort_lease_ms; /* with the label, the options that a cohort shares */
@@ -56,6 +57,7 @@ struct hfi_hold {
     void *on_lost_arg;
     struct hfi_task alarm; /* the notifier's */
     int lost_fd;
+    bool skip_callback_wait; /* the last unlock would deadlock if it waited for on_lost */
 
     struct hfi_hold *orphan_prev, *orphan_next; /* in client->orphans */
     hfi_time give_up_at;

@@ -30,16 +30,15 @@ static struct hfi_call call_within(const hf_client *client, int64_t ms)
     return (struct hfi_call){.deadline = hfi_after(hfi_now(), ms)};
 }
 
-/* Releases a claim that has no owner, or else leaves that to the watchdog: at once, if `ms` is 0.
- */
+/* Releases a claim that has no owner. The watchdog takes over after `ms`, which may be 0. */
 static hf_status release_within(struct hfi_hold *hold, int64_t ms)
 {
     if (!hold->on_store)
         return HF_OK;
     hold->on_store = false;
     struct hfi_call call = call_within(hold->client, ms);
-    hf_status status =
-        ms > 0 ? hfi_release_claim(hold, &call) : hfi_fail(HF_UNAVAILABLE, "the store is failing");
+    hf_status status = ms > 0 ? hfi_release_claim(hold, &call)
+                              : hfi_fail(HF_UNAVAILABLE, "the release goes on in the background");
     if (status != HF_OK && status != HF_LOST)
         hfi_watchdog_adopt(hold);
     return status;
@@ -67,17 +66,20 @@ struct patience {
     const hf_client *failing; /* one that has had its wait, so an outage costs one in all */
 };
 
-static hf_status unlock_last_level(struct hfi_hold *hold, struct patience *patience)
+static hf_status unlock_last_level(struct hfi_hold *hold, struct patience *patience,
+                                   int64_t slack_ms)
 {
     hfi_hold_disown(hold);
     if (hfi_cohort_pass(hold))
         return HF_OK;
 
     hfi_watchdog_plan(hold);
-    int64_t ms = hold->lost ? HFI_MOMENT_MS : patience->ms;
-    bool failing = patience->failing && patience->failing == hold->client;
-    hf_status status = release_within(hold, failing ? 0 : ms);
-    if (status == HF_UNAVAILABLE)
+    int64_t ms = hfi_min(hold->lost ? HFI_MOMENT_MS : patience->ms, slack_ms);
+    /* A hold that ran out is one of many, and the thread that unlocks it has the rest to see to. */
+    if (hold->unconfirmed || (patience->failing && patience->failing == hold->client))
+        ms = 0;
+    hf_status status = release_within(hold, ms);
+    if (status == HF_UNAVAILABLE && ms > 0)
         patience->failing = hold->client;
     if (status == HF_LOST)
         hfi_lose(hold, "the store no longer had it, or it was broken");
@@ -90,6 +92,7 @@ static hf_status unlock_last_level(struct hfi_hold *hold, struct patience *patie
 
 static hf_status unlock(hf_hold hold, struct patience *patience)
 {
+    int64_t slack_ms = hfi_notifier_slack_ms();
     struct hfi_hold *found;
     hf_status status = hfi_hold_enter(hold, &found);
     if (status != HF_OK)
@@ -101,7 +104,7 @@ static hf_status unlock(hf_hold hold, struct patience *patience)
     } else {
         status = hfi_hold_status(found);
         if (--found->depth == 0)
-            status = unlock_last_level(found, patience);
+            status = unlock_last_level(found, patience, slack_ms);
     }
     pthread_mutex_unlock(&client->mutex);
     return status;

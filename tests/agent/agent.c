@@ -21,6 +21,8 @@ static hf_cancel *_Atomic cancel;
 static atomic_bool cancelled;
 static hf_hold holds[HOLDS_MAX];
 static size_t hold_count;
+static _Atomic double warned_at[HOLDS_MAX];
+static size_t warnings_begun;
 static pthread_t aside;
 static hf_cancel *closing; /* for that thread, if there is one */
 static json_t *request;
@@ -71,10 +73,32 @@ static hf_lock_options lock_options(void)
     return options;
 }
 
-/* name, wait and the options -> hold, token, remaining */
+static void note_and_unlock(hf_hold hold, void *another)
+{
+    warned_at[warnings_begun++ % HOLDS_MAX] = now();
+    hf_unlock(hold);
+    hf_unlock(*(hf_hold *)another);
+}
+
+/* -> times, at which on_lost callbacks began */
+static hf_status warned(void)
+{
+    json_t *times = json_array();
+    for (size_t i = 0; i < HOLDS_MAX && warned_at[i] > 0; i++)
+        json_array_append_new(times, json_real(warned_at[i]));
+    json_object_set_new(reply, "times", times);
+    return HF_OK;
+}
+
+/* name, wait and the options -> hold, token, remaining. With on_lost_unlock, a callback unlocks
+ * this hold and that one. */
 static hf_status lock(void)
 {
     hf_lock_options options = lock_options();
+    if (json_object_get(request, "on_lost_unlock")) {
+        options.on_lost = note_and_unlock;
+        options.on_lost_arg = &holds[number("on_lost_unlock")];
+    }
     hf_hold *hold = &holds[hold_count % HOLDS_MAX];
     hf_status status = hf_lock(client, text("name"), number("wait"), &options, hold);
     if (status == HF_OK) {
@@ -309,6 +333,7 @@ static const struct {
              {"renew", renew},
              {"check", check},
              {"watch", watch},
+             {"warned", warned},
              {"ping", ping},
              {"info", info},
              {"inspect", inspect},

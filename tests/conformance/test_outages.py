@@ -45,6 +45,31 @@ def test_a_holder_that_is_cut_off_knows_before_its_successor_starts(store, link,
     assert holder.hold("n").token > granted.token
 
 
+def test_callbacks_that_unlock_do_not_make_the_next_warnings_late(store, link, agents):
+    holder = agents(link.url(lease="3s"))
+    lasting = [holder.hold(f"lasting{i}", owner=7, lease=60000).hold for i in range(4)]
+    for i in range(20):
+        holder.hold(f"n{i}", lease=3000, on_lost_unlock=lasting[i % 4])
+    link.cut()
+    last_deadline = now() + 3
+    wait_until(lambda: len(holder.warned().times) == 20, "every warning")
+    assert max(holder.warned().times) < last_deadline + SLACK
+    link.heal()
+    assert agents(store.url()).lock(name="n19", wait=30000).status == "OK"
+
+
+def test_unlocking_holds_that_ran_out_does_not_wait_for_the_store(store, link, agents):
+    holder = agents(link.url(lease="3s"))
+    holds = [holder.hold(f"n{i}").hold for i in range(20)]
+    link.cut()
+    assert {holder.watch(hold=hold, wait=60000).status for hold in holds} == {"LOST"}
+    start = now()
+    assert {holder.unlock(hold=hold).status for hold in holds} == {"LOST"}
+    assert now() - start < SLACK
+    link.heal()
+    assert agents(store.url()).lock(name="n19", wait=30000).status == "OK"
+
+
 def test_a_short_outage_across_a_renewal_loses_nothing(store, link, agents):
     holder = agents(link.url(lease="6s"))
     held = holder.hold("n")
