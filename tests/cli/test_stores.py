@@ -1,11 +1,12 @@
 """What the command promises that depends on the store."""
 
+import json
 import time
 
 import pytest
 
 from cli.shell import STUBBORN_TREE, TREE_IS_DEAD, assert_fails, finish, wait_for_death
-from harness.process import free_port
+from harness.process import free_port, wait_until
 
 pytestmark = pytest.mark.not_stores("pgbouncer-1")
 
@@ -129,3 +130,32 @@ def test_a_closed_port_ends_even_an_endless_wait(store, shell):
     url = store.url(port=port, timeout="500ms")
     assert_fails(shell.run("run", "--store", url, "-E", "0", "n", "touch", "ran"), 69, str(port))
     assert not shell.exists("ran")
+
+
+@pytest.mark.only("redis", "postgres")
+def test_a_job_rides_out_an_outage_of_a_third_of_its_lease(store, link, shell):
+    """The outage starts at the worst time: just before a renewal is due."""
+    holder = shell.hold("--store", link.url(lease="12s"), "n")
+    wait_until(
+        lambda: shell.json("status", "n")["holders"][0]["lease_left_ms"] < 8300, "a renewal to near"
+    )
+    link.refusing = True
+    link.reset()
+    time.sleep(4)
+    link.heal()
+    wait_until(
+        lambda: shell.json("status", "n")["holders"][0]["lease_left_ms"] > 8300, "the next renewal"
+    )
+    shell.let_go()
+    assert finish(holder).returncode == 0
+
+
+@pytest.mark.not_stores("zookeeper")
+def test_a_job_that_waited_starts_with_two_thirds_of_its_lease(store, shell):
+    """That is its margin against an outage, and against a step of the server's clock."""
+    holder = shell.hold("n")
+    successor = shell.queue("n", "--lease", "40s", "holdfast", "status", "--json", "n")
+    shell.let_go()
+    assert finish(holder).returncode == 0
+    (claim,) = json.loads(finish(successor).stdout)["holders"]
+    assert claim["lease_left_ms"] > 20000
