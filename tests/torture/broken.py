@@ -1,113 +1,143 @@
-"""Deliberately broken builds: a copy of the source with one change, and faults aimed at it."""
+"""Deliberately broken builds: a change to the source, and the scene that must expose it."""
 
-import shutil
-import subprocess
 from collections.abc import Callable
 from typing import NamedTuple
 
-from harness import ROOT
-from torture import aimed
+from harness.stores.mysql import MariaDb
+from harness.stores.postgres import Postgres
+from harness.stores.redis import Redis
+from harness.stores.redis_sentinel import Sentinel
+from harness.stores.sqlite import Sqlite
+from harness.stores.zookeeper import ZooKeeper
+from torture.aimed import any_store, guard, redis, sql, zookeeper
+from torture.workshop import Edit
 
 LUA = "src/store/redis/lua"
+ROUTINES = "src/store/sql/routines"
+ZOOKEEPER = "src/store/zookeeper"
 
 
 class Breakage(NamedTuple):
-    file: str
-    sound: str
-    broken: str
+    edits: list
     scene: Callable
-    violation: str  # the summary that the checker must give
+    store: Callable  # makes it in a folder
+    violation: str = "conflicting holds were valid at once"  # the summary that the checker gives
 
 
-BREAKAGES = {
+CORE_AND_REDIS = {
     "release-ignores-the-claim-id": Breakage(
-        f"{LUA}/release.lua",
-        "string.sub(lone, 1, 34) ~= '1 ' .. ARGV[1]",
-        "false",
-        aimed.late_release,
-        "conflicting holds were valid at once",
+        [Edit(f"{LUA}/release.lua", "string.sub(lone, 1, 34) ~= '1 ' .. ARGV[1]", "false")],
+        any_store.late_release,
+        Redis,
     ),
     "deadline-counted-from-the-reply": Breakage(
-        "src/core/lease.c",
-        "hfi_after(sent, granted_ms)",
-        "hfi_after(hfi_now(), granted_ms)",
-        aimed.slow_grant,
-        "conflicting holds were valid at once",
+        [Edit("src/core/lease.c", "hfi_after(sent, granted_ms)", "hfi_after(hfi_now(), granted_ms)")],
+        redis.slow_grant,
+        Redis,
     ),
     "tokens-restart": Breakage(
-        f"{LUA}/mint.lua",
-        "clock[1] * 1000000 + clock[2]",
-        "1",
-        aimed.empty_restart,
+        [Edit(f"{LUA}/mint.lua", "clock[1] * 1000000 + clock[2]", "1")],
+        any_store.empty_restart,
+        Redis,
         "a token did not rise",
     ),
     "no-wait-for-replicas": Breakage(
-        "src/store/redis/native.c",
-        "HFI_REDIS_DURABLE | HFI_REDIS_GRANT",
-        "0",
-        aimed.lagging_failover,
-        "conflicting holds were valid at once",
+        [Edit("src/store/redis/native.c", "HFI_REDIS_DURABLE | HFI_REDIS_GRANT", "0")],
+        redis.lagging_failover,
+        Sentinel,
     ),
     "limit-off-by-one": Breakage(
-        f"{LUA}/queue.lua",
-        "q.holders < c.limit",
-        "q.holders <= c.limit",
-        aimed.crowd,
+        [Edit(f"{LUA}/queue.lua", "q.holders < c.limit", "q.holders <= c.limit")],
+        any_store.crowd,
+        Redis,
         "more holders than the limit",
     ),
     "fence-ignored": Breakage(
-        f"{LUA}/record.lua",
-        "return {'fenced'}",
-        "fence = seen",
-        aimed.late_write,
+        [Edit(f"{LUA}/record.lua", "return {'fenced'}", "fence = seen")],
+        any_store.late_write,
+        Redis,
         "a stale token was accepted",
     ),
     "leases-never-end": Breakage(
-        f"{LUA}/claim.lua",
-        "'NX', 'PX', ARGV[4]",
-        "'NX'",
-        aimed.dead_holder,
+        [Edit(f"{LUA}/claim.lua", "'NX', 'PX', ARGV[4]", "'NX'")],
+        any_store.dead_holder,
+        Redis,
         "a waiter starved although all was healed",
     ),
     "a-counter-for-each-name": Breakage(
-        f"{LUA}/mint.lua",
-        "return string.format('%d', first)",
-        "redis.call('SET', KEYS[1] .. ':last', 1) return string.format('%d', first)",
-        aimed.one_off_name,
+        [
+            Edit(
+                f"{LUA}/mint.lua",
+                "return string.format('%d', first)",
+                "redis.call('SET', KEYS[1] .. ':last', 1) return string.format('%d', first)",
+            )
+        ],
+        any_store.one_off_name,
+        Redis,
         "an unused lock was left on the store",
     ),
 }
 
+SQL = {
+    "postgres-claim-locks-no-row": Breakage(
+        [Edit(f"{ROUTINES}/enter.sql", ":bucket {for_update}", ":bucket")],
+        sql.simultaneous_claims,
+        Postgres,
+    ),
+    "mariadb-fence-ignored": Breakage(
+        [Edit(f"{ROUTINES}/write.sql", ":fence > 0 AND :fence < :seen", ":fence < 0")],
+        any_store.late_write,
+        MariaDb,
+        "a stale token was accepted",
+    ),
+    "sqlite-renewal-in-the-wrong-unit": Breakage(
+        [Edit(f"{ROUTINES}/renew.sql", ":now + 1000 * CAST", ":now + CAST")],
+        any_store.long_hold,
+        Sqlite,
+    ),
+}
 
-class Workshop:
-    """An unoptimised copy of the library and its Redis module, rebuilt for each breakage."""
+ON_ZOOKEEPER = {
+    "zookeeper-reader-ignores-a-writer": Breakage(
+        [Edit(f"{ZOOKEEPER}/queue.c", "a->mode == HF_EXCLUSIVE || b->mode", "b->mode")],
+        any_store.reader_behind_a_writer,
+        ZooKeeper,
+    ),
+    "zookeeper-session-as-long-as-asked": Breakage(
+        [
+            Edit(
+                f"{ZOOKEEPER}/keeper.c",
+                "zoo_recv_timeout(session->handle)",
+                "session->zk->base.lease_ms",
+            )
+        ],
+        zookeeper.clamped_session,
+        zookeeper.with_short_sessions,
+    ),
+    "zookeeper-token-from-the-node-version": Breakage(
+        [Edit(f"{ZOOKEEPER}/queue.c", "node->czxid", "node->version + 1")],
+        zookeeper.reused_name,
+        ZooKeeper,
+        "a token did not rise",
+    ),
+}
 
-    def __init__(self, folder):
-        self._source, self._binary = folder / "source", folder / "build"
-        for part in "cmake", "include", "src":
-            shutil.copytree(ROOT / part, self._source / part)
-        shutil.copy(ROOT / "CMakeLists.txt", self._source)
-        # Neither is wanted, but the project's CMakeLists.txt names them.
-        for part in "examples/CMakeLists.txt", "cmake/Install.cmake":
-            (self._source / part).parent.mkdir(exist_ok=True)
-            (self._source / part).write_text("")
-        settings = "-DCMAKE_BUILD_TYPE=None", "-DHOLDFAST_STORES=redis", "-DHOLDFAST_CLI=OFF"
-        _cmake("-S", self._source, "-B", self._binary, "-G", "Ninja", *settings)
+GUARD = {
+    "guard-never-kills": Breakage(
+        [Edit("cli/job/guard.c", "signal_scope(guard, SIGKILL)", "signal_scope(guard, SIGTERM)")],
+        guard.work_ignores_term,
+        Redis,
+    ),
+    "guard-adopts-no-orphans": Breakage(
+        [Edit("cli/job/tree.c", "PR_SET_CHILD_SUBREAPER, 1", "PR_SET_CHILD_SUBREAPER, 0")],
+        guard.work_is_an_orphan,
+        Redis,
+    ),
+    "guard-ignores-the-deadline": Breakage(
+        [Edit("cli/job/guard.c", "guard->lease_end = message->at", "guard->lease_end = NEVER")],
+        guard.holdfast_is_paused,
+        Redis,
+    ),
+}
 
-    def build(self, breakage):
-        """Gives the folder for the loader, which is good until the next build."""
-        path = self._source / breakage.file
-        text = path.read_text()
-        count = text.count(breakage.sound)
-        assert count == 1, f"{breakage.file} has {breakage.sound!r} {count} times; mend broken.py"
-        path.write_text(text.replace(breakage.sound, breakage.broken))
-        try:
-            _cmake("--build", self._binary)
-        finally:
-            path.write_text(text)
-        return self._binary / "lib"
-
-
-def _cmake(*arguments):
-    done = subprocess.run(["cmake", *arguments], capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+BREAKAGES = CORE_AND_REDIS | SQL | ON_ZOOKEEPER | GUARD
