@@ -11,6 +11,7 @@ from harness.process import now, wait_until
 from release.layouts import EXCLUSIVE, NAME, SHARED, TWO_SEATS, each_layout
 
 RESEND = 1  # seconds after its claim at which a waiter asks again, unless it is woken
+PROMPT = 0.05  # seconds: well under the pause between a SQLite waiter's looks at the file
 POLLED = "mariadb", "mysql", "pgbouncer", "pgbouncer-1"  # these carry no messages
 
 
@@ -52,14 +53,16 @@ def test_a_release_wakes_the_waiter_before_its_resend(pair, store, layout):
         held = holder.hold(NAME, **mode)
         requests, start = waiter.info().round_trips, now()
         waiter.send("lock", name=NAME, wait=FOREVER, **asked)
-        time.sleep(RESEND * 0.4)  # past the request that follows the start of listening
+        time.sleep(RESEND * 0.35)  # until it is listening, and between two of its requests
         assert not waiter.has_replied()
-        assert holder.unlock(hold=held.hold).status == "OK"
+        released = holder.unlock(hold=held.hold)
         granted = waiter.receive()
+        assert (released.status, granted.status) == ("OK", "OK")
         requests = waiter.info().round_trips - requests
         assert granted.token > held.token or mode == SHARED
         assert waiter.unlock(hold=granted.hold).status == "OK"
-        return granted.at - start < RESEND * 0.9 and (store.name in POLLED or requests < 10)
+        by_message = granted.at - released.at < PROMPT and requests < 10
+        return granted.at - start < RESEND and (by_message or store.name in POLLED)
 
     turns = [(EXCLUSIVE, EXCLUSIVE)]
     if SHARED in layout.modes:

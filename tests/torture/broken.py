@@ -123,13 +123,18 @@ ON_ZOOKEEPER = {
 }
 
 GUARD = {
+    "guard-spares-what-a-stopped-job-leaves": Breakage(
+        [Edit("cli/job/relay.c", " && !relay->told_to_stop", "")],
+        guard.script_exits_on_term,
+        Redis,
+    ),
     "guard-never-kills": Breakage(
         [Edit("cli/job/guard.c", "signal_scope(guard, SIGKILL)", "signal_scope(guard, SIGTERM)")],
         guard.work_ignores_term,
         Redis,
     ),
     "guard-adopts-no-orphans": Breakage(
-        [Edit("cli/job/tree.c", "PR_SET_CHILD_SUBREAPER, 1", "PR_SET_CHILD_SUBREAPER, 0")],
+        [Edit(f"cli/job/{file}.c", "SUBREAPER, 1", "SUBREAPER, 0") for file in ("tree", "relay")],
         guard.work_is_an_orphan,
         Redis,
     ),
