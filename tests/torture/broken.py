@@ -31,7 +31,13 @@ CORE_AND_REDIS = {
         Redis,
     ),
     "deadline-counted-from-the-reply": Breakage(
-        [Edit("src/core/lease.c", "hfi_after(sent, granted_ms)", "hfi_after(hfi_now(), granted_ms)")],
+        [
+            Edit(
+                "src/core/lease.c",
+                "hfi_after(sent, granted_ms)",
+                "hfi_after(hfi_now(), granted_ms)",
+            )
+        ],
         redis.slow_grant,
         Redis,
     ),

@@ -29,7 +29,10 @@ def edited(edits):
 
 
 def _files(root):
-    paths = [root / "CMakeLists.txt", *(path for part in PARTS for path in root.glob(f"{part}/**/*"))]
+    paths = [
+        root / "CMakeLists.txt",
+        *(path for part in PARTS for path in root.glob(f"{part}/**/*")),
+    ]
     return {str(path.relative_to(root)): path.read_text() for path in paths if path.is_file()}
 
 
