@@ -5,9 +5,11 @@
  *                |<--- grace --->|<-- margin -->|
  */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
@@ -19,8 +21,6 @@
 #include "job/tree.h"
 #include "job/wire.h"
 #include "report.h"
-
-enum { LONGEST_KILL_PAUSE_MS = 1000 };
 
 /* What has to end before the lock may go. */
 enum scope { SCOPE_NONE, SCOPE_FOLLOWERS, SCOPE_TREE };
@@ -170,8 +170,7 @@ static int64_t keep_time(struct guard *guard)
     if (now < kill_time(guard))
         return kill_time(guard);
     signal_scope(guard, SIGKILL);
-    /* Ever less often, for a process that cannot be killed. */
-    return now + MIN(1 + now - kill_time(guard), LONGEST_KILL_PAUSE_MS);
+    return now + tree_kill_pause_ms(now - kill_time(guard));
 }
 
 /* The timer, unlike poll()'s own, counts a suspend. */
@@ -217,15 +216,19 @@ static void release_for_holdfast(const struct guard *guard)
 
 static bool set_up(struct guard *guard, const struct launch *launch, int holdfast_for_relay)
 {
-    pid_t self = getpid();
-    if (!tree_adopt_orphans() || (guard->relay = fork()) < 0)
+    int alive[2];
+    if (!tree_adopt_orphans() || pipe2(alive, O_CLOEXEC) != 0 || (guard->relay = fork()) < 0)
         return false;
     if (guard->relay == 0) {
         close(guard->holdfast);
-        relay_main(launch, holdfast_for_relay, self);
+        close(alive[1]);
+        relay_main(launch, holdfast_for_relay, alive[0]);
     }
+    close(alive[0]);
     close(holdfast_for_relay);
-    return setsid() >= 0 && (guard->children = watch_children()) >= 0 &&
+    /* holdfast continues a guard that was stopped, and so does its death. */
+    return prctl(PR_SET_PDEATHSIG, SIGCONT) == 0 && setsid() >= 0 &&
+           (guard->children = watch_children()) >= 0 &&
            (guard->timer = timerfd_create(CLOCK_BOOTTIME, TFD_CLOEXEC)) >= 0 &&
            followers_listen(&guard->followers, launch->address) &&
            (!launch->store || (guard->store = strdup(launch->store)));

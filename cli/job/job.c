@@ -4,8 +4,10 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -13,10 +15,13 @@
 #include <unistd.h>
 
 #include "clock.h"
+#include "job/forward.h"
+#include "job/reaper.h"
+#include "job/tree.h"
 #include "report.h"
 #include "signals.h"
 
-enum { LONGEST_MARGIN_MS = 1000, SHORTEST_NAP_MS = 5 };
+enum { LONGEST_MARGIN_MS = 1000, SHORTEST_NAP_MS = 5, ROUNDING_MS = 1 };
 
 int job_prepare(struct job *job)
 {
@@ -41,6 +46,9 @@ int job_prepare(struct job *job)
     }
     int status = job->guard_pid < 0 ? fail(EX_OSERR, "cannot start the job's guard: %m") : 0;
     sigprocmask(SIG_SETMASK, &launch->mask, NULL);
+    reaper_start(job->guard_pid);
+    if (getpid() == 1) /* the kernel drops the signals that PID 1 does not handle */
+        cancel_on_signals();
     close(guard[1]);
     close(relay[1]);
     job->guard = guard[0];
@@ -60,8 +68,11 @@ int job_await_guard(struct job *job)
     int error = await_ready(job, &message);
     job->relay_pid = message.sender;
     if (error)
-        return fail(EX_OSERR, "cannot start the job's guard: %s",
-                    error == ENOENT ? "it needs /proc to be mounted" : strerror(error));
+        return fail(
+            EX_OSERR, "cannot start the job's guard: %s",
+            error == ENOENT
+                ? "it needs /proc to be mounted, and to list children (CONFIG_PROC_CHILDREN)"
+                : strerror(error));
     return 0;
 }
 
@@ -73,11 +84,18 @@ int job_follow(struct job *job, const char *address)
     return await_ready(job, &message);
 }
 
+/* For what the job must not start without. */
+static void prepare(struct job *job, int socket, const struct message *message)
+{
+    if (!wire_send(socket, message))
+        job->unprepared = true;
+}
+
 void job_setenv(struct job *job, const char *name, const char *value)
 {
     struct message message = {.kind = MSG_SETENV};
     snprintf(message.text, sizeof message.text, "%s=%s", name, value);
-    wire_send(job->relay, &message);
+    prepare(job, job->relay, &message);
 }
 
 /* KILL goes out a little before the deadline, since finding and killing a tree takes time. */
@@ -91,19 +109,29 @@ int64_t job_slack_ms(const struct terms *terms)
     return ms_until_kill(*terms->hold) - terms->grace_ms;
 }
 
-/* Gives the guard the current deadline, and returns when it will send TERM: 0 if the hold is lost.
- */
-static int64_t feed_guard(const struct job *job, const struct terms *terms)
+/* Gives the guard the deadline if it has moved, or word of the loss. False if that must be tried
+ * again. */
+static bool feed_guard(struct job *job, const struct terms *terms)
 {
-    if (!terms->hold)
-        return NEVER;
+    if (!terms->hold || job->kill_at == 0)
+        return true;
     int64_t now = now_ms(); /* first, so that a pause here can only make the result earlier */
-    int64_t kill_at = now + ms_until_kill(*terms->hold);
+    struct message message = {.kind = MSG_LEASE, .at = now + ms_until_kill(*terms->hold)};
     /* A lost hold has no time left, but its job may use what the guard was last told. */
     if (hf_check(*terms->hold) != HF_OK)
-        return 0;
-    wire_send(job->guard, &(struct message){.kind = MSG_LEASE, .at = kill_at});
-    return kill_at - terms->grace_ms;
+        message = (struct message){.kind = MSG_LOST};
+    if (llabs(message.at - job->kill_at) <= ROUNDING_MS)
+        return true;
+    if (!wire_send(job->guard, &message))
+        return false;
+    job->kill_at = message.at;
+    return true;
+}
+
+/* When the guard will send TERM: in the past if the hold is lost. */
+static int64_t term_time(const struct job *job, const struct terms *terms)
+{
+    return job->kill_at - terms->grace_ms;
 }
 
 /* The library does not announce a renewal, so look more often as TERM comes nearer. */
@@ -113,20 +141,6 @@ static int nap_ms(const struct terms *terms, int64_t term_at)
     if (!terms->hold || left < 0)
         return -1;
     return (int)MAX(MIN(left / 2, hf_lease_ms(*terms->hold) / 12), SHORTEST_NAP_MS);
-}
-
-static void forward_signal(const struct job *job, int signals)
-{
-    struct signalfd_siginfo info;
-    if (read(signals, &info, sizeof info) != sizeof info)
-        return;
-    struct message message = {
-        .kind = MSG_SIGNAL, .value = (int)info.ssi_signo, .sender = (pid_t)info.ssi_pid};
-    if (message.value == SIGINT && info.ssi_code == SI_KERNEL)
-        note_ctrl_c();
-    bool ours = message.sender == job->launch.holdfast || message.sender == job->relay_pid;
-    if (!ours && message.value != SIGCHLD)
-        wire_send(job->relay, &message);
 }
 
 /* Stops as the job has, so that the shell takes the terminal back. Where there is no such shell,
@@ -155,6 +169,9 @@ static bool hear_relay(const struct job *job, struct outcome *outcome)
     while ((received = wire_receive(job->relay, &message, MSG_DONTWAIT)) == RECEIVED_MESSAGE) {
         if (message.kind == MSG_CANNOT_RUN)
             outcome->error = message.value;
+        else if (message.kind == MSG_CANNOT_SIGNAL)
+            say(QUIET, "signal %d did not reach the job, which runs as another user",
+                message.value);
         else if (WIFSTOPPED(message.value))
             stop_with_job(job, WSTOPSIG(message.value));
         else
@@ -163,35 +180,59 @@ static bool hear_relay(const struct job *job, struct outcome *outcome)
     return received != RECEIVED_END;
 }
 
-static void watch(const struct job *job, const struct terms *terms, int signals, int lost,
+/* The guard's last word, or its death. The relay may be dead too, so a guard that was killed leaves
+ * the tree to this process, which keeps the lock until it is done. */
+static enum ending hear_guard(const struct job *job)
+{
+    struct message message;
+    if (wire_receive(job->guard, &message, 0) == RECEIVED_MESSAGE)
+        return message.value;
+    tree_kill();
+    return ENDED_UNWATCHED;
+}
+
+/* The relay starts nothing if its socket ends, or if the guard has gone. */
+static void start(struct job *job, const struct terms *terms, const struct message *plan)
+{
+    prepare(job, job->guard, plan);
+    job->kill_at = NEVER;
+    if (job->unprepared || !feed_guard(job, terms) ||
+        !wire_send(job->relay, &(struct message){.kind = MSG_START, .at = term_time(job, terms)}))
+        shutdown(job->relay, SHUT_WR);
+    leave_streams_to_job();
+}
+
+static void watch(struct job *job, const struct terms *terms, int signals, int children, int lost,
                   struct outcome *outcome)
 {
-    enum { GUARD, RELAY, SIGNALS, LOST, COUNT };
-    struct pollfd fds[COUNT] = {
-        {job->guard, POLLIN, 0}, {job->relay, POLLIN, 0}, {signals, POLLIN, 0}, {lost, POLLIN, 0}};
-    int64_t term_at = feed_guard(job, terms);
-    wire_send(job->relay, &(struct message){.kind = MSG_START, .at = term_at});
-    leave_streams_to_job();
-
-    /* If the guard is killed, the relay kills the tree and then ends. */
-    *outcome = (struct outcome){.ending = ENDED_UNWATCHED};
+    enum { GUARD, RELAY, SIGNALS, CHILDREN, LOST, COUNT };
+    struct pollfd fds[COUNT] = {{job->guard, POLLIN, 0},
+                                {job->relay, POLLIN, 0},
+                                {signals, POLLIN, 0},
+                                {children, POLLIN, 0},
+                                {lost, POLLIN, 0}};
+    struct forwarder forwarder = {
+        .signals = signals, .relay = job->relay, .relay_pid = job->relay_pid};
+    *outcome = (struct outcome){0};
     while (fds[GUARD].fd >= 0 || fds[RELAY].fd >= 0) {
-        if (poll(fds, COUNT, nap_ms(terms, term_at)) < 0)
+        bool blocked = forward_is_blocked(&forwarder);
+        fds[SIGNALS].events = blocked ? 0 : POLLIN;
+        fds[RELAY].events = blocked ? POLLIN | POLLOUT : POLLIN;
+        fds[GUARD].events = feed_guard(job, terms) ? POLLIN : POLLIN | POLLOUT;
+        if (poll(fds, COUNT, nap_ms(terms, term_time(job, terms))) < 0)
             continue;
-        if (!fds[GUARD].revents)
-            term_at = feed_guard(job, terms);
-        if (fds[SIGNALS].revents)
-            forward_signal(job, signals);
+        if (fds[CHILDREN].revents) {
+            rearm_children(children);
+            reap_children();
+        }
+        if (fds[SIGNALS].revents || blocked)
+            forward_signals(&forwarder);
         if (fds[RELAY].revents && !hear_relay(job, outcome))
             fds[RELAY].fd = -1;
-        if (fds[LOST].revents) {
-            wire_send(job->guard, &(struct message){.kind = MSG_LOST});
+        if (fds[LOST].revents)
             fds[LOST].fd = -1;
-        }
-        if (fds[GUARD].revents) {
-            struct message message;
-            if (wire_receive(job->guard, &message, 0) == RECEIVED_MESSAGE)
-                outcome->ending = message.value;
+        if (fds[GUARD].revents & ~POLLOUT) {
+            outcome->ending = hear_guard(job);
             fds[GUARD].fd = -1;
         }
     }
@@ -210,15 +251,21 @@ int job_run(struct job *job, const struct terms *terms, struct outcome *outcome)
     int lost = terms->hold ? hf_lost_fd(*terms->hold) : -1;
     if (terms->hold && (lost < 0 || hf_handle_of(*terms->hold, plan.text) != HF_OK))
         return fail(EX_OSERR, "cannot watch the lock: %s", hf_last_error());
-    int signals = signalfd(-1, &blocked, SFD_CLOEXEC | SFD_NONBLOCK);
-    if (signals < 0)
-        return fail(EX_OSERR, "cannot watch for signals: %m");
+    if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
+        return fail(EX_OSERR, "cannot adopt the job's orphans: %m");
+    tree_spare_children(job->guard_pid);
 
-    /* The relay starts nothing if the guard has gone, so a failure here needs no other answer. */
-    wire_send(job->guard, &plan);
-    watch(job, terms, signals, lost, outcome);
+    sigdelset(&blocked, SIGCHLD);
+    int signals = signalfd(-1, &blocked, SFD_CLOEXEC | SFD_NONBLOCK);
+    int children = watch_children();
+    int status = signals < 0 || children < 0 ? fail(EX_OSERR, "cannot watch for signals: %m") : 0;
+    if (status == 0) {
+        start(job, terms, &plan);
+        watch(job, terms, signals, children, lost, outcome);
+    }
     close(signals);
-    return 0;
+    close(children);
+    return status;
 }
 
 void job_close(struct job *job)

@@ -11,6 +11,8 @@ struct job {
     int relay;
     pid_t guard_pid;
     pid_t relay_pid;
+    bool unprepared; /* a message that the job needs was not sent */
+    int64_t kill_at; /* as the guard was last told; 0 once it has heard of a loss */
 };
 
 struct terms {

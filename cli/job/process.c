@@ -1,9 +1,12 @@
 #include "job/process.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* The fields of /proc/PID/stat, as proc(5) numbers them. */
@@ -17,11 +20,10 @@ static unsigned long field(const char *name_end, int number)
     return at ? strtoul(at, NULL, 10) : 0;
 }
 
-bool process_read(pid_t pid, struct process *process)
+static bool read_stat(int folder, const char *path, struct process *process)
 {
     char text[1024];
-    snprintf(text, sizeof text, "/proc/%d/stat", pid);
-    int fd = open(text, O_RDONLY | O_CLOEXEC);
+    int fd = openat(folder, path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return false;
     ssize_t size = read(fd, text, sizeof text - 1);
@@ -36,6 +38,31 @@ bool process_read(pid_t pid, struct process *process)
     process->parent = (pid_t)field(name_end, FIELD_PARENT);
     process->ignored = field(name_end, FIELD_IGNORED);
     return true;
+}
+
+bool process_read(pid_t pid, struct process *process)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/stat", pid);
+    return read_stat(AT_FDCWD, path, process);
+}
+
+int process_open(pid_t pid, struct process *process)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d", pid);
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0 || read_stat(fd, "stat", process))
+        return fd;
+    close(fd);
+    return -1;
+}
+
+void process_signal(int fd, pid_t pid, int signal)
+{
+    /* Where the kernel or a sandbox lacks the call, the job must still be stopped. */
+    if (syscall(SYS_pidfd_send_signal, fd, signal, NULL, 0) != 0 && errno != ESRCH)
+        kill(pid, signal);
 }
 
 bool process_ignores(pid_t pid, int signal)

@@ -14,6 +14,11 @@ struct process {
 /* False if the process has gone. */
 bool process_read(pid_t pid, struct process *process);
 
+/* The same, with a descriptor that names this process even once its pid is reused; or -1. */
+int process_open(pid_t pid, struct process *process);
+
+void process_signal(int fd, pid_t pid, int signal);
+
 bool process_ignores(pid_t pid, int signal);
 
 #endif

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -16,8 +17,10 @@
 #include "report.h"
 #include "signals.h"
 
-/* A service manager signals its processes one after another, within about this long. */
-enum { SAME_SIGNAL_MS = 20, KILL_AGAIN_MS = 10 };
+enum {
+    SAME_SIGNAL_MS = 20, /* a service manager signals its processes in turn, within about this */
+    SAME_SERIES_MS = 100,
+};
 
 struct relay {
     const struct launch *launch;
@@ -25,7 +28,8 @@ struct relay {
     pid_t job;
     bool job_stopped;
     bool sent_stop;
-    bool told_to_stop; /* for good: nothing shows whether a later exit is the answer to it */
+    struct message direct; /* the last signal, if it was sent to holdfast alone */
+    bool told_to_stop;     /* for good: nothing shows whether a later exit is the answer to it */
 };
 
 static void await_start(int holdfast)
@@ -106,18 +110,33 @@ static _Noreturn void end_with_job(struct relay *relay, int status)
     _exit(of_its_own_accord ? RELAY_JOB_EXITED : RELAY_JOB_CUT_SHORT);
 }
 
-static void pass_on(struct relay *relay, int signal, pid_t sender)
+/* Whether this process got the signal too. The wait for it counts from when holdfast got its own,
+ * so the waits of many signals overlap, and a series that goes to holdfast alone waits just once.
+ */
+static bool sent_to_group(struct relay *relay, const struct message *message)
 {
-    note_signal(relay, signal);
-    sigset_t set = only_signal(signal);
-    struct timespec patience = timespec_of(SAME_SIGNAL_MS);
+    const struct message *last = &relay->direct;
+    bool in_series = message->value == last->value && message->sender == last->sender &&
+                     message->at - last->at < SAME_SERIES_MS;
+    int64_t wait_ms = in_series ? 0 : message->at + SAME_SIGNAL_MS - now_ms();
+    struct timespec patience = timespec_of(MAX(wait_ms, 0));
+    sigset_t set = only_signal(message->value);
     siginfo_t info;
-    bool to_group = sigtimedwait(&set, &info, &patience) == signal && info.si_pid == sender;
+    bool to_group = sigtimedwait(&set, &info, &patience) > 0 && info.si_pid == message->sender;
+    relay->direct = to_group ? (struct message){0} : *message;
+    return to_group;
+}
+
+static void pass_on(struct relay *relay, const struct message *message)
+{
+    int signal = message->value;
+    note_signal(relay, signal);
     /* SIGCONT wipes out the evidence of a stop signal, which is then passed on, and after it. */
     bool undoes_stop = signal == SIGCONT && relay->sent_stop;
-    if (to_group && getpgid(relay->job) == getpgrp() && !undoes_stop)
+    if (sent_to_group(relay, message) && getpgid(relay->job) == getpgrp() && !undoes_stop)
         return;
-    kill(relay->job, signal);
+    if (kill(relay->job, signal) != 0)
+        wire_send(relay->holdfast, &(struct message){.kind = MSG_CANNOT_SIGNAL, .value = signal});
     if (signal == SIGCONT || signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU)
         relay->sent_stop = signal != SIGCONT;
 }
@@ -139,29 +158,18 @@ static void reap(struct relay *relay)
     }
 }
 
-/* With the guard gone, nothing else would stop the job on time. */
-static _Noreturn void kill_job(void)
-{
-    pid_t self = getpid();
-    for (pid_t pid = 0; pid >= 0;) {
-        tree_signal(&self, 1, SIGKILL);
-        poll(NULL, 0, KILL_AGAIN_MS);
-        while ((pid = waitpid(-1, NULL, WNOHANG)) > 0)
-            continue;
-    }
-    _exit(RELAY_FAILED);
-}
-
-void relay_main(const struct launch *launch, int holdfast, pid_t guard)
+void relay_main(const struct launch *launch, int holdfast, int guard)
 {
     struct relay relay = {.launch = launch, .holdfast = holdfast};
     int children = watch_children();
+    /* A relay that was stopped must be awake when the guard dies. */
     if (children < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 ||
-        prctl(PR_SET_PDEATHSIG, SIGCHLD) != 0)
+        prctl(PR_SET_PDEATHSIG, SIGCONT) != 0)
         _exit(RELAY_FAILED);
     await_start(holdfast);
     forget_pending_signals();
-    if (getppid() != guard)
+    struct pollfd fds[] = {{guard, POLLIN, 0}, {holdfast, POLLIN, 0}, {children, POLLIN, 0}};
+    if (poll(fds, 1, 0) != 0)
         _exit(RELAY_FAILED);
     relay.job = spawn(&relay);
     if (relay.job < 0) {
@@ -171,17 +179,17 @@ void relay_main(const struct launch *launch, int holdfast, pid_t guard)
     leave_streams_to_job();
     rename_process(launch->argv, "hf-relay");
 
-    struct pollfd fds[] = {{children, POLLIN, 0}, {holdfast, POLLIN, 0}};
-    while (getppid() == guard) {
-        poll(fds, 2, -1);
+    while (!fds[0].revents) {
+        poll(fds, 3, -1);
         rearm_children(children);
         reap(&relay);
         struct message message;
         enum received received = wire_receive(holdfast, &message, MSG_DONTWAIT);
         if (received == RECEIVED_MESSAGE)
-            pass_on(&relay, message.value, message.sender);
+            pass_on(&relay, &message);
         else if (received == RECEIVED_END)
             fds[1].fd = -1;
     }
-    kill_job();
+    tree_kill(); /* with the guard gone, holdfast may be gone too */
+    _exit(RELAY_FAILED);
 }

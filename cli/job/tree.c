@@ -1,108 +1,200 @@
 #include "job/tree.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
+
+#include "clock.h"
+#include "job/process.h"
+#include "signals.h"
 
 enum { PID_LIMIT = 1 << 22 /* the kernel's */, LISTED_MAX = 1 << 16, PASSES_MAX = 4 };
 
+struct pid_set {
+    unsigned char bits[PID_LIMIT / 8];
+};
+
 /* Static, so that stopping a job does not need memory that may not be there. */
-static unsigned char members[PID_LIMIT / 8]; /* one bit for each pid */
-static pid_t listed[LISTED_MAX];             /* parents first */
+static struct pid_set spared;
+static struct pid_set members;
+static pid_t listed[LISTED_MAX]; /* the members: roots first, and parents before children */
 static size_t listed_count;
 
-static bool is_member(pid_t pid)
+static bool has(const struct pid_set *set, pid_t pid)
 {
-    return pid > 0 && pid < PID_LIMIT && (members[pid / 8] >> (pid % 8) & 1);
+    return set->bits[pid / 8] >> (pid % 8) & 1;
 }
 
-static void add_member(pid_t pid)
+static void put(struct pid_set *set, pid_t pid, bool present)
 {
-    if (pid > 0 && pid < PID_LIMIT)
-        members[pid / 8] |= 1U << (pid % 8);
+    if (has(set, pid) != present)
+        set->bits[pid / 8] ^= 1U << (pid % 8);
 }
 
-static pid_t pid_in(const char *text)
+static void add_member(pid_t pid, int signal)
 {
-    return (pid_t)strtol(text, NULL, 10);
+    if (pid <= 0 || has(&members, pid) || has(&spared, pid))
+        return;
+    if (signal)
+        kill(pid, signal);
+    if (listed_count == LISTED_MAX)
+        return;
+    put(&members, pid, true);
+    listed[listed_count++] = pid;
 }
 
-/* 0 if the process has gone. */
-static pid_t parent_of(pid_t pid)
+static void start_list(const pid_t *roots, size_t root_count)
 {
-    char text[256];
-    snprintf(text, sizeof text, "/proc/%d/stat", pid);
-    int fd = open(text, O_RDONLY | O_CLOEXEC);
+    while (listed_count > 0)
+        put(&members, listed[--listed_count], false);
+    for (size_t i = 0; i < root_count; i++)
+        add_member(roots[i], 0);
+}
+
+/* The file holds pids, each followed by a space. */
+static bool add_children_of_thread(int threads, const char *thread, int signal)
+{
+    char text[4096];
+    snprintf(text, sizeof text, "%s/children", thread);
+    int fd = openat(threads, text, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
-        return 0;
-    ssize_t size = read(fd, text, sizeof text - 1);
-    close(fd);
-    text[size > 0 ? size : 0] = '\0';
-    /* "pid (name) state parent", where the name may hold anything. */
-    const char *name_end = strrchr(text, ')');
-    return name_end && strlen(name_end) > 4 ? pid_in(name_end + 4) : 0;
-}
-
-bool tree_adopt_orphans(void)
-{
-    char self[16] = "";
-    if (readlink("/proc/self", self, sizeof self - 1) < 0 || pid_in(self) != getpid()) {
-        errno = ENOENT;
         return false;
+    ssize_t size;
+    for (pid_t pid = 0; (size = read(fd, text, sizeof text)) > 0;) {
+        for (const char *at = text; at < text + size; at++) {
+            if (*at == ' ')
+                add_member(pid, signal);
+            pid = *at == ' ' ? 0 : pid * 10 + (*at - '0');
+        }
     }
-    return prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
+    close(fd);
+    return size == 0;
 }
 
-bool tree_contains(pid_t root, pid_t pid)
+/* Sends each new member `signal`, unless that is 0. False if some could not be read. */
+static bool add_children(pid_t parent, int signal)
 {
-    while (pid > 0 && pid != root)
-        pid = parent_of(pid);
-    return pid == root;
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/task", parent);
+    DIR *threads = opendir(path);
+    if (!threads)
+        return false;
+    bool complete = true;
+    for (const struct dirent *thread; (thread = readdir(threads));)
+        if (thread->d_name[0] != '.')
+            complete &= add_children_of_thread(dirfd(threads), thread->d_name, signal);
+    closedir(threads);
+    return complete;
 }
 
-/* Adds the children of members, and returns whether there were any. SIGKILL goes out as each is
- * found, which gives it no time to fork and exit. */
-static bool sweep(DIR *proc, int signal)
+/* A listed process may have ended since, and its pid gone to a stranger, whose parent is no member.
+ */
+static void signal_member(pid_t pid, int signal)
 {
-    bool found = false;
-    rewinddir(proc);
-    for (const struct dirent *entry; (entry = readdir(proc));) {
-        pid_t pid = pid_in(entry->d_name);
-        if (pid <= 0 || is_member(pid) || !is_member(parent_of(pid)))
-            continue;
-        add_member(pid);
-        found = true;
-        if (signal == SIGKILL || listed_count == LISTED_MAX)
-            kill(pid, signal);
-        else
-            listed[listed_count++] = pid;
+    struct process process;
+    int fd = process_open(pid, &process);
+    if (fd < 0)
+        return;
+    if (has(&members, process.parent)) {
+        process_signal(fd, pid, signal);
+        if (signal == SIGTERM)
+            process_signal(fd, pid, SIGCONT);
     }
-    return found;
+    close(fd);
+}
+
+/* SIGKILL goes out before a process's children are read, so that it can add none. Our own children
+ * keep their pids until we reap them, so they get it the moment they are read: that outruns a
+ * daemon that keeps forking and exiting. Returns whether there may be any descendants. */
+static bool kill_descendants(const pid_t *roots, size_t root_count)
+{
+    start_list(roots, root_count);
+    size_t first = listed_count;
+    bool complete = true;
+    for (size_t i = 0; i < listed_count; i++) {
+        if (i >= first)
+            signal_member(listed[i], SIGKILL);
+        complete &= add_children(listed[i], listed[i] == getpid() ? SIGKILL : 0);
+    }
+    return listed_count > first || !complete;
+}
+
+static void signal_descendants(const pid_t *roots, size_t root_count, int signal)
+{
+    start_list(roots, root_count);
+    size_t first = listed_count;
+    /* A process whose parent ends meanwhile moves to a list that has been read. */
+    for (size_t pass = 0, known = 0; pass < PASSES_MAX && known < listed_count; pass++) {
+        known = listed_count;
+        for (size_t i = 0; i < listed_count; i++)
+            add_children(listed[i], 0);
+    }
+    /* Only now, so that what a process starts in order to clean up is not signalled too. */
+    for (size_t i = first; i < listed_count; i++)
+        signal_member(listed[i], signal);
 }
 
 void tree_signal(const pid_t *roots, size_t root_count, int signal)
 {
-    DIR *proc = opendir("/proc");
-    if (!proc)
-        return;
-    memset(members, 0, sizeof members);
-    listed_count = 0;
-    for (size_t i = 0; i < root_count; i++)
-        add_member(roots[i]);
-    /* Once pids have wrapped around, a child may be listed before its parent. */
-    for (int pass = 0; pass < PASSES_MAX && sweep(proc, signal); pass++)
-        continue;
-    closedir(proc);
+    if (signal == SIGKILL)
+        kill_descendants(roots, root_count);
+    else
+        signal_descendants(roots, root_count, signal);
+}
 
-    /* Only now, so that what a process starts in order to clean up is not signalled too. */
-    for (size_t i = 0; i < listed_count; i++)
-        kill(listed[i], signal);
-    for (size_t i = 0; i < listed_count; i++)
-        kill(listed[i], SIGCONT);
+void tree_kill(void)
+{
+    pid_t self = getpid();
+    sigset_t child = only_signal(SIGCHLD);
+    for (int64_t since = now_ms(); kill_descendants(&self, 1);) {
+        struct timespec pause = timespec_of(tree_kill_pause_ms(now_ms() - since));
+        sigtimedwait(&child, NULL, &pause);
+        while (tree_reap())
+            continue;
+    }
+}
+
+int64_t tree_kill_pause_ms(int64_t elapsed_ms)
+{
+    return MIN(1 + elapsed_ms / 4, 1000);
+}
+
+pid_t tree_reap(void)
+{
+    int status;
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+        if (WIFSTOPPED(status))
+            return pid;
+        put(&spared, pid, false);
+    }
+    return 0;
+}
+
+bool tree_adopt_orphans(void)
+{
+    /* It is missing too if /proc belongs to another pid namespace. */
+    char path[48];
+    snprintf(path, sizeof path, "/proc/self/task/%d/children", getpid());
+    return access(path, F_OK) == 0 && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
+}
+
+void tree_spare_children(pid_t kept)
+{
+    start_list(&kept, 1);
+    size_t first = listed_count;
+    add_children(getpid(), 0);
+    for (size_t i = first; i < listed_count; i++)
+        put(&spared, listed[i], true);
+}
+
+bool tree_contains(pid_t root, pid_t pid)
+{
+    struct process process;
+    while (pid > 0 && pid != root && process_read(pid, &process))
+        pid = process.parent;
+    return pid == root;
 }

@@ -27,10 +27,11 @@ enum message_kind {
     /* holdfast to the relay */
     MSG_SETENV, /* text: NAME=VALUE */
     MSG_START,  /* at: when it is too late to start */
-    MSG_SIGNAL, /* value: the signal; sender: its pid, or 0 for the kernel */
+    MSG_SIGNAL, /* value: the signal; sender: its pid, or 0 for the kernel; at: when it came */
     /* the relay to holdfast */
-    MSG_CANNOT_RUN, /* value: errno */
-    MSG_STATUS,     /* value: from waitpid(), when the job stops, continues or ends */
+    MSG_CANNOT_RUN,    /* value: errno */
+    MSG_STATUS,        /* value: from waitpid(), when the job stops, continues or ends */
+    MSG_CANNOT_SIGNAL, /* value: a signal that the relay has no right to send */
 };
 
 enum ending {
@@ -65,9 +66,11 @@ struct launch {
 };
 
 _Noreturn void guard_main(const struct launch *launch, int holdfast, int holdfast_for_relay);
-_Noreturn void relay_main(const struct launch *launch, int holdfast, pid_t guard);
 
-/* False if the peer has gone, or has left so much unread that it must be stopped. */
+/* `guard` is a pipe that ends with the guard. */
+_Noreturn void relay_main(const struct launch *launch, int holdfast, int guard);
+
+/* Never waits. False with EPIPE if the peer has gone, and with EAGAIN if it has too much unread. */
 bool wire_send(int socket, const struct message *message);
 
 enum received { RECEIVED_END, RECEIVED_NOTHING, RECEIVED_MESSAGE };

@@ -138,6 +138,13 @@ class Shell:
         """The process that writes its pid to this file."""
         return self.watch(int(self.wait_for(name)[0]))
 
+    def guardians(self, job):
+        """The relay, the guard and the holdfast process above a job."""
+        found = [job]
+        for _ in range(3):
+            found.append(self.watch(found[-1].parent))
+        return found[1:]
+
     def tree(self):
         return [self.process(name) for name in TREE]
 

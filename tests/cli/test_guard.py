@@ -1,12 +1,16 @@
 """The job never outlives the lock."""
 
+import contextlib
 import os
+import re
 import signal
+import sys
+from pathlib import Path
 
 import pytest
 
 from cli.shell import HOLD, STUBBORN_TREE, TREE_IS_DEAD, assert_fails, finish, wait_for_death
-from harness.process import now
+from harness.process import now, wait_until
 
 
 def test_a_lost_lock_stops_the_whole_tree_even_if_the_job_then_exits_0(shell):
@@ -70,6 +74,93 @@ def test_killing_a_helper_process_stops_the_job_too(shell, generations):
     victim.send(signal.SIGKILL)
     shell.ok("run", "n", "-c", TREE_IS_DEAD)
     assert_fails(finish(holder), 125, "was killed")
+
+
+@pytest.mark.parametrize("order", ["guard first", "relay first", "at once"])
+def test_with_guard_and_relay_both_killed_the_tree_is_dead_before_the_lock_is_free(shell, order):
+    bystander = "sleep 600 >/dev/null 2>&1 & echo $! > bystander"
+    holder = shell.spawn("sh", "-c", f'{bystander}; exec holdfast run n -c "$0"', STUBBORN_TREE)
+    job, *_ = shell.tree()
+    relay, guard, _ = shell.guardians(job)
+    if order == "relay first":
+        relay.send(signal.SIGKILL)
+        wait_for_death([relay])
+        guard.send(signal.SIGKILL)
+    else:
+        # Both are dead before either, or holdfast, can act on the other's death.
+        holder.send_signal(signal.SIGSTOP)
+        wait_until(lambda: shell.watch(holder.pid).stopped, "holdfast to stop")
+        guard.send(signal.SIGSTOP)
+        relay.send(signal.SIGSTOP)
+        for victim in (guard, relay) if order == "guard first" else (relay, guard):
+            with contextlib.suppress(ProcessLookupError):
+                victim.send(signal.SIGKILL)
+        holder.send_signal(signal.SIGCONT)
+    shell.ok("run", "n", "-c", TREE_IS_DEAD)
+    assert_fails(finish(holder), 125, "was killed")
+    assert shell.process("bystander").alive
+
+
+def test_a_relay_that_was_stopped_with_its_group_still_stands_in_for_the_guard(shell):
+    holder = shell.start("run", "n", "-c", STUBBORN_TREE)
+    tree = shell.tree()
+    relay, guard, _ = shell.guardians(tree[0])
+    os.killpg(holder.pid, signal.SIGSTOP)
+    wait_until(lambda: relay.stopped, "the relay to stop")
+    guard.send(signal.SIGKILL)
+    wait_for_death(tree)
+
+
+@pytest.mark.parametrize("holdfast_dies", [False, True])
+def test_a_guard_that_is_stopped_is_continued(shell, holdfast_dies):
+    holder = shell.start("run", "--lease", "2s", "n", "-c", STUBBORN_TREE)
+    _, guard, holdfast = shell.guardians(shell.tree()[0])
+    if holdfast_dies:
+        holdfast.send(signal.SIGSTOP)
+        wait_until(lambda: holdfast.stopped, "holdfast to stop")
+    guard.send(signal.SIGSTOP)
+    if holdfast_dies:
+        holder.kill()
+    else:
+        shell.ok("break", "n", "--force")
+    shell.ok("run", "n", "-c", TREE_IS_DEAD)
+
+
+def test_the_guards_work_does_not_grow_with_the_machines_other_processes(shell):
+    others = 100
+    for _ in range(others):
+        shell.spawn("sleep", "60", stdin=None, stdout=None, stderr=None)
+    holder = shell.start("run", "n", "-c", f"trap 'echo > heard' TERM; echo $$ > job; {HOLD}")
+    _, guard, _ = shell.guardians(shell.process("job"))
+
+    def reads():
+        return int(re.search(r"syscr: (\d+)", Path(f"/proc/{guard.pid}/io").read_text())[1])
+
+    before = reads()
+    holder.kill()
+    shell.wait_for("heard")
+    assert reads() - before < others
+
+
+@pytest.mark.parametrize("session", ["", "setsid"])
+def test_a_daemon_that_forks_each_millisecond_is_dead_before_the_next_starts(shell, session):
+    holder = shell.start("run", "--lease", "2s", "n", "-c", f"hop 1000 {session}; {HOLD}")
+    shell.wait_for("hopping")
+    holder.send_signal(signal.SIGSTOP)
+    shell.ok("run", "n", "flock", "-n", "hopping", "true")
+
+
+def test_the_children_of_any_thread_get_term(shell):
+    job = f"""if True:
+        import signal, subprocess, threading
+        signal.signal(signal.SIGTERM, lambda *_: None)
+        child = "trap 'echo > heard; exit' TERM; echo > started; {HOLD}"
+        threading.Thread(target=subprocess.run, args=[["sh", "-c", child]]).start()
+    """
+    holder = shell.start("run", "--lease", "1h", "n", sys.executable, "-IS", "-c", job)
+    shell.wait_for("started")
+    holder.kill()
+    shell.wait_for("heard")
 
 
 def test_a_tree_that_keeps_forking_is_killed(shell):

@@ -2,8 +2,9 @@
 
 import os
 import sys
+import time
 from pathlib import Path
-from signal import SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGRTMAX, SIGRTMIN, SIGTERM, SIGUSR1
+from signal import SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGRTMAX, SIGRTMIN, SIGSTOP, SIGTERM, SIGUSR1
 
 import pytest
 
@@ -32,6 +33,29 @@ def test_each_signal_reaches_the_job_once(shell, kill, prefix):
         shell.wait_for("signals", count)
     assert not shell.is_free("n")
     assert signals_in_all(shell, holder) == sent
+
+
+@pytest.mark.parametrize("kill", [os.kill, os.killpg])
+def test_no_signal_is_lost_or_repeated_while_the_relay_falls_behind(shell, kill):
+    holder = shell.start("run", "n", *LOG_SIGNALS)
+    relay, *_ = shell.guardians(shell.process("job"))
+    relay.send(SIGSTOP)
+    for _ in range(600):
+        kill(holder.pid, SIGRTMIN)  # these queue, where two USR1 may merge
+    kill(holder.pid, SIGTERM)
+    shell.ok("status", "n")  # time for holdfast to fill the relay's socket
+    relay.send(SIGCONT)
+    assert sorted(signals_in_all(shell, holder)) == [SIGTERM] + [SIGRTMIN] * 600
+
+
+def test_term_arrives_after_600_usr1(shell):
+    holder = shell.start("run", "n", *LOG_SIGNALS)
+    shell.process("job")
+    for _ in range(600):
+        holder.send_signal(SIGUSR1)
+        time.sleep(0.0005)  # or they would merge
+    holder.terminate()
+    assert signals_in_all(shell, holder).count(SIGTERM) == 1
 
 
 def test_term_ends_a_job_that_does_not_catch_it(shell):
