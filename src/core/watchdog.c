@@ -173,6 +173,8 @@ static bool release_orphan(hf_client *client, hfi_time now, hfi_time next_chore)
     hf_status status = now < hold->give_up_at ? hfi_release_claim(hold, &call) : HF_OK;
     note_request(client, now);
     bool again = status == HF_UNAVAILABLE || status == HF_NO_MEMORY || status == HF_CANCELLED;
+    /* A claim that lasts as long as its session would block the lock after access is restored. */
+    again |= status == HF_DENIED && client->store->ops->session_leases;
     if (again)
         add_orphan(hold);
     else
