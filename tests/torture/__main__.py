@@ -17,7 +17,7 @@ from torture.round import run
 
 OUTPUT = ROOT / "build" / "torture"
 STOPPING = threading.Event()  # each process has its own
-ROW = "{:<14}{:>11}{:>7}{:>7}{:>9}{:>9}{:>8}{:>12}"
+ROW = "{:<16}{:>9}{:>7}{:>7}{:>9}{:>9}{:>8}{:>12}"
 
 
 def positive(text):
@@ -36,8 +36,9 @@ def parse_arguments():
     add("--seed", type=int, default=secrets.randbelow(10**6), metavar="N", help="default: random")
     add("--seconds", type=positive, default=30, metavar="S", help="for each store (default: 30)")
     add("--parallel", type=positive, default=1, metavar="N", help="stores at once (default: 1)")
+    add("--fault", action="append", default=[], metavar="KIND", help="inject only these kinds")
     add("--keep", action="store_true", help="keep histories that have no violation too")
-    add("stores", nargs="*", metavar="STORE", help="default: all but mysql")
+    add("stores", nargs="*", metavar="STORE", help="default: all but MySQL's")
     arguments = parser.parse_intermixed_args()
     for name in arguments.stores:
         if name not in DEPLOYMENTS:
@@ -57,7 +58,7 @@ def one_round(name, arguments):
         raise KeyboardInterrupt
     folder = OUTPUT / f"{name}-{arguments.seed}"
     shutil.rmtree(folder, ignore_errors=True)
-    result = run(name, arguments.seed, arguments.seconds, folder)
+    result = run(name, arguments.seed, arguments.seconds, folder, arguments.fault)
     if not result.violations and not arguments.keep:
         shutil.rmtree(folder)
     return result
@@ -76,6 +77,7 @@ def main():
     arguments = parse_arguments()
     names = list(dict.fromkeys(arguments.stores or USUAL))
     options = f"--seed {arguments.seed} --seconds {arguments.seconds}"
+    options += "".join(f" --fault {kind}" for kind in arguments.fault)
     print(f"scripts/torture {options}\n")
     titles = "grants", "jobs", "lost", "writes", "fenced", "faults", "violations"
     print(ROW.format("store", *titles), flush=True)
@@ -85,7 +87,7 @@ def main():
         rounds = {name: pool.submit(one_round, name, arguments) for name in names}
         for name, outcome in rounds.items():
             if error := outcome.exception():
-                print(f"{name:<14}could not be run: {error.__cause__ or error}", flush=True)
+                print(f"{name:<16}could not be run: {error.__cause__ or error}", flush=True)
             else:
                 results[name] = outcome.result()
                 print_row(name, figures(results[name]))

@@ -8,6 +8,7 @@ import bisect
 import heapq
 import itertools
 from collections import defaultdict
+from signal import SIGKILL, SIGTERM
 from typing import NamedTuple
 
 from torture.history import LOCKS, MS, SECOND, promised
@@ -26,7 +27,9 @@ EXPECTED = {
     "read": {"OK", "NOT_FOUND", "FENCED", "UNAVAILABLE"},
     "write": {"OK", "FENCED", "UNAVAILABLE", "IN_DOUBT"},
 }
-EXPECTED_EXITS = {0, 69, 75, 125}
+EXPECTED_EXITS = {"exit": {0, 69, 75, 125}, "stopped": {125, 128 + SIGKILL, 128 + SIGTERM}}
+LOGGING_IN = *LOCKS, "unlock", "read", "write"  # the calls that may need a new connection
+EXIT_DENIED = 77
 
 
 class Violation(NamedTuple):
@@ -120,7 +123,7 @@ def _reads(name, reads, events):
         source = writes.get(read.value)
         if read.value and read.value not in offered:
             yield Violation("fence", "a read gave what nobody wrote", name, [read])
-        elif source and source.status in ("FENCED", "UNAVAILABLE"):
+        elif source and source.status in ("FENCED", "UNAVAILABLE", "DENIED"):
             yield Violation("fence", "a refused write was applied", name, [source, read])
         elif read.value > read.token:
             yield Violation("fence", "a stale token was accepted", name, [source or read, read])
@@ -157,12 +160,28 @@ def abandoned_holds(history):
                 yield Violation("P4", "a hold was renewed for a dead thread", event.name, events)
 
 
+def _rightly_denied(event, history):
+    """The password was not the clients' at some time during the call."""
+    if event.kind == "exit":
+        denied = event.value == EXIT_DENIED
+    else:
+        denied = event.status == "DENIED" and event.kind in LOGGING_IN
+    return denied and any(
+        fault.name == "password" and fault.start <= event.end and event.start <= fault.end
+        for fault in history.faults
+    )
+
+
 def statuses(history):
     for event in history.events:
+        if _rightly_denied(event, history):
+            continue
         if event.kind in EXPECTED and event.status not in EXPECTED[event.kind]:
             promise = "P4" if event.kind in ("trespass", "unlock") else "P5"
             yield Violation(promise, f"{event.kind} gave {event.status}", event.name, [event])
-        elif event.kind == "exit" and event.value not in EXPECTED_EXITS:
+        elif event.kind == "stopped" and event.value == 0:
+            yield Violation("P5", "a job that was told to stop ran to its end", event.name, [event])
+        elif event.kind in EXPECTED_EXITS and event.value not in EXPECTED_EXITS[event.kind]:
             yield Violation("P5", f"holdfast run exited with {event.value}", event.name, [event])
 
 

@@ -17,15 +17,15 @@ from torture.history import clock
 
 WORKER = BIN / "torture-worker"
 
-# As in worker/mix.c: each name, and the mode of most claims on it.
+# As in worker/mix.c: each name, and the mode of most claims on it. Curator's names must be paths.
 NAMES = {
-    "mutex-a": "x",
-    "mutex-b": "x",
-    "rw": "s0",
-    "pool": "s3",
-    "slow-mutex": "x",
-    "slow-pool": "s3",
-    "jobs": "x",
+    "/mutex-a": "x",
+    "/mutex-b": "x",
+    "/rw": "s0",
+    "/pool": "s3",
+    "/slow-mutex": "x",
+    "/slow-pool": "s3",
+    "/jobs": "x",
 }
 
 
@@ -65,6 +65,12 @@ class Client:
         self.env = {**os.environ, **(wall_clock.env if wall_clock else {}), **(env or {})}
         self.command = [WORKER, journal.folder, name, url]
         self.process = None
+        self.awake = threading.Lock()  # held by a storm for as long as it is killed or paused
+
+    def mode_of(self, name):
+        """A layout that lacks the name's mode has it as a mutex."""
+        mode = NAMES[name]
+        return mode if mode in self.env.get("TORTURE_SHARED_MODES", mode) else "x"
 
     def _spawn(self, command, **popen):
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115 (closed by _reap())
@@ -177,9 +183,9 @@ class Jobs(Client):
             self._thread.join()
 
     def _next_job(self):
-        name = self.random.choice(["jobs"] * len(NAMES) + list(NAMES))
-        mode = NAMES[name]
-        longest_ms = {"jobs": 3000, "slow-mutex": 500, "slow-pool": 1500}.get(name, 10)
+        name = self.random.choice(["/jobs"] * len(NAMES) + list(NAMES))
+        mode = self.mode_of(name)
+        longest_ms = {"/jobs": 3000, "/slow-mutex": 500, "/slow-pool": 1500}.get(name, 10)
         flags = {"x": [], "s0": ["--shared"]}.get(mode, ["--limit", mode[1:]])
         run = [HOLDFAST, "run", "--store", self.url, "--wait", "2s", *flags, name, "--"]
         job = ["job", mode, self.random.randrange(longest_ms), self.random.randrange(2)]
@@ -190,7 +196,8 @@ class Jobs(Client):
             name, command = self._next_job()
             start = clock()
             with self._gate:
-                self._spawn(command, stdin=subprocess.DEVNULL, start_new_session=True)
+                nothing = subprocess.DEVNULL
+                self._spawn(command, stdin=nothing, stdout=nothing, start_new_session=True)
             status, errors = self._reap()
             if status not in (-signal.SIGKILL, None):
                 self.journal.note("exit", name, f"{self.name}: {errors}", start, status)

@@ -1,4 +1,4 @@
-"""What can be done to a client or to its link. deployments.py has what is done to servers.
+"""What can be done to a client or to its link. deployments/ has what is done to servers.
 
 A fault is a context manager that strikes on entry and heals on exit. One that waits for a request
 gives a function that says whether it met any.
@@ -6,7 +6,9 @@ gives a function that says whether it met any.
 
 import contextlib
 import itertools
+import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from torture.history import clock
@@ -32,6 +34,25 @@ def between(strike, heal):
         yield
     finally:
         heal()
+
+
+@contextlib.contextmanager
+def repeatedly(action, pause=0.02):
+    """Calls action() again and again, in the background. It gives how many things it struck."""
+    healed = threading.Event()
+
+    def repeat():
+        count = action()
+        while not healed.wait(pause):
+            count += action()
+        return count
+
+    with ThreadPoolExecutor(1) as pool:
+        total = pool.submit(repeat)
+        try:
+            yield total.result
+        finally:
+            healed.set()
 
 
 @contextlib.contextmanager
@@ -63,9 +84,15 @@ def _link_faults(link):
     yield "late-request", lambda: _trap(link, link.hold_request), ABOUT_A_LEASE
 
 
+@contextlib.contextmanager
+def _knock_out(client, strike, heal):
+    with client.awake, between(strike, heal):
+        yield
+
+
 def _client_faults(client):
-    yield "kill", lambda: between(client.kill, client.start), BRIEF
-    yield "pause", lambda: between(client.pause, client.resume), PAST_THE_LEASE
+    yield "kill", lambda: _knock_out(client, client.kill, client.start), BRIEF
+    yield "pause", lambda: _knock_out(client, client.pause, client.resume), PAST_THE_LEASE
     if wall := client.wall_clock:
         for kind, offset in ("clock-ahead", "+1h"), ("clock-behind", "-1h"):
             step = lambda to=offset: between(lambda: wall.set(to), lambda: wall.set("+0"))  # noqa: E731

@@ -21,6 +21,7 @@ The harness adds these:
 
     fault              (NAME is its kind, DETAIL its target)
     exit               the status of a `holdfast run` that was not killed
+    stopped            the same, for one that a fault told to stop
     crash              (NAME died or printed DETAIL)
     stuck              (NAME did not answer)
     residue            (the store still had DETAIL after every client had long been idle)

@@ -12,10 +12,11 @@ from harness.process import PATIENCE, now
 from torture.checker import STARVATION, check
 from torture.clients import NAMES, Jobs, WallClock, Worker
 from torture.deployments import DEPLOYMENTS
-from torture.faults import LEASE, client_faults, inject
+from torture.faults import client_faults, inject
 from torture.history import SECOND, History, Journal
 from torture.report import report
 from torture.schedule import storms
+from torture.signals import SignalledJobs
 
 WORKERS, JOB_LOOPS = 6, 2
 THREADS = 12, 4  # in a worker without a link, and with one
@@ -47,16 +48,15 @@ def _each(function, items):
 
 def _clients(stack, deployment, journal, seed):
     """Half of each kind go through a link of their own, and a third have a clock to step."""
+    env = {"TORTURE_SHARED_MODES": " ".join(deployment.shared_modes)}
     for kind, count in (Worker, WORKERS), (Jobs, JOB_LOOPS):
         for index in range(count):
             name = f"{kind.__name__.lower()}{index + 1}"
             link = deployment.link() if index % 2 else None
-            if link:
-                stack.callback(link.close)
-            url = (link or deployment.store).url(lease=LEASE, timeout=LEASE, **deployment.params)
             wall_clock = WallClock(journal.folder / f"{name}.clock") if index % 3 == 0 else None
             options = {"threads": THREADS[bool(link)]} if kind is Worker else {}
-            client = kind(journal, name, url, seed, link, wall_clock, **options)
+            url = deployment.url(link)
+            client = kind(journal, name, url, seed, link, wall_clock, env, **options)
             stack.callback(client.close)
             yield client.start()
 
@@ -83,6 +83,14 @@ def _probe_all(workers, first):
     return all(_each(lambda share: all(probe(share[0], name) for name in share[1]), shares))
 
 
+def _probe_unopposed(workers, first):
+    """For a layout with no queue, which promises a waiter nothing while others keep asking."""
+    _each(lambda worker: worker.ask("stand-back"), workers)
+    progress = _probe_all(workers, first)
+    _each(lambda worker: worker.ask("go-on"), workers)
+    return progress
+
+
 def look_for_residue(journal, store, worker, patience=PATIENCE):
     """With the clients idle but open. A SQL store is swept by the use of some other name."""
     deadline = now() + patience
@@ -92,7 +100,7 @@ def look_for_residue(journal, store, worker, patience=PATIENCE):
             return
         time.sleep(0.1)
         for _ in range(4):
-            if worker.lock("sweeper", 0):
+            if worker.lock("/sweeper", 0):
                 worker.ask("unlock")
 
 
@@ -100,21 +108,28 @@ def _is_meant_to_stay(item):
     return "record-" in item or "sweeper" in item
 
 
-def _play(stack, deployment, journal, seed, seconds):
+def _play(stack, deployment, journal, seed, seconds, kinds):
     clients = list(_clients(stack, deployment, journal, seed))
     workers = [client for client in clients if isinstance(client, Worker)]
     faults = [fault for client in clients for fault in client_faults(client)]
+    faults += SignalledJobs(journal, "signalled", deployment.url(None), seed).faults()
+    lists = faults, deployment.outages(), deployment.maintenance(workers)
+    lists = [[fault for fault in one if not kinds or fault.kind in kinds] for one in lists]
+    if unknown := set(kinds) - {fault.kind for one in lists for fault in one}:
+        raise LookupError(f"it has no fault called {min(unknown)!r}")
+    probe_all = _probe_all if deployment.serves_in_order else _probe_unopposed
     _each(lambda worker: worker.ask("ping"), workers)
+    probe(workers[0], "/sweeper")  # the store then has its tables or nodes, which some faults need
 
     end = now() + seconds
-    for number, storm in enumerate(storms(seed, faults, deployment.faults())):
+    for number, storm in enumerate(storms(seed, *lists)):
         _each(lambda steps: _run_steps(journal, steps), storm)
-        if not _probe_all(workers, number) or now() >= end:
+        if not probe_all(workers, number) or now() >= end:
             break
 
     _each(lambda client: client.ask("rest") if client in workers else client.close(), clients)
     _probe_all(workers, 0)
-    look_for_residue(journal, deployment.store, workers[0])
+    look_for_residue(journal, deployment, workers[0])
 
 
 def judge(folder):
@@ -131,11 +146,15 @@ def judge(folder):
     )
 
 
-def run(name, seed, seconds, folder):
-    """Leaves the history, and a picture of each kind of violation, in `folder`."""
+def run(name, seed, seconds, folder, kinds=()):
+    """Leaves the history, and a picture of each kind of violation, in `folder`.
+
+    With `kinds`, it injects no other faults.
+    """
+    journal = Journal(folder)
     with contextlib.ExitStack() as stack:
-        deployment = DEPLOYMENTS[name](stack.enter_context(server_folder()))
+        deployment = DEPLOYMENTS[name](stack.enter_context(server_folder()), journal)
         stack.callback(deployment.close)
-        deployment.store.start()
-        _play(stack, deployment, Journal(folder), f"{seed} {name}", seconds)
+        deployment.start()
+        _play(stack, deployment, journal, f"{seed} {name}", seconds, kinds)
     return judge(folder)

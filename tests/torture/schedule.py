@@ -21,16 +21,16 @@ def _deal(faults, chance):
         yield from chance.sample(faults, len(faults))
 
 
-def storms(seed, client_faults, server_faults):
+def storms(seed, client_faults, *server_faults):
     """An endless series. A storm has a list of steps for each target, and they run side by side.
 
-    It has every kind of fault on clients and links, and one on the servers.
+    It has every kind of fault on clients and links, and one from each list of `server_faults`.
     """
     chance = random.Random(seed)
     kinds = defaultdict(list)
     for fault in client_faults:
         kinds[fault.kind].append(fault)
-    decks = [_deal(faults, chance) for faults in (*kinds.values(), server_faults) if faults]
+    decks = [_deal(faults, chance) for faults in (*kinds.values(), *server_faults) if faults]
     while True:
         targets = defaultdict(list)
         for deck in chance.sample(decks, len(decks)):

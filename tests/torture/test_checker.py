@@ -47,6 +47,7 @@ A_FOR_A_SECOND = hold("a", 10, None, 1)
 TWO_OF_TWO = hold("a", 10, 50, 1, mode="s2") + hold("b", 20, 60, 2, mode="s2")
 LONG_WAIT = one("a", 0, "lock", status="BUSY", value=41000, end=41001)
 LATE_ANSWER = one("a", 0, "lock", status="BUSY", value=10, end=30000)
+ROTATION = fault(100, 200, "password", "server")
 
 SOUND = {
     "nothing happened": [],
@@ -67,6 +68,9 @@ SOUND = {
     "a long wait across a fault": LONG_WAIT + fault(15000, 16000, "server-kill", "server"),
     "a late answer from a paused client": LATE_ANSWER + fault(5, 29000, "pause", "a"),
     "a job that was refused": one("harness", 0, "exit", value=75),
+    "a job that stopped when told to": one("harness", 0, "stopped", value=143),
+    "a call denied during a rotation": ROTATION + one("a", 90, "lock", status="DENIED", end=100),
+    "a job denied during a rotation": ROTATION + one("harness", 200, "exit", value=77, end=210),
 }
 
 OVERLAP = "conflicting holds were valid at once"
@@ -133,6 +137,22 @@ UNSOUND = {
     "a late answer": (LATE_ANSWER + fault(5, 29000, "pause", "b"), "a wait outlasted its deadline"),
     "a long wait": (LONG_WAIT, "a waiter starved although all was healed"),
     "a job's odd status": (one("harness", 0, "exit", value=64), "holdfast run exited with 64"),
+    "a job that never heard": (
+        one("harness", 0, "stopped", value=0),
+        "a job that was told to stop ran to its end",
+    ),
+    "a call denied after a rotation": (
+        ROTATION + one("a", 201, "lock", status="DENIED"),
+        "lock gave DENIED",
+    ),
+    "a job denied during another fault": (
+        fault(100, 200, "backup", "server") + one("harness", 150, "exit", value=77),
+        "holdfast run exited with 77",
+    ),
+    "a denied write applied": (
+        A_THEN_B + ROTATION + write("a", 150, 1, "DENIED") + read("b", 300, 2, 1),
+        "a refused write was applied",
+    ),
     "a hang": (one("harness", 0, "stuck"), "a call never returned"),
     "litter": (one("harness", 0, "residue"), "an unused lock was left on the store"),
     "a crash": (one("harness", 0, "crash"), "a client died or printed"),

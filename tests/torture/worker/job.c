@@ -37,12 +37,15 @@ void job_run(const char *url, const char *mode, int64_t length, bool stubborn)
     const char *token = getenv("HOLDFAST_TOKEN");
     if (!name || !token)
         die("a job needs HOLDFAST_NAME and HOLDFAST_TOKEN");
+    signal(SIGUSR1, SIG_IGN);
     if (stubborn)
         slip_away();
     snprintf(turn.name, sizeof turn.name, "%s", name);
     turn.token = strtoll(token, NULL, 10);
     set_mode(&turn, mode);
     note(&turn, "job", HF_OK, now(), 0);
+    puts("started");
+    fflush(stdout);
 
     pthread_t thread;
     if (pthread_create(&thread, NULL, show_life, &turn) != 0 || hf_open(url, &turn.client) != HF_OK)

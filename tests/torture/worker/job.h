@@ -3,8 +3,9 @@
 
 #include "calls.h"
 
-/* Works for `length` under the lock of the `holdfast run` that started this process. A stubborn job
- * works in a child that leaves the session and ignores SIGTERM. */
+/* Works for `length` under the lock of the `holdfast run` that started this process. It prints a
+ * line when it has started, and ignores SIGUSR1. A stubborn job works in a child that leaves the
+ * session and ignores SIGTERM. */
 void job_run(const char *url, const char *mode, int64_t length, bool stubborn);
 
 #endif

@@ -4,11 +4,16 @@
  * The first form contends from THREADS threads, while its main thread obeys lines on stdin and
  * answers each with a status:
  *
- *   ping | lock NAME MODE WAIT_MS | read | write | unlock | rest (the threads stop) */
+ *   ping | lock NAME MODE WAIT_MS | read | write | unlock
+ *   stand-back, go-on   the threads start no more turns; they start them again
+ *   rest                the threads stop
+ *   open PATH           opens the file and closes it */
+#include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "job.h"
 #include "mix.h"
@@ -44,8 +49,12 @@ static hf_status obey(struct turn *turn, char *line, bool *holding)
         return read_record(turn);
     if (strcmp(verb, "write") == 0)
         return write_record(turn);
+    if (strcmp(verb, "open") == 0)
+        return close(open(strsep(&line, "\n"), O_RDONLY | O_CLOEXEC)) == 0 ? HF_OK : HF_NOT_FOUND;
     if (strcmp(verb, "rest") == 0)
         mix_stop();
+    else if (strcmp(verb, "stand-back") == 0 || strcmp(verb, "go-on") == 0)
+        mix_stand_back(*verb == 's');
     else if (strcmp(verb, "ping") != 0)
         die("unknown command");
     return HF_OK;
@@ -56,7 +65,7 @@ static void serve(hf_client *client)
     struct turn turn = {client, .options = HF_LOCK_OPTIONS_INIT};
     bool holding = false;
     setvbuf(stdin, NULL, _IONBF, 0);
-    for (char line[256];;) {
+    for (char line[1024];;) {
         while (holding && poll(&(struct pollfd){.events = POLLIN}, 1, 20) == 0)
             holding = check(&turn);
         if (!fgets(line, sizeof line, stdin))
@@ -81,7 +90,7 @@ int main(int argc, char **argv)
         die("hf_open");
     /* Until it has reached the store, a client may end its waits early. */
     for (hf_status status; (status = hf_ping(client)) != HF_OK; sleep_for(50 * MS))
-        if (status != HF_UNAVAILABLE)
+        if (status != HF_UNAVAILABLE && status != HF_DENIED)
             die("hf_ping");
     mix_start(client, number(argv[4]), (unsigned)number(argv[5]));
     serve(client);

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { THREADS_MAX = 64, SPELL_MS = 250 };
 
@@ -14,8 +15,8 @@ struct target {
 
 /* clients.py has the same names. */
 static const struct target quick[] = {
-    {"mutex-a", "x"}, {"mutex-b", "x"}, {"rw", "s0"}, {"pool", "s3"}};
-static const struct target slow[] = {{"slow-mutex", "x"}, {"slow-pool", "s3"}, {"jobs", "x"}};
+    {"/mutex-a", "x"}, {"/mutex-b", "x"}, {"/rw", "s0"}, {"/pool", "s3"}};
+static const struct target slow[] = {{"/slow-mutex", "x"}, {"/slow-pool", "s3"}, {"/jobs", "x"}};
 
 static struct mixer {
     pthread_t thread;
@@ -26,6 +27,7 @@ static struct mixer {
 } mixers[THREADS_MAX];
 static int mixer_count;
 static atomic_bool stopping;
+static atomic_bool standing_back;
 
 static int below(struct mixer *mixer, int limit)
 {
@@ -45,11 +47,17 @@ static pthread_t spawn(void *(*run)(void *), void *arg)
     return thread;
 }
 
+static bool is_offered(const char *mode)
+{
+    const char *offered = getenv("TORTURE_SHARED_MODES");
+    return !offered || strstr(offered, mode);
+}
+
 static struct turn turn_at(struct mixer *mixer, const struct target *target)
 {
     struct turn turn = {mixer->client, mixer->number, .options = HF_LOCK_OPTIONS_INIT};
     snprintf(turn.name, sizeof turn.name, "%s", target->name);
-    set_mode(&turn, one_in(mixer, 8) ? "x" : target->mode);
+    set_mode(&turn, one_in(mixer, 8) || !is_offered(target->mode) ? "x" : target->mode);
     return turn;
 }
 
@@ -163,7 +171,7 @@ static void brief_turn(struct mixer *mixer, const struct target *target)
 static void one_off_turn(struct mixer *mixer)
 {
     char name[32];
-    snprintf(name, sizeof name, "once-%d", below(mixer, 1 << 30));
+    snprintf(name, sizeof name, "/once-%d", below(mixer, 1 << 30));
     brief_turn(mixer, &(struct target){name, "x"});
 }
 
@@ -223,7 +231,9 @@ static void *mix(void *arg)
     struct mixer *mixer = arg;
     while (!stopping) {
         int choice = below(mixer, 64);
-        if (mixer->number == 1)
+        if (standing_back)
+            sleep_for(10 * MS);
+        else if (mixer->number == 1)
             slow_turn(mixer);
         else if (choice == 0)
             pair_turn(mixer);
@@ -247,6 +257,11 @@ void mix_start(hf_client *client, int threads, unsigned seed)
                                 .seed = seed * THREADS_MAX + (unsigned)mixer_count};
         mixer->thread = spawn(mix, mixer);
     }
+}
+
+void mix_stand_back(bool wanted)
+{
+    standing_back = wanted;
 }
 
 void mix_stop(void)

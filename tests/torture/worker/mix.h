@@ -4,8 +4,12 @@
 
 #include "calls.h"
 
-/* Threads are numbered from 1. The first keeps its holds across renewals; the rest are quick. */
+/* Threads are numbered from 1. The first keeps its holds across renewals; the rest are quick.
+ * If $TORTURE_SHARED_MODES is set, claims in a mode that it does not list are made exclusive. */
 void mix_start(hf_client *client, int threads, unsigned seed);
+
+/* While this is wanted, no thread starts a turn. */
+void mix_stand_back(bool wanted);
 
 /* Lets each thread finish its turn, and waits for it. */
 void mix_stop(void);
