@@ -166,3 +166,31 @@ void hfi_pool_give(struct hfi_pool *pool, void *connection, enum hfi_connection_
     }
     end_turn(pool, state == HFI_CONNECTION_GOOD ? connection : NULL);
 }
+
+bool hfi_pool_is_empty(struct hfi_pool *pool)
+{
+    pthread_mutex_lock(&pool->mutex);
+    bool empty = pool->busy + pool->idle_count == 0;
+    pthread_mutex_unlock(&pool->mutex);
+    return empty;
+}
+
+hf_status hfi_pool_probe(struct hfi_pool *pool, const struct hfi_call *call)
+{
+    hfi_time since;
+    pthread_mutex_lock(&pool->mutex);
+    hf_status status = wait_for_turn(pool, call);
+    bool full = status == HF_OK && pool->busy + pool->idle_count > pool->limit + 1;
+    void *connection = full ? take_idle(pool, &since) : NULL;
+    pthread_mutex_unlock(&pool->mutex);
+    if (status != HF_OK)
+        return status;
+
+    if (connection)
+        pool->ops->close(connection);
+    status = pool->ops->connect(pool, &connection, call);
+    if (status == HF_OK)
+        pool->ops->close(connection);
+    end_turn(pool, NULL);
+    return status;
+}

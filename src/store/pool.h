@@ -52,6 +52,12 @@ HFI_API hf_status hfi_pool_take(struct hfi_pool *pool, void **connection,
 HFI_API void hfi_pool_give(struct hfi_pool *pool, void *connection,
                            enum hfi_connection_state state);
 
+/* Whether the pool has no connection, so that the next one taken will be new. */
+HFI_API bool hfi_pool_is_empty(struct hfi_pool *pool);
+
+/* Waits for its turn, and makes a new connection only to close it. */
+HFI_API hf_status hfi_pool_probe(struct hfi_pool *pool, const struct hfi_call *call);
+
 /* Says that the request on socket `fd` was given up, before giving its connection back. It goes on
  * counting against the limit until it is answered, or `until`. Callers with short waits would
  * otherwise send a slow server more work the slower it gets, and it would never recover. */

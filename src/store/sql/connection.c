@@ -1,19 +1,33 @@
 /* What is the same about every driver's connections. */
 #include <poll.h>
 
-#include "store/sql/sql.h"
+#include "store/sql/address.h"
 
 hf_status hfi_sql_take(struct hfi_pool *pool, struct hfi_sql_connection **connection,
                        const struct hfi_call *call)
 {
-    void *taken;
-    hf_status status = hfi_pool_take(pool, &taken, call);
-    if (status != HF_OK)
-        return status;
-    *connection = taken;
+    for (;;) {
+        void *taken;
+        hf_status status = hfi_pool_take(pool, &taken, call);
+        if (status != HF_OK)
+            return status;
+        *connection = taken;
+        if (!hfi_sql_left_behind(*connection))
+            break;
+        hfi_pool_give(pool, taken, HFI_CONNECTION_SPOILT);
+    }
     (*connection)->pool = pool;
     (*connection)->fault = HFI_SQL_NO_FAULT;
     return HF_OK;
+}
+
+struct hfi_call hfi_sql_share_of(const struct hfi_call *call, size_t parts)
+{
+    struct hfi_call share = *call;
+    hfi_time now = hfi_now();
+    if (call->deadline > now)
+        share.deadline = now + (call->deadline - now) / (int64_t)parts;
+    return share;
 }
 
 /* Only a routine may stay connected after its caller has left, since it ends its own transaction.
@@ -97,7 +111,8 @@ hf_status hfi_sql_fail(struct hfi_sql_connection *connection, enum hfi_sql_fault
         return hfi_no_memory();
     case HFI_SQL_RETRY:
     case HFI_SQL_LOCK_TIMEOUT:
-        /* Only a store that is in use can be contended. */
+    case HFI_SQL_UNCONFIRMED:
+        /* Only a store that is in use can be contended, or commit. */
         hfi_reached(&connection->sql->store);
         return HF_UNAVAILABLE;
     default:

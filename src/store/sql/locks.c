@@ -5,6 +5,10 @@
 #include "store/sql/operations.h"
 #include "store/sql/waiting.h"
 
+static const char granted_source[] =
+#include "granted.sql.inc"
+    ;
+
 /* A claim adds one row at most, so sweeping outruns any number of dying clients. A client's first
  * claim sweeps, since it may be its only one. */
 enum { SWEEP_EVERY = 16, SWEEP_ROWS = 32 };
@@ -30,7 +34,13 @@ static hf_status read_answer(struct hfi_sql *sql, const struct hfi_sql_result *r
     answer->lease_ms = hfi_min(hfi_max(hfi_sql_cell_number(&row[LEASE_LEFT], 0) / 1000, 0),
                                status == HF_OK ? ask->lease_ms : ask->wait_lease_ms);
     if (status == HF_BUSY) {
-        int64_t poll_ms = hfi_sql_poll_ms(sql, claim, detail);
+        struct hfi_sql_waiter *waiter = claim->state;
+        /* A poll may only read its lease, as written by a request that no replica confirmed. With
+         * no lease to count on, the waiter asks for its grant and does not take it from a message.
+         */
+        if (waiter->in_doubt)
+            answer->lease_ms = 0;
+        int64_t poll_ms = hfi_sql_poll_ms(sql, waiter, detail);
         int64_t blocker_ms = hfi_max(hfi_sql_cell_number(&row[BLOCKER_LEFT], 0), 0) / 1000 + 1;
         answer->retry_ms = poll_ms > 0 ? hfi_min(poll_ms, blocker_ms) : blocker_ms;
     }
@@ -41,6 +51,10 @@ hf_status hfi_sql_claim(struct hfi_store *store, struct hfi_claim *claim, const 
                         struct hfi_answer *answer, const struct hfi_call *call)
 {
     struct hfi_sql *sql = (struct hfi_sql *)store;
+    if (ask->queue && !claim->state && !(claim->state = calloc(1, sizeof(struct hfi_sql_waiter))))
+        return hfi_no_memory();
+    struct hfi_sql_waiter *waiter = claim->state;
+    int64_t server = sql->address.server;
     bool sweep = sql->claims_sent++ % SWEEP_EVERY == 0;
     const struct hfi_sql_value values[] = {
         HFI_SQL_NAME(store, claim->name),
@@ -58,12 +72,17 @@ hf_status hfi_sql_claim(struct hfi_store *store, struct hfi_claim *claim, const 
     };
     struct hfi_sql_request request = {.routine = &hfi_sql_routines[HFI_SQL_CLAIM],
                                       HFI_SQL_VALUES(values),
-                                      .columns = CLAIM_COLUMNS};
+                                      .columns = CLAIM_COLUMNS,
+                                      .lease_ms = ask->lease_ms};
     struct hfi_sql_result result;
     hf_status status = hfi_sql_run(store, &request, &result, call);
     if (status == HF_OK)
         status = read_answer(sql, &result, claim, ask, answer);
     hfi_sql_result_free(&result);
+    if (waiter && status == HF_UNAVAILABLE)
+        waiter->in_doubt = true;
+    else if (waiter && (status == HF_BUSY || waiter->server || waiter->in_doubt))
+        waiter->server = server ? server : sql->address.server;
     return status;
 }
 
@@ -96,7 +115,8 @@ hf_status hfi_sql_revoke(struct hfi_store *store, const char *name, int64_t toke
     const struct hfi_sql_value values[] = {HFI_SQL_NAME(store, name), hfi_sql_number(token),
                                            hfi_sql_number(now)};
     struct hfi_sql_request request = {.routine = &hfi_sql_routines[HFI_SQL_REVOKE],
-                                      HFI_SQL_VALUES(values)};
+                                      HFI_SQL_VALUES(values),
+                                      .confirm_reads = true};
     return run_for_outcome(store, request, call);
 }
 
@@ -112,13 +132,42 @@ static hf_status read_renewals(const struct hfi_sql_cell *letters, struct hfi_re
     return HF_OK;
 }
 
+/* The routine extends a claim whether or not it is granted. After a failover, a claim that queued
+ * may be back behind a holder that only the old server had removed. */
+static hf_status check_grant(struct hfi_sql *sql, struct hfi_renewal *renewal,
+                             const struct hfi_call *call)
+{
+    enum { GRANTED = 1, COLUMNS };
+    struct hfi_sql_waiter *waiter = renewal->claim->state;
+    int64_t server = sql->address.server;
+    if (renewal->result != HF_OK || !waiter || !waiter->server || waiter->server == server)
+        return HF_OK;
+    const struct hfi_sql_value values[] = {hfi_sql_string(HFI_SQL_BYTES, sql->store.space),
+                                           hfi_sql_string(HFI_SQL_BYTES, renewal->claim->name),
+                                           hfi_sql_number(renewal->claim->token)};
+    struct hfi_sql_request request = {
+        .query = granted_source, HFI_SQL_VALUES(values), .columns = COLUMNS};
+    struct hfi_sql_result result;
+    hf_status status = hfi_sql_run(&sql->store, &request, &result, call);
+    if (status != HF_OK)
+        renewal->result = HF_UNAVAILABLE;
+    else if (!hfi_sql_row(&result, 0)[GRANTED].data)
+        renewal->result = HF_LOST;
+    else
+        waiter->server = server;
+    hfi_sql_result_free(&result);
+    return status;
+}
+
 hf_status hfi_sql_renew(struct hfi_store *store, struct hfi_renewal *renewals, size_t count,
                         const struct hfi_call *call)
 {
     struct hfi_sql_text names = {0};
     struct hfi_sql_text holds = {0};
+    int64_t shortest_ms = HF_LEASE_MAX_MS;
     for (size_t i = 0; i < count; i++) {
         const struct hfi_claim *claim = renewals[i].claim;
+        shortest_ms = hfi_min(shortest_ms, hfi_max(renewals[i].lease_ms, HF_LEASE_MIN_MS));
         hfi_sql_add(&names, "%s", claim->name);
         hfi_sql_add(&holds, "%s%019" PRId64 "%010" PRId64 "%03zu", claim->id, claim->token,
                     hfi_max(renewals[i].lease_ms, 0), strlen(claim->name));
@@ -130,7 +179,8 @@ hf_status hfi_sql_renew(struct hfi_store *store, struct hfi_renewal *renewals, s
     };
     struct hfi_sql_request request = {.routine = &hfi_sql_routines[HFI_SQL_RENEW],
                                       HFI_SQL_VALUES(values),
-                                      .columns = OUTCOME + 1};
+                                      .columns = OUTCOME + 1,
+                                      .lease_ms = shortest_ms};
     struct hfi_sql_result result = {0};
     hf_status status = names.failed || holds.failed ? hfi_no_memory()
                                                     : hfi_sql_run(store, &request, &result, call);
@@ -139,5 +189,9 @@ hf_status hfi_sql_renew(struct hfi_store *store, struct hfi_renewal *renewals, s
     hfi_sql_result_free(&result);
     free(names.data);
     free(holds.data);
+    for (size_t i = 0; i < count; i++) {
+        hf_status checked = check_grant((struct hfi_sql *)store, &renewals[i], call);
+        status = status == HF_OK ? checked : status;
+    }
     return status;
 }

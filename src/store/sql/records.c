@@ -17,10 +17,12 @@ static hf_status write_record(struct hfi_store *store, const char *action,
         hfi_sql_number(write->expected),
         hfi_sql_number(write->fence),
     };
+    bool only_fence = strcmp(action, "fence") == 0;
     struct hfi_sql_request request = {.routine = &hfi_sql_routines[HFI_SQL_WRITE],
                                       HFI_SQL_VALUES(values),
                                       .columns = COLUMNS,
-                                      .once = strcmp(action, "fence") != 0};
+                                      .once = !only_fence,
+                                      .confirm_reads = only_fence};
     struct hfi_sql_result result;
     hf_status status = hfi_sql_run(store, &request, &result, call);
     if (status != HF_OK)

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "store/sql/address.h"
+
 enum { LONGEST_PAUSE_MS = 50 };
 
 static const char tables_source[] =
@@ -46,6 +48,7 @@ static hf_status attempt(struct hfi_sql_connection *connection,
     if (request->routine) {
         hfi_count_round_trip(&connection->sql->store);
         connection->routine_sent = hfi_now();
+        connection->confirm_reads = request->confirm_reads;
         status = driver->call(connection, request->routine, request->values, request->count, result,
                               call);
         connection->routine_sent = 0;
@@ -114,7 +117,7 @@ static hf_status run_on(struct hfi_sql_connection *connection,
     bool installed = false;
     for (unsigned conflicts = 0;;) {
         hf_status status = attempt(connection, request, result, call);
-        if (connection->fault == HFI_SQL_LOST && request->once)
+        if (hfi_sql_in_doubt(connection) && request->once)
             return HF_IN_DOUBT;
         if (connection->fault == HFI_SQL_NO_TABLE || connection->fault == HFI_SQL_NO_COLUMN) {
             if (installed)
@@ -138,8 +141,11 @@ hf_status hfi_sql_run(struct hfi_store *store, const struct hfi_sql_request *req
                       struct hfi_sql_result *result, const struct hfi_call *call)
 {
     *result = (struct hfi_sql_result){0};
+    struct hfi_sql *sql = (struct hfi_sql *)store;
+    hfi_sql_check_address(sql, &sql->pool, request->lease_ms ? request->lease_ms : store->lease_ms,
+                          call);
     struct hfi_sql_connection *connection;
-    hf_status status = hfi_sql_take(&((struct hfi_sql *)store)->pool, &connection, call);
+    hf_status status = hfi_sql_take(&sql->pool, &connection, call);
     if (status != HF_OK)
         return status;
     status = run_on(connection, request, result, call);

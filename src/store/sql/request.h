@@ -12,6 +12,10 @@ struct hfi_sql_request {
     size_t count;
     size_t columns; /* of the result, whose first is the stored format */
     bool once;      /* it must not apply twice, so a lost reply is HF_IN_DOUBT */
+    /* The routine waits for a synchronous replica even if it changes nothing: it may have found the
+     * change made by an earlier request, which was never confirmed. */
+    bool confirm_reads;
+    int64_t lease_ms; /* the shortest that it grants or extends; 0 for the client's own */
 };
 
 /* Sets `values` and `count` in a request's initializer. */

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "store/sql/address.h"
 #include "store/sql/operations.h"
 
 /* A wait for a locked row is cut into slices, so that a silent server is noticed and an abandoned
@@ -182,7 +183,10 @@ static hf_status commit(struct attempt *attempt, struct statement *statement,
 {
     call.cancel = NULL;
     hf_status status = run(attempt, statement, result, &call);
-    return attempt->connection->fault == HFI_SQL_LOST ? HF_IN_DOUBT : status;
+    const struct hfi_sql_driver *driver = attempt->sql->driver;
+    if (status == HF_OK && driver->confirm && (!result || result->affected > 0))
+        return driver->confirm(attempt->connection, &call) == HF_OK ? HF_OK : HF_IN_DOUBT;
+    return hfi_sql_in_doubt(attempt->connection) ? HF_IN_DOUBT : status;
 }
 
 static hf_status write_row(struct attempt *attempt)
@@ -215,7 +219,9 @@ static hf_status write_row(struct attempt *attempt)
 static hf_status take_connection(struct attempt *attempt)
 {
     struct hfi_call call = plain_call(attempt);
-    return hfi_sql_take(&attempt->sql->user_pool, &attempt->connection, &call);
+    struct hfi_sql *sql = attempt->sql;
+    hfi_sql_check_address(sql, &sql->user_pool, sql->store.lease_ms, &call);
+    return hfi_sql_take(&sql->user_pool, &attempt->connection, &call);
 }
 
 static void give_connection(struct attempt *attempt)

@@ -22,6 +22,7 @@ enum hfi_sql_fault {
     HFI_SQL_DENIED,       /* HF_DENIED */
     HFI_SQL_NO_MEMORY,    /* HF_NO_MEMORY */
     HFI_SQL_AILING,       /* HF_UNAVAILABLE: the database is full, or short of something else */
+    HFI_SQL_UNCONFIRMED,  /* HF_UNAVAILABLE: it committed, but a replica may not have it */
     /* After these the connection is of no more use. */
     HFI_SQL_READ_ONLY, /* HF_UNAVAILABLE: a replica */
     HFI_SQL_UNSENT,    /* HF_UNAVAILABLE: the connection failed before the statement left */
@@ -35,6 +36,8 @@ struct hfi_sql_connection {
     enum hfi_sql_fault fault; /* of the latest statement */
     hfi_time routine_sent;    /* 0 unless a routine is running */
     bool abandoned;           /* by its caller, before the server was overdue */
+    bool confirm_reads;       /* as in the running routine's request */
+    int64_t server;           /* see address.h */
 };
 
 struct hfi_sql_macro {
@@ -58,6 +61,9 @@ struct hfi_sql_driver {
     hf_status (*call)(struct hfi_sql_connection *connection, const struct hfi_sql_routine *routine,
                       const struct hfi_sql_value *values, size_t count,
                       struct hfi_sql_result *result, const struct hfi_call *call);
+    /* After a statement that committed a change, fails if a synchronous replica may lack it. NULL
+     * if query() itself would have failed, as call() always must. */
+    hf_status (*confirm)(struct hfi_sql_connection *connection, const struct hfi_call *call);
     bool (*in_transaction)(struct hfi_sql_connection *connection);
     /* Rewrites a SELECT or UPDATE, written up to the end of its WHERE clause, to wait about `ms`
      * for a row lock, which is a second at most. NULL if the call's deadline does that. */
@@ -90,6 +96,11 @@ struct hfi_sql {
     atomic_uint claims_sent;
     atomic_size_t host; /* the one to try first */
     struct {
+        _Atomic int64_t server;   /* of the newest connection */
+        _Atomic hfi_time checked; /* when one was last tried, starting from the first host */
+        atomic_bool checking;
+    } address;
+    struct {
         atomic_bool started;
         atomic_bool listening;
         pthread_t thread;
@@ -101,6 +112,15 @@ struct hfi_sql {
 
 hf_status hfi_sql_take(struct hfi_pool *pool, struct hfi_sql_connection **connection,
                        const struct hfi_call *call);
+
+/* An equal part of the time that is left, so that a silent server leaves some for what follows. */
+struct hfi_call hfi_sql_share_of(const struct hfi_call *call, size_t parts);
+
+/* Whether the latest statement may have applied although it failed. */
+static inline bool hfi_sql_in_doubt(const struct hfi_sql_connection *connection)
+{
+    return connection->fault == HFI_SQL_LOST || connection->fault == HFI_SQL_UNCONFIRMED;
+}
 
 /* For the drivers: hfi_wait_fd() on the connection's socket. */
 hf_status hfi_sql_wait(struct hfi_sql_connection *connection, int fd, short events,

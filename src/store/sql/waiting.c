@@ -1,9 +1,6 @@
 #include "store/sql/waiting.h"
 
-#include <stdlib.h>
-
 #include "core/process.h"
-#include "store/sql/pace.h"
 
 enum { LONGEST_PAUSE_MS = 2000 };
 
@@ -54,18 +51,13 @@ void hfi_sql_stop_listening(struct hfi_sql *sql)
     hf_cancel_free(sql->listener.stop);
 }
 
-int64_t hfi_sql_poll_ms(struct hfi_sql *sql, struct hfi_claim *claim, int64_t ahead)
+int64_t hfi_sql_poll_ms(struct hfi_sql *sql, struct hfi_sql_waiter *waiter, int64_t ahead)
 {
     if (sql->listener.listening)
         return sql->driver->listening_retry_ms;
     start_listener(sql);
     hfi_time now = hfi_now();
-    struct hfi_sql_arrival *arrival = claim->state;
-    if (!arrival) {
-        claim->state = arrival = malloc(sizeof *arrival);
-        if (!arrival)
-            return 0;
-        *arrival = (struct hfi_sql_arrival){now, ahead};
-    }
-    return hfi_jitter(hfi_sql_pause_ms(*arrival, now, ahead));
+    if (waiter->arrival.time == 0)
+        waiter->arrival = (struct hfi_sql_arrival){now, ahead};
+    return hfi_jitter(hfi_sql_pause_ms(waiter->arrival, now, ahead));
 }

@@ -4,8 +4,10 @@
 #include <netinet/tcp.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <uthash.h>
 
 #include "store/net.h"
+#include "store/sql/address.h"
 #include "store/sql/mysql/driver.h"
 
 enum { DEFAULT_PORT = 3306, LARGEST_ROW = 64 << 20 };
@@ -91,8 +93,10 @@ static hf_status log_in(struct hfi_mysql_connection *connection, const char *hos
     struct hfi_mysql_io io;
     hfi_mysql_enter(&io, connection, call);
     hf_status status = HF_OK;
+    unsigned long flags = CLIENT_FOUND_ROWS | CLIENT_MULTI_RESULTS |
+                          (connection->for_user ? 0 : CLIENT_MULTI_STATEMENTS);
     if (!mysql_real_connect(db, host, url->user, url->password, url->path + 1, (unsigned)port,
-                            mysql->socket, CLIENT_FOUND_ROWS | CLIENT_MULTI_RESULTS))
+                            mysql->socket, flags))
         status = hfi_mysql_fail(&io, mysql_errno(db), mysql_error(db));
     hfi_mysql_leave(&io);
     if (status != HF_OK)
@@ -105,15 +109,44 @@ static hf_status log_in(struct hfi_mysql_connection *connection, const char *hos
     return HF_OK;
 }
 
+/* The server's id is a hash of these variables. So turning semi-synchronous replication on or off
+ * changes it, which replaces the connections that believe otherwise. */
+static hf_status identify_server(struct hfi_mysql_connection *connection,
+                                 const struct hfi_call *call)
+{
+    struct hfi_sql_connection *base = &connection->base;
+    struct hfi_sql_result variables;
+    hf_status status = hfi_sql_query(
+        base,
+        "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('hostname', 'port', 'server_id', "
+        "'read_only', 'innodb_read_only', 'rpl_semi_sync_master_enabled', "
+        "'rpl_semi_sync_source_enabled')",
+        NULL, 0, &variables, call);
+    int64_t server = 1;
+    connection->semi_synchronous = false;
+    for (size_t i = 0; variables.columns == 2 && i < variables.rows; i++) {
+        const struct hfi_sql_cell *row = hfi_sql_row(&variables, i);
+        if (!row[0].data || !row[1].data || strcmp(row[1].data, "OFF") == 0)
+            continue;
+        if (strstr(row[0].data, "read_only"))
+            status = hfi_sql_fail(base, HFI_SQL_READ_ONLY, "the server is read-only");
+        connection->semi_synchronous |= strstr(row[0].data, "semi_sync") != NULL;
+        unsigned hash;
+        HASH_FNV(row[1].data, row[1].size, hash);
+        server += hash;
+    }
+    hfi_sql_result_free(&variables);
+    if (status == HF_OK && connection->semi_synchronous)
+        status = hfi_mysql_count_unacknowledged(base, &connection->unacknowledged, call);
+    if (status == HF_OK)
+        hfi_sql_found_server(base, server);
+    return status;
+}
+
 static hf_status start_session(struct hfi_mysql_connection *connection, const struct hfi_call *call)
 {
     struct hfi_sql_connection *base = &connection->base;
-    struct hfi_sql_result replica;
-    hf_status status = hfi_sql_query(base, "SELECT 1 FROM DUAL WHERE " HFI_MYSQL_READ_ONLY, NULL, 0,
-                                     &replica, call);
-    if (replica.rows > 0)
-        status = hfi_sql_fail(base, HFI_SQL_READ_ONLY, "the server is read-only");
-    hfi_sql_result_free(&replica);
+    hf_status status = identify_server(connection, call);
     if (status != HF_OK)
         return status;
     return hfi_sql_query(base,

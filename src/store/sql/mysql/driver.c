@@ -99,8 +99,11 @@ static hf_status call_routine(struct hfi_sql_connection *connection,
     hfi_sql_add(&text, "CALL %s", routine->name);
     hfi_sql_add_arguments(&text, values, count, (struct hfi_sql_hex){"x'", "'"});
     hf_status status = hfi_sql_text_status(&text);
+    bool confirmed = ((struct hfi_mysql_connection *)connection)->semi_synchronous &&
+                     routine->id != HFI_SQL_RELEASE;
     if (status == HF_OK)
-        status = hfi_mysql_query(connection, text.data, NULL, 0, result, call);
+        status = confirmed ? hfi_mysql_call_confirmed(connection, &text, result, call)
+                           : hfi_mysql_query(connection, text.data, NULL, 0, result, call);
     /* The procedure goes on after its commit, so a server's time limit proves no rollback. */
     if (connection->fault == HFI_SQL_LOCK_TIMEOUT)
         connection->fault = HFI_SQL_LOST;
@@ -181,6 +184,7 @@ static const struct hfi_sql_driver driver = {
     .macros = macros,
     .query = hfi_mysql_query,
     .call = call_routine,
+    .confirm = hfi_mysql_confirm,
     .in_transaction = in_transaction,
     .limit_wait = limit_wait,
     .define = define,

@@ -12,6 +12,8 @@
 #define HFI_MYSQL_READ_ONLY                                                                        \
     "CONCAT(@@global.read_only, @@global.innodb_read_only) NOT REGEXP '^(0|OFF)+$'"
 
+#define HFI_MYSQL_UNACKNOWLEDGED "SHOW GLOBAL STATUS LIKE 'Rpl_semi_sync_%_no_tx'"
+
 enum hfi_mysql_tls {
     HFI_MYSQL_DISABLED,
     HFI_MYSQL_PREFERRED,
@@ -27,6 +29,7 @@ struct hfi_mysql {
     const char *ca;
     const char *certificate;
     const char *key;
+    _Atomic int64_t unacknowledged; /* the server's count of such commits, as last read */
 };
 
 struct hfi_mysql_connection {
@@ -35,6 +38,8 @@ struct hfi_mysql_connection {
     bool for_user;
     bool connected;
     bool encrypted;
+    bool semi_synchronous;
+    int64_t unacknowledged; /* the store's, when the latest statement was sent */
 };
 
 /* A stretch of calls into the client library, whose waits then keep to the call. */
@@ -69,6 +74,19 @@ void hfi_mysql_close(void *connection);
 hf_status hfi_mysql_query(struct hfi_sql_connection *connection, const char *statement,
                           const struct hfi_sql_value *values, size_t count,
                           struct hfi_sql_result *result, const struct hfi_call *call);
+/* Runs several statements, of which two give rows. Only a connection for locks can. */
+hf_status hfi_mysql_query_two(struct hfi_sql_connection *connection, const char *statements,
+                              struct hfi_sql_result *first, struct hfi_sql_result *second,
+                              const struct hfi_call *call);
+
+/* replication.c */
+
+hf_status hfi_mysql_count_unacknowledged(struct hfi_sql_connection *connection, int64_t *count,
+                                         const struct hfi_call *call);
+hf_status hfi_mysql_confirm(struct hfi_sql_connection *connection, const struct hfi_call *call);
+/* Runs the CALL in `text` and confirms it, in one message. */
+hf_status hfi_mysql_call_confirmed(struct hfi_sql_connection *connection, struct hfi_sql_text *text,
+                                   struct hfi_sql_result *result, const struct hfi_call *call);
 
 /* health.c */
 

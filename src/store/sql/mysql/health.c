@@ -1,9 +1,10 @@
 /* The settings of a MySQL or MariaDB server that bear on the promises. */
 #include "store/sql/mysql/driver.h"
 
-static const char semi_synchronous[] =
-    "SHOW GLOBAL STATUS WHERE Value = 'ON' AND Variable_name IN "
-    "('Rpl_semi_sync_master_status', 'Rpl_semi_sync_source_status')";
+/* MariaDB and MySQL's older plugin say "master" and "slave" for "source" and "replica". */
+#define SEMI_SYNC(what, name)                                                                      \
+    "SHOW GLOBAL " what " WHERE Variable_name REGEXP '^[Rr]pl_semi_sync_(master|source)_" name "$" \
+                                                                                               "'"
 
 static const struct hfi_sql_check checks[] = {
     {"SELECT 1 FROM DUAL WHERE @@global.innodb_flush_log_at_trx_commit NOT IN (1, 3)",
@@ -28,15 +29,37 @@ static const struct hfi_sql_check asynchronous_checks[] = {
     {NULL, NULL, NULL},
 };
 
+static const struct hfi_sql_check semi_synchronous_checks[] = {
+    {SEMI_SYNC("STATUS", "status") " AND Value = 'OFF'",
+     "semi-synchronous replication has fallen back to asynchronous, so no lock is granted or "
+     "renewed",
+     "bring a replica back, or to do without one turn off rpl_semi_sync_master_enabled (MySQL: "
+     "rpl_semi_sync_source_enabled)"},
+    {SEMI_SYNC("VARIABLES", "wait_point") " AND Value = 'AFTER_COMMIT'",
+     "the semi-synchronous wait point is AFTER_COMMIT, so others can read a write that a failover "
+     "then forgets",
+     "set rpl_semi_sync_master_wait_point (MySQL: rpl_semi_sync_source_wait_point) to AFTER_SYNC"},
+    {SEMI_SYNC("VARIABLES", "timeout") " AND Value + 0 < 86400000",
+     "the semi-synchronous timeout is under a day, and after it the server commits what no replica "
+     "has",
+     "set rpl_semi_sync_master_timeout (MySQL: rpl_semi_sync_source_timeout) to 4294967295"},
+    {SEMI_SYNC("VARIABLES", "wait_no_(slave|replica)") " AND Value = 'OFF'",
+     "semi-synchronous replication stops waiting when its replicas disconnect, and the server then "
+     "commits what no replica has",
+     "turn on rpl_semi_sync_master_wait_no_slave (MySQL: rpl_semi_sync_source_wait_no_replica)"},
+    {"SELECT 1 FROM DUAL WHERE NOT (@@log_bin AND @@sql_log_bin)",
+     "semi-synchronous replication is on, but holdfast's writes are not logged, so no replica gets "
+     "them",
+     "turn on log_bin and sql_log_bin"},
+    {NULL, NULL, NULL},
+};
+
 hf_status hfi_mysql_diagnose(struct hfi_sql_connection *connection, hf_warning_fn warn, void *arg,
                              const struct hfi_call *call)
 {
-    struct hfi_sql_result waits_for_replica = {0};
+    const struct hfi_sql_check *replication =
+        ((struct hfi_mysql_connection *)connection)->semi_synchronous ? semi_synchronous_checks
+                                                                      : asynchronous_checks;
     hf_status status = hfi_sql_run_checks(connection, checks, warn, arg, call);
-    if (status == HF_OK)
-        status = hfi_sql_query(connection, semi_synchronous, NULL, 0, &waits_for_replica, call);
-    if (status == HF_OK && waits_for_replica.rows == 0)
-        status = hfi_sql_run_checks(connection, asynchronous_checks, warn, arg, call);
-    hfi_sql_result_free(&waits_for_replica);
-    return status;
+    return status == HF_OK ? hfi_sql_run_checks(connection, replication, warn, arg, call) : status;
 }

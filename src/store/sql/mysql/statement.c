@@ -36,9 +36,10 @@ static bool add_text_rows(struct hfi_sql_result *result, MYSQL_RES *rows)
     return added;
 }
 
-/* A CALL gives its rows, and then its status as a second result. */
+/* A CALL gives its rows, and then its status as a result without any. `next`, which may be NULL,
+ * takes the second set of rows. */
 static hf_status run_text(const struct hfi_mysql_io *io, const char *text,
-                          struct hfi_sql_result *result)
+                          struct hfi_sql_result *result, struct hfi_sql_result *next)
 {
     MYSQL *db = io->connection->db;
     int error = mysql_real_query(db, text, strlen(text));
@@ -46,7 +47,8 @@ static hf_status run_text(const struct hfi_mysql_io *io, const char *text,
         MYSQL_RES *rows = mysql_store_result(db);
         if (!rows && mysql_field_count(db) > 0)
             break;
-        bool added = !rows || result->columns > 0 || add_text_rows(result, rows);
+        struct hfi_sql_result *into = next && result->columns > 0 ? next : result;
+        bool added = !rows || into->columns > 0 || add_text_rows(into, rows);
         mysql_free_result(rows);
         if (!added)
             return hfi_sql_lose_reply(&io->connection->base);
@@ -142,7 +144,7 @@ static hf_status refuse_mangled(const struct hfi_mysql_io *io)
 {
     enum { LEVEL, CODE, MESSAGE, COLUMNS };
     struct hfi_sql_result warnings = {0};
-    hf_status status = run_text(io, "SHOW WARNINGS", &warnings);
+    hf_status status = run_text(io, "SHOW WARNINGS", &warnings, NULL);
     for (size_t i = 0; status == HF_OK && warnings.columns == COLUMNS && i < warnings.rows; i++) {
         const struct hfi_sql_cell *row = hfi_sql_row(&warnings, i);
         if (hfi_sql_cell_number(&row[CODE], 0) == ER_TRUNCATED_WRONG_VALUE && row[MESSAGE].data)
@@ -172,14 +174,33 @@ static hf_status run_bound(const struct hfi_mysql_io *io, const char *statement,
     return status;
 }
 
+static void enter(struct hfi_mysql_io *io, struct hfi_sql_connection *base,
+                  const struct hfi_call *call)
+{
+    struct hfi_mysql_connection *connection = (struct hfi_mysql_connection *)base;
+    connection->unacknowledged = ((struct hfi_mysql *)base->sql)->unacknowledged;
+    hfi_mysql_enter(io, connection, call);
+}
+
 hf_status hfi_mysql_query(struct hfi_sql_connection *connection, const char *statement,
                           const struct hfi_sql_value *values, size_t count,
                           struct hfi_sql_result *result, const struct hfi_call *call)
 {
     struct hfi_mysql_io io;
-    hfi_mysql_enter(&io, (struct hfi_mysql_connection *)connection, call);
-    hf_status status =
-        count > 0 ? run_bound(&io, statement, values, result) : run_text(&io, statement, result);
+    enter(&io, connection, call);
+    hf_status status = count > 0 ? run_bound(&io, statement, values, result)
+                                 : run_text(&io, statement, result, NULL);
+    hfi_mysql_leave(&io);
+    return status;
+}
+
+hf_status hfi_mysql_query_two(struct hfi_sql_connection *connection, const char *statements,
+                              struct hfi_sql_result *first, struct hfi_sql_result *second,
+                              const struct hfi_call *call)
+{
+    struct hfi_mysql_io io;
+    enter(&io, connection, call);
+    hf_status status = run_text(&io, statements, first, second);
     hfi_mysql_leave(&io);
     return status;
 }

@@ -6,11 +6,13 @@
 #include "store/net.h"
 #include "store/sql/postgres/postgres.h"
 
-/* By default libpq prints notices. */
-static void ignore_notice(void *arg, const char *message)
+/* A commit whose wait for a standby is cancelled succeeds, with a warning. That has no code of its
+ * own and its text is translated, so it is known by where it was raised. */
+static void receive_notice(void *arg, const PGresult *notice)
 {
-    (void)arg;
-    (void)message;
+    const char *function = PQresultErrorField(notice, PG_DIAG_SOURCE_FUNCTION);
+    if (function && strcmp(function, "SyncRepWaitForLSN") == 0)
+        ((struct hfi_postgres_connection *)arg)->unconfirmed = true;
 }
 
 /* libpq has no codes for a failure to connect, but a verbose message quotes the server's. */
@@ -70,7 +72,7 @@ static hf_status dial(struct hfi_sql_connection *base, const struct hfi_host *ho
     PGconn *pg = connection->pg = PQconnectStartParams(options.keys, options.values, false);
     if (!pg)
         return hfi_no_memory();
-    PQsetNoticeProcessor(pg, ignore_notice, NULL);
+    PQsetNoticeReceiver(pg, receive_notice, connection);
     PQsetErrorVerbosity(pg, PQERRORS_VERBOSE);
     for (PostgresPollingStatusType next = PGRES_POLLING_WRITING; next != PGRES_POLLING_OK;
          next = PQconnectPoll(pg)) {
@@ -81,7 +83,10 @@ static hf_status dial(struct hfi_sql_connection *base, const struct hfi_host *ho
         if (status != HF_OK)
             return hfi_fail_in(status, "connect");
     }
-    return PQsetnonblocking(pg, true) == 0 ? HF_OK : hfi_fail_in(fail_to_connect(base), "connect");
+    hf_status status = PQsetnonblocking(pg, true) == 0
+                           ? hfi_postgres_check_session(base, true, call)
+                           : fail_to_connect(base);
+    return status == HF_OK ? HF_OK : hfi_fail_in(status, "connect");
 }
 
 hf_status hfi_postgres_connect(struct hfi_pool *pool, void **connection,
@@ -92,6 +97,7 @@ hf_status hfi_postgres_connect(struct hfi_pool *pool, void **connection,
     if (!made)
         return hfi_no_memory();
     made->base.sql = &postgres->sql;
+    made->base.pool = pool;
     hf_status status =
         postgres->host_count == 0 || postgres->has_address
             ? dial(&made->base, postgres->hosts, NULL, call)

@@ -6,9 +6,14 @@
 #include "store/sql/request.h"
 
 static const struct hfi_sql_macro macros[] = {
-    /* The lock's number is "holdfast" in ASCII. */
-    {"begin_script", "BEGIN ISOLATION LEVEL READ COMMITTED;\n"
-                     "SELECT pg_advisory_xact_lock(7525352680829580148);"},
+    /* The lock's number is "holdfast" in ASCII. Tables that exist keep their schema, since new
+     * ones in an earlier schema of the search_path would hide them. */
+    {"begin_script",
+     "BEGIN ISOLATION LEVEL READ COMMITTED;\n"
+     "SELECT pg_advisory_xact_lock(7525352680829580148);\n"
+     "SELECT set_config('search_path', CAST(CAST(relnamespace AS regnamespace) AS TEXT), true)\n"
+     "    FROM pg_class WHERE oid = COALESCE(to_regclass('holdfast_buckets'),\n"
+     "        to_regclass('holdfast_claims'), to_regclass('holdfast_records'));"},
     {"end_script", "COMMIT;"},
     {"end", ";"},
     {"name_type", "BYTEA"},
@@ -99,15 +104,23 @@ static hf_status split_record(const struct hfi_sql_result *whole, struct hfi_sql
     return added ? HF_OK : hfi_no_memory();
 }
 
-/* The routines need each statement to see what was committed while they waited for their bucket. */
+/* The routines need each statement to see what was committed while they waited for their bucket.
+ * Whatever the role's settings, the commit waits for a synchronous standby unless the routine says
+ * otherwise, and the warning that it stopped waiting is sent. */
 static hf_status call_routine(struct hfi_sql_connection *connection,
                               const struct hfi_sql_routine *routine,
                               const struct hfi_sql_value *values, size_t count,
                               struct hfi_sql_result *result, const struct hfi_call *call)
 {
     struct hfi_sql_text text = {0};
-    hfi_sql_add(&text, "SET TRANSACTION ISOLATION LEVEL READ COMMITTED;SELECT %s", routine->name);
+    hfi_sql_add(&text,
+                "SET TRANSACTION ISOLATION LEVEL READ COMMITTED;SET LOCAL synchronous_commit = on;"
+                "SET LOCAL client_min_messages = warning;SELECT %s",
+                routine->name);
     hfi_sql_add_arguments(&text, values, count, (struct hfi_sql_hex){"E'\\\\x", "'"});
+    if (connection->confirm_reads) /* locking the bucket has given the commit something to log */
+        hfi_sql_add(&text, ";SELECT set_config('synchronous_commit', 'on', true)"
+                           " WHERE current_setting('synchronous_standby_names') <> ''");
     hf_status status = hfi_sql_text_status(&text);
     struct hfi_sql_result whole = {0};
     if (status == HF_OK)
@@ -124,17 +137,23 @@ static bool in_transaction(struct hfi_sql_connection *connection)
     return PQtransactionStatus(hfi_postgres_of(connection)) != PQTRANS_IDLE;
 }
 
-/* A SET would need a transaction around it to stay out of a pooler's other sessions. */
+/* A SET would need a transaction around it to stay out of a pooler's other sessions. The
+ * warning is the one that a commit was not confirmed. */
 static void limit_wait(struct hfi_sql_text *statement, int64_t ms)
 {
-    hfi_sql_add(statement, " AND set_config('lock_timeout', '%" PRId64 "', true) IS NOT NULL",
+    hfi_sql_add(statement,
+                " AND set_config('lock_timeout', '%" PRId64 "', true) IS NOT NULL"
+                " AND set_config('client_min_messages', 'warning', true) IS NOT NULL",
                 hfi_max(ms, 1));
 }
 
 static hf_status install(struct hfi_sql_connection *connection, const char *script,
                          const struct hfi_call *call)
 {
-    hf_status status = hfi_sql_query(connection, script, NULL, 0, NULL, call);
+    /* The tables may seem to be missing because the role has just lost a right. */
+    hf_status status = hfi_postgres_check_session(connection, false, call);
+    if (status == HF_OK)
+        status = hfi_sql_query(connection, script, NULL, 0, NULL, call);
     hfi_sql_roll_back(connection);
     return status;
 }

@@ -8,11 +8,23 @@ static const struct hfi_sql_check checks[] = {
      "synchronous_commit is off: holdfast turns it on for grants and records, but a crash can "
      "undo an update of your own rows, and its fence",
      "set synchronous_commit = on"},
-    {"SELECT 1 FROM pg_stat_replication WHERE current_setting('synchronous_standby_names') = ''"
-     " OR current_setting('synchronous_commit') = 'local'",
+    {"SELECT 1 FROM pg_stat_replication WHERE current_setting('synchronous_standby_names') = ''",
      "replication is asynchronous, so a failover can forget a grant and make it again",
-     "name the standbys in synchronous_standby_names, set synchronous_commit = on, and promote "
-     "only a synchronous standby"},
+     "name the standbys in synchronous_standby_names, and promote only a synchronous standby"},
+    {"SELECT 1 WHERE current_setting('synchronous_standby_names') <> ''"
+     " AND current_setting('synchronous_commit') = 'local'",
+     "synchronous_commit is local: holdfast turns it on for grants and records, but a failover can "
+     "undo an update of your own rows, and its fence",
+     "set synchronous_commit = on"},
+    {"SELECT 1 WHERE current_setting('synchronous_standby_names') <> ''"
+     " AND NOT EXISTS (SELECT FROM pg_stat_replication)",
+     "no synchronous standby is connected, so no lock is granted or renewed",
+     "bring one back, or to do without one empty synchronous_standby_names"},
+    {"SELECT 1 FROM pg_class WHERE relname = 'holdfast_buckets' HAVING COUNT(*) > 1",
+     "several schemas of this database have holdfast's tables, and a lock in one does not exclude "
+     "the users of another",
+     "unless they serve separate applications, drop all but one, and give every user the same "
+     "search_path"},
     {"SELECT 1 WHERE current_schema() = current_user",
      "the schema is named after this user, so another user may get tables of its own, and locks "
      "that exclude nobody",

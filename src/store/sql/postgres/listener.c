@@ -3,7 +3,11 @@
 #include <stdio.h>
 
 #include "core/text.h"
+#include "store/sql/address.h"
 #include "store/sql/postgres/postgres.h"
+
+/* How often a silent listener looks whether the client has moved to another server. */
+enum { LOOK_MS = 1000 };
 
 /* A pooler makes up the process id that it announces. */
 hf_status hfi_postgres_is_pooled(struct hfi_sql_connection *connection, bool *pooled,
@@ -43,6 +47,15 @@ static void pass_on(struct hfi_sql_connection *connection)
     }
 }
 
+static hf_status receive(struct hfi_sql_connection *connection, const struct hfi_call *call)
+{
+    struct hfi_call look = {.deadline = hfi_after(hfi_now(), LOOK_MS), .cancel = call->cancel};
+    bool heard = hfi_wait_fd(PQsocket(hfi_postgres_of(connection)), POLLIN, &look) == HF_OK;
+    if (hfi_sql_left_behind(connection))
+        return hfi_fail(HF_UNAVAILABLE, "the client has moved to another server");
+    return heard ? hfi_postgres_receive(connection, POLLIN, call) : HF_OK;
+}
+
 hf_status hfi_postgres_listen(struct hfi_sql *sql, const struct hfi_call *call)
 {
     struct hfi_call start = hfi_store_call(&sql->store);
@@ -56,7 +69,7 @@ hf_status hfi_postgres_listen(struct hfi_sql *sql, const struct hfi_call *call)
         hfi_sql_listening(sql);
     while (status == HF_OK && (status = hfi_call_check(call)) == HF_OK) {
         pass_on(connection);
-        status = hfi_postgres_receive(connection, POLLIN, call);
+        status = receive(connection, call);
     }
     hfi_postgres_close(connection);
     return status;

@@ -29,6 +29,7 @@ struct hfi_postgres {
 struct hfi_postgres_connection {
     struct hfi_sql_connection base;
     PGconn *pg;
+    bool unconfirmed; /* the latest statement stopped waiting for a synchronous standby */
 };
 
 static inline PGconn *hfi_postgres_of(struct hfi_sql_connection *connection)
@@ -48,6 +49,12 @@ hf_status hfi_postgres_connect(struct hfi_pool *pool, void **connection,
                                const struct hfi_call *call);
 bool hfi_postgres_alive(void *connection);
 void hfi_postgres_close(void *connection);
+
+/* session.c */
+
+/* HF_DENIED if the session would not find its peers' tables. A new one also notes its server. */
+hf_status hfi_postgres_check_session(struct hfi_sql_connection *connection, bool is_new,
+                                     const struct hfi_call *call);
 
 /* statement.c */
 

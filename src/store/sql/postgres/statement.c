@@ -80,7 +80,7 @@ static bool add_cell(struct hfi_sql_result *result, const PGresult *rows, int ro
     return added;
 }
 
-/* Of several statements, the last gives the result. */
+/* Of several statements, the first that has columns gives the result. */
 static hf_status read_result(struct hfi_sql_connection *connection, PGresult *reply,
                              struct hfi_sql_result *result)
 {
@@ -89,7 +89,8 @@ static hf_status read_result(struct hfi_sql_connection *connection, PGresult *re
         return fail_with(connection, fault_of(reply),
                          message ? message : PQresultErrorMessage(reply));
     }
-    hfi_sql_result_free(result);
+    if (result->columns > 0)
+        return HF_OK;
     int columns = PQnfields(reply);
     result->columns = (size_t)columns;
     result->affected = strtoll(PQcmdTuples(reply), NULL, 10);
@@ -126,6 +127,10 @@ static hf_status finish(struct hfi_sql_connection *connection, struct hfi_sql_re
     }
     if (io == HF_OK && status == HF_OK && PQstatus(pg) != CONNECTION_OK)
         return fail_with(connection, HFI_SQL_LOST, PQerrorMessage(pg));
+    if (io == HF_OK && status == HF_OK &&
+        ((struct hfi_postgres_connection *)connection)->unconfirmed)
+        return hfi_sql_fail(connection, HFI_SQL_UNCONFIRMED,
+                            "no standby confirmed the commit: its wait was cancelled");
     return io == HF_OK ? status : io;
 }
 
@@ -165,6 +170,7 @@ hf_status hfi_postgres_query(struct hfi_sql_connection *connection, const char *
                              struct hfi_sql_result *result, const struct hfi_call *call)
 {
     PGconn *pg = hfi_postgres_of(connection);
+    ((struct hfi_postgres_connection *)connection)->unconfirmed = false;
     if (count > 0 ? send_bound(pg, statement, values, count) : PQsendQuery(pg, statement))
         return finish(connection, result, call);
     return PQstatus(pg) == CONNECTION_OK && !*PQerrorMessage(pg)
