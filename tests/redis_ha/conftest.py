@@ -5,6 +5,7 @@ import pytest
 
 from harness.agent import assert_exclusive
 from harness.process import now, wait_until
+from redis_ha.family import Family
 
 
 @pytest.fixture
@@ -18,6 +19,18 @@ def running():
             return it
 
         yield run
+
+
+@pytest.fixture
+def families(tmp_path, running):
+    """families(*config) starts a Family."""
+    with contextlib.ExitStack() as stack:
+        yield lambda *config: Family(tmp_path, running, stack, *config)
+
+
+@pytest.fixture
+def family(families):
+    return families()
 
 
 class Crowd:

@@ -1,48 +1,12 @@
 """Acknowledgement by replicas, with replication running through a proxy that can be cut."""
 
-import contextlib
 import time
 
 import pytest
 
 from harness.agent import FOREVER
 from harness.process import wait_until
-from harness.proxy import Proxy
-from harness.stores.redis_group import Group, Member
-
-
-class Family:
-    def __init__(self, folder, running, stack):
-        self._folder, self._running, self._stack = folder, running, stack
-        self.primary = self._server("primary")
-
-    def _server(self, name, *config):
-        server = Member(self._folder / name, *Group.NODE_OPTIONS)
-        server.reset(*config)
-        return self._running(server)
-
-    def add_replica(self):
-        """Its `wire` is the proxy that it replicates through."""
-        count = self.primary.online_replicas() + 1
-        wire = self._stack.enter_context(contextlib.closing(Proxy(self.primary.port)))
-        replica = self._server(f"replica{count}", f"replicaof 127.0.0.1 {wire.port}")
-        replica.wire = wire
-        wait_until(lambda: self.primary.online_replicas() == count, "the replica")
-        return replica
-
-
-@pytest.fixture
-def family(tmp_path, running):
-    with contextlib.ExitStack() as stack:
-        yield Family(tmp_path, running, stack)
-
-
-def url(server, query="", login=""):
-    return f"redis://{login}127.0.0.1:{server.port}?{query}"
-
-
-def promote(replica):
-    replica.ask("REPLICAOF", "NO", "ONE")
+from redis_ha.family import promote, url
 
 
 def test_a_grant_that_a_promoted_replica_never_saw_was_never_reported(family, agents):
@@ -172,3 +136,24 @@ def test_lock_and_unlock_are_one_round_trip_each(family, agents, replicas):
         agent.unlock(hold=agent.hold("n").hold)
     assert agent.info().round_trips - before == 40
     assert ("cmdstat_wait" in family.primary.info("commandstats")) == bool(replicas)
+
+
+@pytest.mark.parametrize("layout", ["", "compat=redisson", "compat=setnx"])
+def test_a_wait_that_an_operator_ends_confirms_nothing(family, agents, layout):
+    replica = family.add_replica()
+    agent = agents(url(family.primary, f"timeout=1s&{layout}"))
+    held = agent.hold("held")
+    replica.wire.cut()
+    for n, ending in enumerate(["UNBLOCK {} TIMEOUT", "UNBLOCK {} ERROR", "KILL ID {}"]):
+        for call, arguments in {"lock": {"name": f"n{n}"}, "renew": {"hold": held.hold}}.items():
+            agent.send(call, **arguments)
+            wait_until(lambda ending=ending: end_a_wait(family.primary, ending), "a WAIT to end")
+            while not agent.has_replied():
+                end_a_wait(family.primary, ending)
+            assert agent.receive().status == "UNAVAILABLE"
+
+
+def end_a_wait(server, ending):
+    with server.client() as client:
+        waiting = [it["id"] for it in client.client_list() if "b" in it["flags"]]
+        return any(client.execute_command("CLIENT", *ending.format(i).split()) for i in waiting)

@@ -25,7 +25,7 @@ static struct hfi_redis_node *next_informant(struct hfi_redis_topology *topology
     return topology->last_asked = node;
 }
 
-static hf_status ask_one(struct hfi_redis_topology *topology, const struct hfi_redis_node *node,
+static hf_status ask_one(struct hfi_redis_topology *topology, struct hfi_redis_node *node,
                          bool alone, bool *silent, const struct hfi_call *call)
 {
     hfi_time start = hfi_now();
@@ -33,9 +33,10 @@ static hf_status ask_one(struct hfi_redis_topology *topology, const struct hfi_r
     struct hfi_call share = *call;
     if (!alone)
         share.deadline = hfi_min(call->deadline, hfi_after(start, patience_ms));
-    hf_status status = topology->shape == HFI_REDIS_SENTINEL
-                           ? hfi_redis_ask_sentinel(topology, node, &share)
-                           : hfi_redis_ask_cluster(topology, node, &share);
+    enum hfi_redis_shape shape = topology->shape;
+    hf_status status = shape == HFI_REDIS_SENTINEL  ? hfi_redis_ask_sentinel(topology, node, &share)
+                       : shape == HFI_REDIS_CLUSTER ? hfi_redis_ask_cluster(topology, node, &share)
+                                                    : hfi_redis_ask_address(node, &share);
     *silent = status == HF_UNAVAILABLE && hfi_now() >= share.deadline;
     if (status == HF_OK)
         topology->patience_ms = 3 * (hfi_now() - start) / HFI_MS;
@@ -81,6 +82,7 @@ static hf_status inquire(struct hfi_redis_topology *topology, const struct hfi_c
     topology->asking = true;
     uint64_t inquiry = ++topology->begun;
     pthread_mutex_unlock(&topology->mutex);
+    hfi_time start = hfi_now();
     hf_status status = ask_around(topology, call);
     if (status == HF_OK)
         hfi_reached(&topology->redis->base);
@@ -93,7 +95,11 @@ static hf_status inquire(struct hfi_redis_topology *topology, const struct hfi_c
         topology->answered = inquiry;
         topology->status = status;
         hfi_save_error(topology->message);
+    } else if (status != HF_CANCELLED) {
+        topology->gave_up_at = hfi_now();
     }
+    if (topology->answered == inquiry || call->urgent)
+        topology->asked_at = start;
     for (struct hfi_redis_node *node = topology->nodes; node; node = node->next)
         node->suspect = false;
     for (struct hfi_redis_inquirer *it = topology->waiting; it; it = it->next)
@@ -101,7 +107,8 @@ static hf_status inquire(struct hfi_redis_topology *topology, const struct hfi_c
     return status;
 }
 
-hf_status hfi_redis_discover(struct hfi_redis_topology *topology, const struct hfi_call *call)
+hf_status hfi_redis_discover(struct hfi_redis_topology *topology, hfi_time since,
+                             const struct hfi_call *call)
 {
     struct hfi_redis_inquirer self = {.parker = {.cancel = call->cancel}};
     hf_status status = HF_OK;
@@ -109,11 +116,11 @@ hf_status hfi_redis_discover(struct hfi_redis_topology *topology, const struct h
     /* With no routes yet, the inquiry that is under way will do. */
     uint64_t wanted = topology->begun + (topology->primary || !topology->asking);
     DL_APPEND(topology->waiting, &self);
-    while (topology->asking && topology->answered < wanted &&
+    while (topology->asking && topology->answered < wanted && topology->asked_at < since &&
            (status = hfi_call_check(call)) == HF_OK)
         hfi_park(&self.parker, &topology->mutex, call->deadline);
     DL_DELETE(topology->waiting, &self);
-    if (status == HF_OK && topology->answered < wanted)
+    if (status == HF_OK && topology->answered < wanted && topology->asked_at < since)
         status = inquire(topology, call);
     else if (status == HF_OK && topology->status != HF_OK)
         status = hfi_fail(topology->status, "%s", topology->message);

@@ -1,4 +1,4 @@
-/* The inside of a topology, and asking Sentinel or a Cluster what it is now. */
+/* The inside of a topology, and asking Sentinel, a Cluster or the one address what it is now. */
 #ifndef HOLDFAST_REDIS_DISCOVERY_H
 #define HOLDFAST_REDIS_DISCOVERY_H
 
@@ -23,6 +23,8 @@ struct hfi_redis_topology {
     _Atomic enum hfi_redis_shape shape;
     hfi_redis_route_entry primary; /* on a Cluster, any of them */
     hfi_redis_route_entry *slots;  /* set before the shape is HFI_REDIS_CLUSTER */
+    _Atomic hfi_time asked_at;     /* the start of the latest inquiry that had a fair chance */
+    _Atomic hfi_time gave_up_at;   /* the end of the latest that ran out of time */
 
     pthread_mutex_t mutex; /* taken before a node's */
     struct hfi_redis_node *nodes;
@@ -40,10 +42,13 @@ struct hfi_redis_topology {
     struct hfi_redis_node *last_asked;
     hfi_time next_at;
     int64_t patience_ms;
+    int64_t epoch; /* Sentinel's config-epoch for `primary` */
 };
 
-/* Brings the routes up to date with an answer given after this call began. */
-hf_status hfi_redis_discover(struct hfi_redis_topology *topology, const struct hfi_call *call);
+/* Brings the routes up to date with an answer given after this call began. An inquiry that began at
+ * `since` or later will also do, whatever came of it. */
+hf_status hfi_redis_discover(struct hfi_redis_topology *topology, hfi_time since,
+                             const struct hfi_call *call);
 
 /* Each asks one server, and takes its word. */
 hf_status hfi_redis_ask_sentinel(struct hfi_redis_topology *topology,
@@ -51,6 +56,7 @@ hf_status hfi_redis_ask_sentinel(struct hfi_redis_topology *topology,
                                  const struct hfi_call *call);
 hf_status hfi_redis_ask_cluster(struct hfi_redis_topology *topology,
                                 const struct hfi_redis_node *member, const struct hfi_call *call);
+hf_status hfi_redis_ask_address(struct hfi_redis_node *node, const struct hfi_call *call);
 
 unsigned hfi_redis_slot(const char *key);
 

@@ -13,6 +13,7 @@ struct hfi_redis_feed {
     struct hfi_redis_feed *next;
     struct hfi_redis_node *node;
     struct hfi_redis_connection *connection;
+    struct hfi_redis_greeting greeting;
     bool wanted;
     bool pinged;
     hfi_time heard_at;
@@ -111,8 +112,8 @@ static bool connect_feed(struct hfi_redis_listener *listener, struct hfi_redis_f
     if (feed->connection || !feed->wanted || hfi_now() < feed->retry_at)
         return false;
     struct hfi_call call = new_call(listener);
-    if (hfi_redis_meet(feed->node, &feed->connection, &(struct hfi_redis_greeting){0},
-                       &(enum hfi_redis_fate){0}, &call) != HF_OK) {
+    if (hfi_redis_meet(feed->node, &feed->connection, &feed->greeting, &(enum hfi_redis_fate){0},
+                       &call) != HF_OK) {
         put_off(feed);
         return false;
     }
@@ -190,6 +191,12 @@ static bool drain(struct hfi_redis_listener *listener, struct hfi_redis_feed *fe
     redisReply *reply;
     bool in_place = true;
     while (in_place && hfi_redis_read_now(feed->connection, &reply) == HF_OK) {
+        /* An old primary's message could grant what the new one has not. */
+        if (feed->node->deposed || hfi_redis_is_outdated(feed->node, &feed->greeting)) {
+            freeReplyObject(reply);
+            drop(listener, feed);
+            return false;
+        }
         if (!reply)
             return true;
         feed->heard_at = hfi_now();

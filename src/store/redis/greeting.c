@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "store/redis/reply.h"
+#include "store/redis/info.h"
 
 /* The server's words are not repeated, because they can quote the password. */
 static hf_status login_status(const redisReply *reply)
@@ -93,33 +93,40 @@ hf_status hfi_redis_question(struct hfi_redis *redis, const struct hfi_redis_add
     return first_refusal(redis, replies, count, status);
 }
 
-int64_t hfi_redis_online_replicas(const redisReply *info)
+hf_status hfi_redis_ask(struct hfi_redis *redis, struct hfi_redis_connection *connection,
+                        const char *command[][HFI_REDIS_QUESTION_WORDS], redisReply **reply,
+                        const struct hfi_call *call)
 {
-    if (!info || info->type != REDIS_REPLY_STRING)
-        return -1;
-    int64_t count = 0;
-    for (const char *at = info->str; (at = strstr(at, ",state=online,")); at++)
-        count++;
-    return count;
+    *reply = NULL;
+    hf_status status =
+        converse(redis, connection, &(struct hfi_redis_login){0}, 1, command, reply, call);
+    return first_refusal(redis, reply, 1, status);
 }
 
 static hf_status read_uptime(const struct hfi_redis *redis, const redisReply *info,
                              hfi_time *grants_from)
 {
-    static const char label[] = "\nuptime_in_seconds:";
     hf_status status = hfi_redis_reply_status(info, NULL);
     if (status != HF_OK)
         return hfi_fail_in(status, "restart_wait= needs INFO");
-    const char *line = info->type == REDIS_REPLY_STRING ? strstr(info->str, label) : NULL;
-    if (!line)
+    const char *uptime = hfi_redis_info_field(info, "uptime_in_seconds");
+    if (!uptime)
         return hfi_fail(HF_UNSUPPORTED, "restart_wait= needs a server that tells its uptime");
     /* It is a difference of whole seconds, so it can be nearly one too many. */
-    int64_t seconds = hfi_min(hfi_max(strtoll(line + strlen(label), NULL, 10), 1), INT32_MAX) - 1;
+    int64_t seconds = hfi_min(hfi_max(strtoll(uptime, NULL, 10), 1), INT32_MAX) - 1;
     *grants_from = hfi_after(hfi_now(), redis->restart_wait_ms - seconds * 1000);
     return HF_OK;
 }
 
 enum { HELLO, SELECT, REPLICATION, WAIT, SERVER, COMMANDS };
+
+/* Any other error is about the arguments or the moment: Kvrocks will not wait for 0 replicas. */
+static hf_status wait_status(const redisReply *reply)
+{
+    if (reply && hfi_redis_reply_says(reply, "NOPERM"))
+        return HF_DENIED;
+    return reply && hfi_redis_reply_says(reply, "ERR unknown command") ? HF_UNSUPPORTED : HF_OK;
+}
 
 /* A proxy may lack HELLO, and an ACL may forbid INFO or WAIT. */
 static hf_status understand(struct hfi_redis *redis, redisReply **replies,
@@ -137,13 +144,32 @@ static hf_status understand(struct hfi_redis *redis, redisReply **replies,
         return hfi_redis_reply_status(replies[REPLICATION], NULL);
     }
     int64_t replicas = hfi_redis_online_replicas(replies[REPLICATION]);
+    bool waited = replies[WAIT] && replies[WAIT]->type == REDIS_REPLY_INTEGER;
     *greeting = (struct hfi_redis_greeting){
+        .server_id = hfi_redis_server_id(replies[SERVER]),
         .cluster = hfi_redis_reply_has(replies[HELLO], "mode", "cluster"),
-        .replica = hfi_redis_reply_has(replies[HELLO], "role", "replica"),
-        .may_count = replicas >= 0,
-        .may_wait = !replies[WAIT] || !hfi_redis_reply_says(replies[WAIT], "NOPERM"),
-        .replicas = hfi_max(replicas, 0)};
-    return replies[SERVER] ? read_uptime(redis, replies[SERVER], &greeting->grants_from) : HF_OK;
+        .replica = hfi_redis_reply_has(replies[HELLO], "role", "replica") ||
+                   hfi_redis_info_is(replies[REPLICATION], "role", "slave"),
+        .wait = wait_status(replies[WAIT]),
+        .counter = replicas >= 0 ? HFI_REDIS_BY_INFO : HFI_REDIS_UNCOUNTED,
+        .replicas = replicas < 0 && waited ? replies[WAIT]->integer : hfi_max(replicas, 0)};
+    return redis->restart_wait_ms ? read_uptime(redis, replies[SERVER], &greeting->grants_from)
+                                  : HF_OK;
+}
+
+static hf_status count_by_role(struct hfi_redis *redis, struct hfi_redis_connection *connection,
+                               struct hfi_redis_greeting *greeting, const struct hfi_call *call)
+{
+    const char *command[][HFI_REDIS_QUESTION_WORDS] = {{"ROLE"}};
+    redisReply *role;
+    hf_status status = hfi_redis_ask(redis, connection, command, &role, call);
+    int64_t replicas = hfi_redis_online_replicas(role);
+    if (replicas >= 0) {
+        greeting->counter = HFI_REDIS_BY_ROLE;
+        greeting->replicas = replicas;
+    }
+    freeReplyObject(role);
+    return status;
 }
 
 hf_status hfi_redis_greet(struct hfi_redis *redis, struct hfi_redis_connection *connection,
@@ -151,12 +177,13 @@ hf_status hfi_redis_greet(struct hfi_redis *redis, struct hfi_redis_connection *
 {
     char database[24];
     snprintf(database, sizeof database, "%" PRId64, redis->database);
+    bool counts = redis->replicas == HFI_REDIS_ALL_ONLINE;
     const char *commands[COMMANDS][HFI_REDIS_QUESTION_WORDS] = {
         [HELLO] = {"HELLO", "2"},
         [SELECT] = {redis->database ? "SELECT" : NULL, database},
-        [REPLICATION] = {redis->replicas == HFI_REDIS_ALL_ONLINE ? "INFO" : NULL, "replication"},
+        [REPLICATION] = {counts ? "INFO" : NULL, "replication"},
         [WAIT] = {redis->replicas ? "WAIT" : NULL, "0", "1"},
-        [SERVER] = {redis->restart_wait_ms ? "INFO" : NULL, "server"}};
+        [SERVER] = {"INFO", "server"}};
     redisReply *replies[COMMANDS] = {0};
     hf_status status =
         converse(redis, connection, &redis->login, COMMANDS, commands, replies, call);
@@ -166,5 +193,7 @@ hf_status hfi_redis_greet(struct hfi_redis *redis, struct hfi_redis_connection *
         status = understand(redis, replies, greeting);
     for (size_t i = 0; i < COMMANDS; i++)
         freeReplyObject(replies[i]);
+    if (status == HF_OK && counts && greeting->counter == HFI_REDIS_UNCOUNTED)
+        status = count_by_role(redis, connection, greeting, call);
     return status;
 }

@@ -5,15 +5,19 @@
 #include "store/redis/connection.h"
 
 struct hfi_redis_greeting {
+    hfi_time connected_at; /* when connecting began */
+    uint64_t server_id;    /* 0 if unknown */
     bool cluster;
     bool replica;
-    bool may_count; /* whether this user may ask INFO for the replicas */
-    bool may_wait;  /* and WAIT for them */
+    /* HF_OK, HF_DENIED if this user may not WAIT, or HF_UNSUPPORTED if nobody can. */
+    hf_status wait;
+    /* Which command lists the replicas here. With neither, `replicas` may be too few. */
+    enum hfi_redis_counter { HFI_REDIS_UNCOUNTED, HFI_REDIS_BY_INFO, HFI_REDIS_BY_ROLE } counter;
     int64_t replicas;
     hfi_time grants_from; /* when restart_wait= has passed */
 };
 
-/* For a server with data. It also selects the database. */
+/* For a server with data. It also selects the database, and leaves `connected_at` to the caller. */
 hf_status hfi_redis_greet(struct hfi_redis *redis, struct hfi_redis_connection *connection,
                           struct hfi_redis_greeting *greeting, const struct hfi_call *call);
 
@@ -26,7 +30,9 @@ hf_status hfi_redis_question(struct hfi_redis *redis, const struct hfi_redis_add
                              const char *commands[][HFI_REDIS_QUESTION_WORDS], redisReply **replies,
                              const struct hfi_call *call);
 
-/* The online replicas in a reply to INFO, or -1 if it is no such reply. */
-int64_t hfi_redis_online_replicas(const redisReply *info);
+/* One command, which ends at its first NULL, on a connection that has been greeted and is idle. */
+hf_status hfi_redis_ask(struct hfi_redis *redis, struct hfi_redis_connection *connection,
+                        const char *command[][HFI_REDIS_QUESTION_WORDS], redisReply **reply,
+                        const struct hfi_call *call);
 
 #endif

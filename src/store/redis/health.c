@@ -1,9 +1,9 @@
 /* Asking a server about itself. */
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/text.h"
+#include "store/redis/info.h"
 #include "store/redis/topology.h"
 
 hf_status hfi_redis_time(struct hfi_store *store, int64_t *unix_ms, const struct hfi_call *call)
@@ -32,37 +32,36 @@ hf_status hfi_redis_ping(struct hfi_store *store, const struct hfi_call *call)
     return hfi_redis_time(store, &(int64_t){0}, call);
 }
 
-static bool has_line(const char *info, const char *line)
-{
-    char wanted[64];
-    snprintf(wanted, sizeof wanted, "\n%s\r", line);
-    return strstr(info, wanted) != NULL;
-}
-
-/* False only if the server says so: managed services often forbid CONFIG. */
-static bool may_sync_every_write(struct hfi_redis_node *node, const struct hfi_call *call)
+/* *reply is NULL if the server will not answer this command: managed services forbid or remove
+ * several. The command ends at its first NULL. */
+static hf_status ask_if_allowed(struct hfi_redis_node *node, const char *const *command,
+                                redisReply **reply, const struct hfi_call *call)
 {
     struct hfi_redis_request request;
-    hfi_redis_command(&request, "CONFIG", NULL);
+    hfi_redis_command(&request, *command, NULL);
     request.server = node;
-    hfi_redis_add(&request, "GET");
-    hfi_redis_add(&request, "appendfsync");
-    if (hfi_redis_run(node->redis, &request, 1, 0, call) != HF_OK)
-        return true;
-    bool may = !hfi_redis_reply_is(request.reply, "ss") ||
-               strcmp(request.reply->element[1]->str, "always") == 0;
-    freeReplyObject(request.reply);
-    return may;
+    while (*++command)
+        hfi_redis_add(&request, *command);
+    hf_status status = hfi_redis_run(node->redis, &request, 1, 0, call);
+    *reply = request.reply;
+    /* The login itself may be what was refused. */
+    return status == HF_DENIED || status == HF_UNSUPPORTED
+               ? hfi_redis_ping(&node->redis->base, call)
+               : status;
 }
 
 enum {
     UNCHECKED,
+    UNCOUNTED,
+    COUNTED_BY_ROLE,
     REPLICA,
     EVICTS,
     FORGETS,
     SYNCS_LATE,
+    SYNC_UNKNOWN,
     SHORT_WAIT,
     UNACKNOWLEDGED,
+    COUNT_MAY_DROP,
     TOO_FEW_REPLICAS,
     WARNINGS
 };
@@ -71,9 +70,18 @@ static const struct {
     const char *problem;
     const char *mend;
 } warnings[WARNINGS] = {
-    [UNCHECKED] = {"this user may not run INFO, so the server's settings cannot be checked, nor "
-                   "its replicas counted",
-                   "add +info to the user's ACL"},
+    [UNCHECKED] = {"INFO is forbidden, missing or incomplete, so it is unknown whether the server "
+                   "evicts keys or forgets them in a restart",
+                   "add +info to the user's ACL, or see to maxmemory-policy noeviction and "
+                   "appendfsync always yourself"},
+    [UNCOUNTED] = {"neither INFO nor ROLE lists the server's replicas, so their number is unknown "
+                   "and a failover may forget a held lock",
+                   "set replicas= to the number of replicas that can be promoted, or to 0 if there "
+                   "are none"},
+    [COUNTED_BY_ROLE] = {"INFO does not list the server's replicas, so their number is unknown to "
+                         "any client that does not count them by ROLE",
+                         "set replicas= to the number of replicas that can be promoted, or to 0 if "
+                         "there are none"},
     [REPLICA] = {"the server is a read-only replica, so it grants nothing", "use its primary"},
     [EVICTS] = {"the server has an eviction policy, so when it is full it may drop a held lock",
                 "set maxmemory-policy to noeviction, or keep locks on a server of their own"},
@@ -81,53 +89,79 @@ static const struct {
                  "set appendonly yes and appendfsync always, or add restart_wait= to the URL"},
     [SYNCS_LATE] = {"the server syncs its log late, so a crash may forget the latest grants",
                     "set appendfsync always, or add restart_wait= to the URL"},
+    [SYNC_UNKNOWN] = {"CONFIG GET does not tell appendfsync, so it is unknown whether a crash "
+                      "forgets the latest grants",
+                      "add +config|get to the user's ACL, or add restart_wait= to the URL"},
     [SHORT_WAIT] = {"restart_wait= is shorter than the lease, so a hold that a restart forgets may "
                     "outlast it",
                     "make restart_wait= as long as the longest lease"},
     [UNACKNOWLEDGED] = {"grants are not acknowledged by every replica, so a failover may forget a "
                         "held lock",
                         "set replicas= to the number of replicas that can be promoted"},
+    [COUNT_MAY_DROP] =
+        {"a replica that leaves is no longer waited for, so if it is promoted before "
+         "the address leads to it, a lock may be granted twice",
+         "set replicas= to the number of replicas that can be promoted"},
     [TOO_FEW_REPLICAS] = {"fewer replicas are online than must acknowledge, so nothing is granted",
                           "bring the replicas back, or lower replicas="},
 };
 
-static void check_persistence(struct hfi_redis_node *node, const char *info, bool found[WARNINGS],
-                              const struct hfi_call *call)
+static hf_status check_persistence(struct hfi_redis_node *node, const redisReply *info,
+                                   bool found[WARNINGS], const struct hfi_call *call)
 {
     const struct hfi_redis *redis = node->redis;
-    bool logs = has_line(info, "aof_enabled:1");
-    if (redis->restart_wait_ms >= redis->base.lease_ms ||
-        (logs && may_sync_every_write(node, call)))
-        return;
-    found[redis->restart_wait_ms ? SHORT_WAIT : logs ? SYNCS_LATE : FORGETS] = true;
+    if (redis->restart_wait_ms >= redis->base.lease_ms)
+        return HF_OK;
+    size_t problem = hfi_redis_info_field(info, "aof_enabled") ? FORGETS : UNCHECKED;
+    if (hfi_redis_info_is(info, "aof_enabled", "1")) {
+        redisReply *setting;
+        hf_status status = ask_if_allowed(
+            node, (const char *[]){"CONFIG", "GET", "appendfsync", NULL}, &setting, call);
+        bool told = setting && hfi_redis_reply_is(setting, "ss");
+        bool always = told && strcmp(setting->element[1]->str, "always") == 0;
+        freeReplyObject(setting);
+        if (status != HF_OK || always)
+            return status;
+        problem = told ? SYNCS_LATE : SYNC_UNKNOWN;
+    }
+    found[redis->restart_wait_ms ? SHORT_WAIT : problem] = true;
+    return HF_OK;
+}
+
+static hf_status check_replicas(struct hfi_redis_node *node, const redisReply *info,
+                                bool found[WARNINGS], const struct hfi_call *call)
+{
+    const struct hfi_redis *redis = node->redis;
+    bool chosen = redis->replicas != HFI_REDIS_ALL_ONLINE;
+    hf_status status = HF_OK;
+    int64_t online = hfi_redis_online_replicas(info);
+    if (online < 0) {
+        redisReply *role;
+        status = ask_if_allowed(node, (const char *[]){"ROLE", NULL}, &role, call);
+        online = hfi_redis_online_replicas(role);
+        freeReplyObject(role);
+        found[online < 0 ? UNCOUNTED : COUNTED_BY_ROLE] |= !chosen;
+    }
+    found[UNACKNOWLEDGED] |= chosen && redis->replicas < hfi_max(online, node->expected);
+    found[COUNT_MAY_DROP] |= !chosen && online > 0 && !hfi_redis_can_fail_over(redis);
+    found[TOO_FEW_REPLICAS] |= online >= 0 && online < (chosen ? redis->replicas : node->expected);
+    return status;
 }
 
 static hf_status examine(struct hfi_redis_node *node, bool found[WARNINGS],
                          const struct hfi_call *call)
 {
-    struct hfi_redis *redis = node->redis;
-    struct hfi_redis_request request;
-    hfi_redis_command(&request, "INFO", NULL);
-    request.server = node;
-    hf_status status = hfi_redis_run(redis, &request, 1, 0, call);
-    if (status == HF_DENIED && hfi_redis_ping(&redis->base, call) == HF_OK) {
-        found[UNCHECKED] = true;
-        return HF_OK;
-    }
-    if (status != HF_OK)
-        return status;
-    int64_t online = hfi_redis_online_replicas(request.reply);
-    if (online >= 0) {
-        const char *info = request.reply->str;
-        bool chosen = redis->replicas != HFI_REDIS_ALL_ONLINE;
-        found[REPLICA] |= has_line(info, "role:slave");
-        found[EVICTS] |= !has_line(info, "maxmemory_policy:noeviction");
-        found[UNACKNOWLEDGED] |= chosen && redis->replicas < hfi_max(online, node->expected);
-        found[TOO_FEW_REPLICAS] |= online < (chosen ? redis->replicas : node->expected);
-        check_persistence(node, info, found, call);
-    }
-    freeReplyObject(request.reply);
-    return online >= 0 ? HF_OK : hfi_redis_unexpected();
+    redisReply *info;
+    hf_status status = ask_if_allowed(node, (const char *[]){"INFO", NULL}, &info, call);
+    found[REPLICA] |= hfi_redis_info_is(info, "role", "slave");
+    found[hfi_redis_info_field(info, "maxmemory_policy") ? EVICTS : UNCHECKED] |=
+        !hfi_redis_info_is(info, "maxmemory_policy", "noeviction");
+    if (status == HF_OK)
+        status = check_persistence(node, info, found, call);
+    if (status == HF_OK)
+        status = check_replicas(node, info, found, call);
+    freeReplyObject(info);
+    return status;
 }
 
 /* Each warning comes once, however many primaries deserve it. */

@@ -23,10 +23,13 @@ hf_status hfi_redis_line_open(struct hfi_redis_line *line, enum hfi_redis_fate *
 {
     struct hfi_redis_node *node = line->node;
     hf_status status = hfi_redis_meet(node, &line->connection, &line->greeting, fate, call);
-    if (status != HF_OK)
+    if (status == HF_OK)
+        status = hfi_redis_count_replicas(node, line->connection, &line->greeting, call);
+    if (status != HF_OK) {
+        hfi_redis_line_close(line);
         return status;
+    }
     line->used_at = hfi_now();
-    hfi_redis_note_online(node, line->greeting.replicas);
     if (atomic_exchange(&node->broken, false)) {
         hfi_log(&node->redis->base, HF_LOG_INFO, "reconnected");
         hfi_reconnected(&node->redis->base);
@@ -48,11 +51,14 @@ static hf_status admit(const struct hfi_redis_line *line, unsigned flags)
                             left / (1000 * HFI_MS) + 1);
         }
     }
-    if ((flags & HFI_REDIS_DURABLE) && !line->greeting.may_wait &&
-        hfi_redis_replicas_needed(line->node) > 0)
+    if (!(flags & HFI_REDIS_DURABLE) || line->greeting.wait == HF_OK ||
+        hfi_redis_replicas_needed(line->node) == 0)
+        return HF_OK;
+    if (line->greeting.wait == HF_DENIED)
         return hfi_fail(HF_DENIED, "the server has replicas, and this user may not WAIT for them; "
                                    "add +wait to its ACL");
-    return HF_OK;
+    return hfi_fail(HF_UNSUPPORTED, "the server has replicas, but no WAIT; replicas=0 does without "
+                                    "them, and a failover may then forget a held lock");
 }
 
 static bool rides(const struct hfi_redis_line *line, const struct hfi_redis_request *request)
@@ -98,7 +104,10 @@ hf_status hfi_redis_line_board(struct hfi_redis_line *line, struct hfi_redis_rid
     rider->first = line->boarded;
     rider->fate = HFI_REDIS_SENT;
     line->awaited = line->boarded = boarded;
-    line->durable |= (rider->flags & HFI_REDIS_DURABLE) != 0;
+    if ((rider->flags & HFI_REDIS_DURABLE) && !line->durable) {
+        line->durable = true;
+        line->ack = hfi_redis_ack_begin(line->node, &line->greeting);
+    }
     connection->doubt = rider->flags & HFI_REDIS_BLOCKING ? (struct hfi_redis_doubt){0}
                                                           : hfi_redis_doubt(line->node);
     return HF_OK;
@@ -146,10 +155,8 @@ static bool all_refused(const struct hfi_redis_line *line)
 hf_status hfi_redis_line_exchange(struct hfi_redis_line *line, const struct hfi_call *call)
 {
     hf_status status = HF_OK;
-    if (!line->departed && line->durable) {
-        line->ack = hfi_redis_ack_begin(line->node, line->greeting.may_count);
+    if (!line->departed && line->durable)
         status = ask_replicas(line);
-    }
     line->departed = true;
     while (status == HF_OK && (status = round_trip(line, call)) == HF_OK) {
         if (line->awaited == line->boarded || all_refused(line))

@@ -63,6 +63,7 @@ static hf_status send_claim(struct hfi_store *store, struct hfi_claim *claim,
     hfi_redis_add_int(&request, ask->tokens);
     hfi_redis_add_int(&request, ask->lease_ms);
     hfi_redis_add_int(&request, ask->queue ? ask->wait_lease_ms : 0);
+    request.lease_ms = ask->lease_ms;
     hf_status status =
         hfi_redis_run(hfi_redis_of(store), &request, 1, HFI_REDIS_DURABLE | HFI_REDIS_GRANT, call);
     if (status != HF_OK)
@@ -108,6 +109,7 @@ static hf_status renew(struct hfi_store *store, struct hfi_renewal *renewals, si
         hfi_redis_add(&requests[i], renewals[i].claim->id);
         hfi_redis_add_int(&requests[i], renewals[i].claim->token);
         hfi_redis_add_int(&requests[i], renewals[i].lease_ms);
+        requests[i].lease_ms = renewals[i].lease_ms;
     }
     hf_status status = hfi_redis_run(hfi_redis_of(store), requests, count, HFI_REDIS_DURABLE, call);
     for (size_t i = 0; i < count; i++) {

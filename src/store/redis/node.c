@@ -51,6 +51,40 @@ void hfi_redis_node_free(struct hfi_redis_node *node)
     free(node);
 }
 
+bool hfi_redis_is_outdated(const struct hfi_redis_node *node,
+                           const struct hfi_redis_greeting *greeting)
+{
+    return greeting->connected_at < node->checked_at &&
+           (!greeting->server_id || greeting->server_id != node->server_id);
+}
+
+bool hfi_redis_leads_elsewhere(const struct hfi_redis_node *node,
+                               const struct hfi_redis_greeting *greeting)
+{
+    return hfi_redis_is_outdated(node, greeting) && greeting->server_id && node->server_id;
+}
+
+void hfi_redis_node_follow(struct hfi_redis_node *node, struct hfi_redis_line *line)
+{
+    pthread_mutex_lock(&node->mutex);
+    node->server_id = line->greeting.server_id;
+    node->checked_at = line->greeting.connected_at;
+    if (line->greeting.counter != HFI_REDIS_UNCOUNTED)
+        node->online = line->greeting.replicas;
+    /* It takes an idle line's place, so that checking does not add to the connections. */
+    struct hfi_redis_line *spare = node->idle;
+    if (spare || node->busy < SHARED_LINES) {
+        line->next = spare ? spare->next : NULL;
+        node->idle = line;
+        node->idle_count += !spare;
+    } else {
+        spare = line;
+    }
+    pthread_mutex_unlock(&node->mutex);
+    if (spare)
+        hfi_redis_line_free(spare);
+}
+
 /* From here on, the node's mutex is held. */
 
 static void remove_rider(struct hfi_redis_rider **list, struct hfi_redis_rider *rider)
@@ -118,11 +152,13 @@ static hf_status make_ready(struct hfi_redis_node *node, struct hfi_redis_rider 
     if (line->connection && hfi_now() >= hfi_after(line->used_at, FRESH_MS) &&
         hfi_readable(line->connection->fd))
         condemn(node, line);
-    if (line->connection)
-        return HF_OK;
-    pthread_mutex_unlock(&node->mutex);
-    hf_status status = hfi_redis_line_open(line, &rider->fate, call);
-    pthread_mutex_lock(&node->mutex);
+    hf_status status = HF_OK;
+    while (status == HF_OK && (!line->connection || hfi_redis_is_outdated(node, &line->greeting))) {
+        pthread_mutex_unlock(&node->mutex);
+        hfi_redis_line_close(line);
+        status = hfi_redis_line_open(line, &rider->fate, call);
+        pthread_mutex_lock(&node->mutex);
+    }
     return status;
 }
 

@@ -6,7 +6,7 @@
 #ifndef HOLDFAST_REDIS_NODE_H
 #define HOLDFAST_REDIS_NODE_H
 
-#include "store/redis/connection.h"
+#include "store/redis/greeting.h"
 #include "store/redis/request.h"
 
 struct hfi_redis_node {
@@ -26,6 +26,10 @@ struct hfi_redis_node {
     _Atomic int64_t online;      /* those that it has itself reported */
     _Atomic hfi_time counted_at; /* and when */
 
+    /* With one address: the server that it led to when it was last checked, and when that was. */
+    _Atomic uint64_t server_id;
+    _Atomic hfi_time checked_at;
+
     pthread_mutex_t mutex;
     struct hfi_redis_rider *queue;
     struct hfi_redis_line *idle; /* the most recently used first */
@@ -41,6 +45,17 @@ struct hfi_redis_node *hfi_redis_node_new(struct hfi_redis *redis,
                                           const struct hfi_redis_address *address);
 void hfi_redis_node_free(struct hfi_redis_node *node);
 void hfi_redis_node_close_idle(struct hfi_redis_node *node);
+
+/* Takes over a line that has just been opened, as the sign of where the node's address leads. */
+void hfi_redis_node_follow(struct hfi_redis_node *node, struct hfi_redis_line *line);
+
+/* Whether a connection may lead to another server than the address did when it was last checked.
+ * Where servers do not tell their run_id, that is every connection made before the check. */
+bool hfi_redis_is_outdated(const struct hfi_redis_node *node,
+                           const struct hfi_redis_greeting *greeting);
+/* Whether it certainly does. */
+bool hfi_redis_leads_elsewhere(const struct hfi_redis_node *node,
+                               const struct hfi_redis_greeting *greeting);
 
 /* What became of the requests when a call failed. */
 enum hfi_redis_fate {

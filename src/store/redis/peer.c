@@ -101,6 +101,7 @@ hf_status hfi_redis_peer_claim(struct hfi_store *store, struct hfi_claim *claim,
     else
         hfi_redis_add_int(&request, answer->tokens);
     hfi_redis_add_int(&request, answer->lease_ms);
+    request.lease_ms = answer->lease_ms;
     status =
         hfi_redis_run(hfi_redis_of(store), &request, 1, HFI_REDIS_DURABLE | HFI_REDIS_GRANT, call);
     if (status != HF_OK)
@@ -149,6 +150,7 @@ hf_status hfi_redis_peer_renew(struct hfi_store *store, struct hfi_renewal *rene
         if (claim->mode == HF_SHARED)
             renewals[i].lease_ms = hfi_min(renewals[i].lease_ms, READ_LEASE_MAX_MS);
         hfi_redis_add_int(&requests[i], renewals[i].lease_ms);
+        requests[i].lease_ms = renewals[i].lease_ms;
     }
     hf_status status = hfi_redis_run(hfi_redis_of(store), requests, count, HFI_REDIS_DURABLE, call);
     for (size_t i = 0; i < count; i++) {

@@ -24,6 +24,7 @@ struct hfi_redis {
     struct hfi_tls_context *tls_context;
 
     atomic_bool replicated; /* some write has needed a replica's acknowledgement */
+    atomic_bool uncounted;  /* the log has said that a server does not list its replicas */
     struct hfi_redis_topology *topology;
     struct hfi_redis_listener *listener;
 };

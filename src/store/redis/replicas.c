@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "store/redis/greeting.h"
+#include "store/redis/info.h"
 #include "store/redis/topology.h"
 
 /* A primary without replicas is asked about them this often, in a round trip that is made anyway.
@@ -15,6 +15,11 @@ enum { RECOUNT_MS = 1000 };
 
 enum { LEAST_PATIENCE_MS = 1000 };
 
+/* Where the replicas are not listed, a WAIT for more than there can be shows how many answer. It
+ * always runs out, up to 100 ms late, so it is sent seldom and only with time to spare. */
+#define SURVEY_MS "50"
+enum { SURVEY_EVERY_MS = 10000, SURVEY_SPARE_MS = 400 };
+
 int64_t hfi_redis_replicas_needed(struct hfi_redis_node *node)
 {
     struct hfi_redis *redis = node->redis;
@@ -25,26 +30,79 @@ int64_t hfi_redis_replicas_needed(struct hfi_redis_node *node)
     return needed;
 }
 
-void hfi_redis_note_online(struct hfi_redis_node *node, int64_t online)
+static void note_online(struct hfi_redis_node *node, int64_t online)
 {
     int64_t known = node->online;
     while (online > known && !atomic_compare_exchange_weak(&node->online, &known, online))
         continue;
-    node->counted_at = hfi_now();
 }
 
-struct hfi_redis_ack hfi_redis_ack_begin(struct hfi_redis_node *node, bool may_count)
+static void warn_of_unknown_count(struct hfi_redis *redis)
+{
+    if (!atomic_exchange(&redis->uncounted, true))
+        hfi_log(&redis->base, HF_LOG_WARNING,
+                "neither INFO nor ROLE lists the server's replicas, so some may not be waited for; "
+                "set replicas= to their number, or to 0 if there are none");
+}
+
+static hf_status survey(struct hfi_redis_node *node, struct hfi_redis_connection *connection,
+                        const struct hfi_call *call)
+{
+    hfi_time now = hfi_now();
+    if ((node->counted_at && now < hfi_after(node->counted_at, SURVEY_EVERY_MS)) ||
+        hfi_after(now, SURVEY_SPARE_MS) > call->deadline)
+        return HF_OK;
+    const char *command[][HFI_REDIS_QUESTION_WORDS] = {{"WAIT", "1000", SURVEY_MS}};
+    redisReply *reply;
+    hf_status status = hfi_redis_ask(node->redis, connection, command, &reply, call);
+    if (status == HF_OK && reply->type == REDIS_REPLY_INTEGER) {
+        note_online(node, reply->integer);
+        node->counted_at = now;
+    }
+    freeReplyObject(reply);
+    return status;
+}
+
+hf_status hfi_redis_count_replicas(struct hfi_redis_node *node,
+                                   struct hfi_redis_connection *connection,
+                                   const struct hfi_redis_greeting *greeting,
+                                   const struct hfi_call *call)
+{
+    if (node->redis->replicas != HFI_REDIS_ALL_ONLINE)
+        return HF_OK;
+    note_online(node, greeting->replicas);
+    if (greeting->counter != HFI_REDIS_UNCOUNTED) {
+        node->counted_at = hfi_now();
+        return HF_OK;
+    }
+    warn_of_unknown_count(node->redis);
+    return survey(node, connection, call);
+}
+
+struct hfi_redis_ack hfi_redis_ack_begin(struct hfi_redis_node *node,
+                                         const struct hfi_redis_greeting *greeting)
 {
     int64_t patience_ms = hfi_max(LEAST_PATIENCE_MS, node->redis->base.timeout_ms / 5);
-    return (struct hfi_redis_ack){
-        .node = node, .may_count = may_count, .give_up_at = hfi_after(hfi_now(), patience_ms)};
+    return (struct hfi_redis_ack){.node = node,
+                                  .greeting = greeting,
+                                  .needed = hfi_redis_replicas_needed(node),
+                                  .give_up_at = hfi_after(hfi_now(), patience_ms)};
+}
+
+/* A count that has dropped is that of the server to which the address leads now, so it is no use
+ * to a connection that may lead elsewhere. */
+static int64_t needed_here(const struct hfi_redis_ack *ack)
+{
+    int64_t needed = hfi_redis_replicas_needed(ack->node);
+    return hfi_redis_is_outdated(ack->node, ack->greeting) ? hfi_max(needed, ack->needed) : needed;
 }
 
 hf_status hfi_redis_ack_ask(struct hfi_redis_ack *ack, struct hfi_redis_connection *connection,
                             size_t *count)
 {
-    ack->needed = hfi_redis_replicas_needed(ack->node);
-    ack->counting = ack->may_count &&
+    enum hfi_redis_counter counter = ack->greeting->counter;
+    ack->needed = needed_here(ack);
+    ack->counting = counter != HFI_REDIS_UNCOUNTED &&
                     (ack->needed > 0 || hfi_now() >= hfi_after(ack->node->counted_at, RECOUNT_MS));
     *count = (size_t)(ack->needed > 0) + ack->counting;
     hf_status status = HF_OK;
@@ -54,22 +112,30 @@ hf_status hfi_redis_ack_ask(struct hfi_redis_ack *ack, struct hfi_redis_connecti
         status = hfi_redis_append(connection, 3, (const char *[]){"WAIT", needed, WAIT_MS}, NULL);
     }
     if (status == HF_OK && ack->counting)
-        status = hfi_redis_append(connection, 2, (const char *[]){"INFO", "replication"}, NULL);
+        status =
+            counter == HFI_REDIS_BY_ROLE
+                ? hfi_redis_append(connection, 1, (const char *[]){"ROLE"}, NULL)
+                : hfi_redis_append(connection, 2, (const char *[]){"INFO", "replication"}, NULL);
     return status;
 }
 
-/* A replica that has left may have been promoted. So fewer are accepted only after Sentinel or the
- * Cluster has said again that this is the primary, and how many it should have. */
+/* A replica that has left may have been promoted. So fewer are accepted only after Sentinel, the
+ * Cluster or a new connection has shown again that this is the primary. */
 static hf_status reconsider(struct hfi_redis_ack *ack, int64_t acknowledged, int64_t online,
                             const struct hfi_call *call)
 {
     struct hfi_redis_node *node = ack->node;
-    hf_status status = hfi_redis_check_primary(node, call);
-    if (status == HF_OK && online >= 0 && hfi_call_check(call) == HF_OK)
-        node->online = online;
-    int64_t needed = hfi_redis_replicas_needed(node);
-    if (status != HF_OK || acknowledged >= needed)
-        return status;
+    bool checked = hfi_redis_ask_again(node, call) == HF_OK;
+    if (node->deposed || hfi_redis_leads_elsewhere(node, ack->greeting))
+        return hfi_redis_not_primary();
+    /* Where they are not listed, one that is silent cannot be told from one that has left. */
+    if (checked && (online < 0 || !hfi_redis_is_outdated(node, ack->greeting)))
+        node->online = online < 0 ? acknowledged : online;
+    int64_t needed = needed_here(ack);
+    if (acknowledged >= needed)
+        return HF_OK;
+    if (needed > hfi_redis_replicas_needed(node))
+        return hfi_fail(HF_UNAVAILABLE, "a replica has left, and may have become the primary");
     if (hfi_now() < hfi_min(ack->give_up_at, call->deadline))
         return HF_BUSY;
     return hfi_fail(HF_UNAVAILABLE,
@@ -81,8 +147,12 @@ hf_status hfi_redis_ack_judge(struct hfi_redis_ack *ack, redisReply *const *repl
                               const struct hfi_call *call)
 {
     int64_t online = ack->counting ? hfi_redis_online_replicas(replies[ack->needed > 0]) : -1;
-    if (online >= 0)
-        hfi_redis_note_online(ack->node, online);
+    if (online >= 0) {
+        note_online(ack->node, online);
+        ack->node->counted_at = hfi_now();
+    } else if (ack->counting) {
+        warn_of_unknown_count(ack->node->redis);
+    }
     if (ack->needed == 0)
         return online > 0 ? HF_BUSY : HF_OK;
 

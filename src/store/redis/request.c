@@ -27,6 +27,7 @@ void hfi_redis_command(struct hfi_redis_request *request, const char *name, cons
     request->key = key;
     request->script = NULL;
     request->server = NULL;
+    request->lease_ms = 0;
     request->count = request->number_count = 0;
     request->reply = NULL;
     hfi_redis_add(request, name);

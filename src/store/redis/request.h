@@ -20,6 +20,7 @@ enum { HFI_REDIS_WORDS_MAX = 16, HFI_REDIS_NUMBERS_MAX = 8 };
 struct hfi_redis_request {
     const char *key; /* decides the server; NULL for any */
     const struct hfi_redis_script *script;
+    int64_t lease_ms; /* that it grants or extends, or 0. A short one needs a fresher route */
     int count;
     const char *words[HFI_REDIS_WORDS_MAX];
     size_t sizes[HFI_REDIS_WORDS_MAX];

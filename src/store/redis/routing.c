@@ -156,11 +156,15 @@ hf_status hfi_redis_run(struct hfi_redis *redis, struct hfi_redis_request *reque
 {
     char message[HFI_MESSAGE_SIZE];
     struct run run = {redis, requests, requests + count, flags, false, HF_OK, message};
+    int64_t lease_ms = redis->base.lease_ms;
     for (struct hfi_redis_request *request = requests; request < run.end; request++) {
+        if (request->lease_ms > 0)
+            lease_ms = hfi_min(lease_ms, request->lease_ms);
         request->pending = true;
         request->asking = false;
         request->node = request->server;
     }
+    hfi_redis_check_route(redis, lease_ms, call);
     for (unsigned round = 0;; round++) {
         send_round(&run, call);
         /* It stops while there is time to report the server's reason, and not a timeout. */

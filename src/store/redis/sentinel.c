@@ -20,8 +20,26 @@ static int64_t expected_replicas(const redisReply *replicas, const char *host, c
     return hfi_max(following, replicas->elements > 0);
 }
 
+/* It rises with each failover. -1 if the Sentinel does not tell, as when an ACL forbids it. */
+static int64_t epoch_of(const redisReply *primary)
+{
+    const redisReply *field = hfi_redis_reply_field(primary, "config-epoch", REDIS_REPLY_STRING);
+    int64_t epoch;
+    return field && hfi_parse_int(field->str, &epoch) ? epoch : -1;
+}
+
+/* A Sentinel that has missed a failover must not lead the client away from a primary that works.
+ * Once that primary fails any answer is worth trying, since new Sentinels count from 0 again. */
+static bool is_old_news(const struct hfi_redis_topology *topology,
+                        const struct hfi_redis_node *named, int64_t epoch)
+{
+    const struct hfi_redis_node *primary = topology->primary;
+    return primary && primary != named && !primary->suspect &&
+           (epoch < 0 ? named->deposed : epoch < topology->epoch);
+}
+
 static hf_status adopt(struct hfi_redis_topology *topology, const redisReply *address,
-                       const redisReply *replicas)
+                       const redisReply *replicas, int64_t epoch)
 {
     if (address->type == REDIS_REPLY_NIL)
         return hfi_fail(HF_INVALID, "the Sentinel knows no primary named '%s'", topology->group);
@@ -41,7 +59,12 @@ static hf_status adopt(struct hfi_redis_topology *topology, const redisReply *ad
     pthread_mutex_lock(&topology->mutex);
     struct hfi_redis_node *old = topology->primary;
     struct hfi_redis_node *node = hfi_redis_node_at(topology, host, port);
+    if (node && is_old_news(topology, node, epoch)) {
+        pthread_mutex_unlock(&topology->mutex);
+        return hfi_fail(HF_UNAVAILABLE, "the Sentinel has missed a failover");
+    }
     if (node) {
+        topology->epoch = epoch;
         node->expected = expected_replicas(replicas, host, address->element[1]->str);
         hfi_redis_set_role(node, true);
         topology->primary = node;
@@ -61,15 +84,16 @@ hf_status hfi_redis_ask_sentinel(struct hfi_redis_topology *topology,
     struct hfi_redis *redis = topology->redis;
     const char *commands[][HFI_REDIS_QUESTION_WORDS] = {
         {"SENTINEL", "GET-MASTER-ADDR-BY-NAME", topology->group},
-        {"SENTINEL", "REPLICAS", topology->group}};
-    redisReply *replies[2];
-    hf_status status = hfi_redis_question(redis, &sentinel->address, &redis->sentinel_login, 2,
+        {"SENTINEL", "REPLICAS", topology->group},
+        {"SENTINEL", "MASTER", topology->group}};
+    redisReply *replies[3];
+    hf_status status = hfi_redis_question(redis, &sentinel->address, &redis->sentinel_login, 3,
                                           commands, replies, call);
     if (status == HF_OK)
-        status = adopt(topology, replies[0], replies[1]);
+        status = adopt(topology, replies[0], replies[1], epoch_of(replies[2]));
     else if (status == HF_DENIED && (replies[0] || redis->sentinel_login.password))
         status = hfi_fail(status, "%s; a Sentinel's is sentinel_password=", hf_last_error());
-    freeReplyObject(replies[0]);
-    freeReplyObject(replies[1]);
+    for (size_t i = 0; i < 3; i++)
+        freeReplyObject(replies[i]);
     return status;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "store/net.h"
 #include "store/redis/discovery.h"
 
 /* Bounds what a faulty server can make a client remember. */
@@ -99,7 +100,7 @@ bool hfi_redis_is_cluster(const struct hfi_redis *redis)
     return redis->topology->shape == HFI_REDIS_CLUSTER;
 }
 
-static bool can_fail_over(const struct hfi_redis *redis)
+bool hfi_redis_can_fail_over(const struct hfi_redis *redis)
 {
     return redis->topology->shape == HFI_REDIS_SENTINEL || hfi_redis_is_cluster(redis);
 }
@@ -112,24 +113,41 @@ struct hfi_redis_node *hfi_redis_route_now(struct hfi_redis *redis, const char *
 }
 
 /* The routes in memory may still work when nobody answers, so this leaves time to try them. */
-static void refresh(struct hfi_redis *redis, const struct hfi_call *call)
+static hf_status refresh(struct hfi_redis *redis, hfi_time since, const struct hfi_call *call)
 {
     struct hfi_call half = *call;
     half.deadline -= (call->deadline - hfi_now()) / 2;
-    hfi_redis_discover(redis->topology, &half);
+    return hfi_redis_discover(redis->topology, since, &half);
+}
+
+/* A Cluster needs no such check: a primary that is replaced either hears of it and redirects, or is
+ * cut off from the others and stops serving. */
+void hfi_redis_check_route(struct hfi_redis *redis, int64_t lease_ms, const struct hfi_call *call)
+{
+    struct hfi_redis_topology *topology = redis->topology;
+    if (topology->shape == HFI_REDIS_UNMET || hfi_redis_is_cluster(redis) || !topology->primary)
+        return;
+    hfi_time since = hfi_now() - hfi_address_ttl_ms(lease_ms) * HFI_MS;
+    /* A caller that ran out of time spares others the same wait, but never excuses the watchdog. */
+    if (topology->asked_at >= since || (!call->urgent && topology->gave_up_at >= since))
+        return;
+    hf_status status = refresh(redis, since, call);
+    if (status != HF_OK && status != HF_CANCELLED)
+        hfi_log(&redis->base, HF_LOG_WARNING,
+                "cannot check that the server is still the primary: %s", hf_last_error());
 }
 
 hf_status hfi_redis_route(struct hfi_redis *redis, const char *key, struct hfi_redis_node **node,
                           const struct hfi_call *call)
 {
     *node = hfi_redis_route_now(redis, key);
-    if (*node && !((*node)->suspect && can_fail_over(redis)))
+    if (*node && !((*node)->suspect && hfi_redis_can_fail_over(redis)))
         return HF_OK;
     hf_status status = HF_OK;
     if (*node)
-        refresh(redis, call);
+        refresh(redis, HFI_NEVER, call);
     else
-        status = hfi_redis_discover(redis->topology, call);
+        status = hfi_redis_discover(redis->topology, HFI_NEVER, call);
     *node = hfi_redis_route_now(redis, key);
     if (*node)
         return HF_OK;
@@ -146,7 +164,7 @@ hf_status hfi_redis_primaries(struct hfi_redis *redis, struct hfi_redis_node ***
         topology->shape == HFI_REDIS_UNMET ? hfi_redis_ping(&redis->base, call) : HF_OK;
     struct hfi_redis_node *only = NULL;
     if (status == HF_OK)
-        status = hfi_redis_is_cluster(redis) ? hfi_redis_discover(topology, call)
+        status = hfi_redis_is_cluster(redis) ? hfi_redis_discover(topology, HFI_NEVER, call)
                                              : hfi_redis_route(redis, NULL, &only, call);
     if (status != HF_OK)
         return status;
@@ -160,12 +178,18 @@ hf_status hfi_redis_primaries(struct hfi_redis *redis, struct hfi_redis_node ***
     return next ? HF_OK : hfi_no_memory();
 }
 
+hf_status hfi_redis_ask_again(struct hfi_redis_node *node, const struct hfi_call *call)
+{
+    if (node->deposed)
+        return HF_OK;
+    node->suspect = true;
+    return refresh(node->redis, HFI_NEVER, call);
+}
+
 hf_status hfi_redis_check_primary(struct hfi_redis_node *node, const struct hfi_call *call)
 {
-    if (can_fail_over(node->redis) && !node->deposed) {
-        node->suspect = true;
-        refresh(node->redis, call);
-    }
+    if (hfi_redis_can_fail_over(node->redis))
+        hfi_redis_ask_again(node, call);
     return node->deposed ? hfi_redis_not_primary() : HF_OK;
 }
 
@@ -176,7 +200,8 @@ static hf_status check_primary(void *node, const struct hfi_call *call)
 
 struct hfi_redis_doubt hfi_redis_doubt(struct hfi_redis_node *node)
 {
-    return (struct hfi_redis_doubt){can_fail_over(node->redis) ? check_primary : NULL, node};
+    return (struct hfi_redis_doubt){hfi_redis_can_fail_over(node->redis) ? check_primary : NULL,
+                                    node};
 }
 
 /* Nothing is sent to a Cluster's seed before its slots and replicas are known. */
@@ -190,10 +215,13 @@ static hf_status check_role(struct hfi_redis_node *node, const struct hfi_redis_
         return HF_OK;
     hf_status status = HF_OK;
     pthread_mutex_lock(&topology->mutex);
-    if (greeting->cluster)
+    if (greeting->cluster) {
         status = hfi_redis_become_cluster(topology);
-    else if (topology->shape == HFI_REDIS_UNMET)
+    } else if (topology->shape == HFI_REDIS_UNMET) {
+        node->server_id = greeting->server_id;
+        topology->asked_at = greeting->connected_at;
         topology->shape = HFI_REDIS_SINGLE;
+    }
     pthread_mutex_unlock(&topology->mutex);
     if (status != HF_OK || !greeting->cluster)
         return status;
@@ -206,11 +234,13 @@ hf_status hfi_redis_meet(struct hfi_redis_node *node, struct hfi_redis_connectio
                          const struct hfi_call *call)
 {
     struct hfi_redis *redis = node->redis;
-    bool first = !can_fail_over(redis);
+    bool first = !hfi_redis_can_fail_over(redis);
+    hfi_time start = hfi_now();
     hf_status status =
         hfi_redis_connect(redis, &node->address, hfi_redis_doubt(node), connection, call);
     if (status == HF_OK)
         status = hfi_redis_greet(redis, *connection, greeting, call);
+    greeting->connected_at = start;
     if (status == HF_OK)
         status = check_role(node, greeting, first, fate);
     if (status == HF_OK)
@@ -230,7 +260,7 @@ hf_status hfi_redis_meet(struct hfi_redis_node *node, struct hfi_redis_connectio
 
 hf_status hfi_redis_fail_at(const struct hfi_redis_node *node, hf_status status)
 {
-    if (!can_fail_over(node->redis) || status == HF_CANCELLED)
+    if (!hfi_redis_can_fail_over(node->redis) || status == HF_CANCELLED)
         return status;
     bool bracket = strchr(node->host, ':') != NULL;
     return hfi_fail(status, "%s%s%s:%d: %s", bracket ? "[" : "", node->host, bracket ? "]" : "",

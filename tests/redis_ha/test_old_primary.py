@@ -1,0 +1,45 @@
+"""A failover that leaves the old primary serving, and that only a Sentinel knows of."""
+
+import pytest
+
+from harness.process import now
+from harness.stores.redis_group import Member
+
+
+@pytest.fixture
+def sentinel(running, tmp_path):
+    """sentinel(primary, epoch) starts a Sentinel that watches that server, by itself."""
+
+    def start(primary, epoch, server=None):
+        server = server or Member(tmp_path / f"sentinel{primary.port}", "--sentinel")
+        server.kill()
+        server.reset(
+            f"sentinel monitor locks 127.0.0.1 {primary.port} 2",
+            f"sentinel config-epoch locks {epoch}",
+        )
+        return running(server)
+
+    return start
+
+
+def url(*sentinels):
+    hosts = ",".join(f"127.0.0.1:{sentinel.port}" for sentinel in sentinels)
+    return f"redis+sentinel://{hosts}/locks?lease=2s&replicas=0"
+
+
+def test_a_holder_leaves_an_old_primary_that_still_serves_it(family, sentinel, agents):
+    watcher, new = sentinel(family.primary, 0), family.server()
+    holder = agents(url(watcher))
+    held = holder.hold("n")
+    sentinel(new, 1, server=watcher)
+    moved = now()
+    loss = holder.watch(hold=held.hold, wait=6000)
+    assert loss.status == "LOST"
+    assert loss.held_at < moved + 2
+
+
+def test_a_sentinel_that_missed_a_failover_leads_nobody_back(family, sentinel, agents):
+    holder = agents(url(sentinel(family.server(), 1), sentinel(family.primary, 0)))
+    held = holder.hold("n")
+    assert holder.watch(hold=held.hold, wait=2500).status == "OK"
+    assert not family.primary.ask("KEYS", "*")
