@@ -75,7 +75,7 @@ holdfast list append l a && holdfast list insert l 0 b && holdfast list append l
 holdfast list set l 0 d && holdfast list get l 0
 holdfast list range l --json
 holdfast list range l 0 1 -z
-holdfast list range l --null
+holdfast list range l --zero
 holdfast list remove l a && holdfast list remove-at l 0 --json
 holdfast list length l
 holdfast set add s a --json
