@@ -31,11 +31,12 @@ class Family:
         wire = self.proxy()
         replica = self.server(f"replicaof 127.0.0.1 {wire.port}")
         replica.wire = wire
-        wait_until(lambda: self._acknowledge(self._servers - 1), "the replica")
+        wait_until(self.replicated, "the replica")
         return replica
 
-    def _acknowledge(self, count):
-        """It does without INFO and ROLE, which a test may have taken away."""
+    def replicated(self):
+        """Whether all other servers have caught up. It needs neither INFO nor ROLE."""
+        count = self._servers - 1
         with self.primary.client(single_connection_client=True) as client:
             client.incr("probe")
             return client.wait(count, 100) == count

@@ -1,6 +1,7 @@
 """A failover behind one address, which moves new connections and leaves open ones as they are."""
 
 import contextlib
+import socket
 import time
 
 import pytest
@@ -35,7 +36,7 @@ def test_a_hold_moves_with_its_address_to_a_promoted_replica(families, agents, c
     replica, address = family.add_replica(), family.proxy()
     holder, rival = (agents(url(address, f"lease=3s&{query}")) for _ in range(2))
     held = holder.hold("n")
-    wait_until(lambda: agents(url(replica, query)).claims("n"), "the replica to have the hold")
+    wait_until(family.replicated, "the replica to have the hold")
     promote(replica)
     address.lead_to(replica.port)
     assert rival.lock(name="n", wait=3500).status == "BUSY"
@@ -80,10 +81,8 @@ def test_an_address_is_followed_over_tls(running, agents, tmp_path):
 def test_short_holds_records_and_messages_follow_the_address(families, agents, config):
     family = families(*config)
     address, new = family.proxy(), family.server()
-    client, stayer, mover = (
-        agents(url(address, "lease=2s")),
-        *map(agents, (url(family.primary), url(new))),
-    )
+    client = agents(url(address, "lease=2s"))
+    stayer, mover = agents(url(family.primary)), agents(url(new))
     stayer.hold("old")
     assert client.lock(name="old", wait=100).status == "BUSY"
     wait_until(lambda: family.primary.ask("PUBSUB", "CHANNELS", "holdfast:*"), "the subscription")
@@ -109,6 +108,18 @@ def test_a_missing_replica_has_the_address_checked_at_once(families, agents, con
     promote(replica)
     address.lead_to(replica.port)
     agents(url(replica)).hold("n")
+    assert client.lock(name="n").status == "BUSY"
+
+
+def test_the_address_is_checked_more_often_once_a_replica_has_left(family, agents):
+    replica, address = family.add_replica(), family.proxy()
+    client = agents(url(address, "lease=16s"))
+    held = client.hold("before")
+    promote(replica)
+    assert client.renew(hold=held.hold).status == "OK"
+    address.lead_to(replica.port)
+    agents(url(replica)).hold("n")
+    time.sleep(0.5)  # a thirty-second of the lease
     assert client.lock(name="n").status == "BUSY"
 
 
@@ -151,6 +162,16 @@ def test_a_holder_keeps_its_lock_while_new_connections_are_refused(families, age
     held = holder.hold("n")
     family.primary.ask("CONFIG", "SET", *setting)
     wait_for_renewals(holder, 3)
+    assert holder.unlock(hold=held.hold).status == "OK"
+
+
+def test_a_holder_keeps_its_lock_while_new_connections_get_no_answer(family, agents):
+    address = family.proxy()
+    holder = agents(url(address, "lease=3s"))
+    held = holder.hold("n")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address.lead_to(silent.getsockname()[1])
+        wait_for_renewals(holder, 3)
     assert holder.unlock(hold=held.hold).status == "OK"
 
 

@@ -27,11 +27,14 @@ def url(*sentinels):
     return f"redis+sentinel://{hosts}/locks?lease=2s&replicas=0"
 
 
-def test_a_holder_leaves_an_old_primary_that_still_serves_it(family, sentinel, agents):
-    watcher, new = sentinel(family.primary, 0), family.server()
+@pytest.mark.parametrize(("before", "after"), [(0, 1), (5, 0)], ids=["failover", "set up anew"])
+def test_a_holder_leaves_an_old_primary_that_still_serves_it(
+    family, sentinel, agents, before, after
+):
+    watcher, new = sentinel(family.primary, before), family.server()
     holder = agents(url(watcher))
     held = holder.hold("n")
-    sentinel(new, 1, server=watcher)
+    sentinel(new, after, server=watcher)
     moved = now()
     loss = holder.watch(hold=held.hold, wait=6000)
     assert loss.status == "LOST"

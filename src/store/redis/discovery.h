@@ -52,8 +52,7 @@ hf_status hfi_redis_discover(struct hfi_redis_topology *topology, hfi_time since
 
 /* Each asks one server, and takes its word. */
 hf_status hfi_redis_ask_sentinel(struct hfi_redis_topology *topology,
-                                 const struct hfi_redis_node *sentinel,
-                                 const struct hfi_call *call);
+                                 struct hfi_redis_node *sentinel, const struct hfi_call *call);
 hf_status hfi_redis_ask_cluster(struct hfi_redis_topology *topology,
                                 const struct hfi_redis_node *member, const struct hfi_call *call);
 hf_status hfi_redis_ask_address(struct hfi_redis_node *node, const struct hfi_call *call);

@@ -151,8 +151,7 @@ static hfi_time tidy(struct hfi_redis_listener *listener)
         struct hfi_call call = new_call(listener);
         if (feed->connection) {
             probe(feed, &call);
-            if (feed->node->deposed || feed->connection->failed ||
-                hfi_redis_flush(feed->connection, &call) != HF_OK)
+            if (feed->connection->failed || hfi_redis_flush(feed->connection, &call) != HF_OK)
                 drop(listener, feed);
         }
         if (feed->wanted && !feed->connection)

@@ -64,13 +64,19 @@ bool hfi_redis_leads_elsewhere(const struct hfi_redis_node *node,
     return hfi_redis_is_outdated(node, greeting) && greeting->server_id && node->server_id;
 }
 
+void hfi_redis_node_set_online(struct hfi_redis_node *node, int64_t online)
+{
+    if (atomic_exchange(&node->online, online) > online)
+        node->dropped_at = hfi_now();
+}
+
 void hfi_redis_node_follow(struct hfi_redis_node *node, struct hfi_redis_line *line)
 {
     pthread_mutex_lock(&node->mutex);
     node->server_id = line->greeting.server_id;
     node->checked_at = line->greeting.connected_at;
     if (line->greeting.counter != HFI_REDIS_UNCOUNTED)
-        node->online = line->greeting.replicas;
+        hfi_redis_node_set_online(node, line->greeting.replicas);
     /* It takes an idle line's place, so that checking does not add to the connections. */
     struct hfi_redis_line *spare = node->idle;
     if (spare || node->busy < SHARED_LINES) {

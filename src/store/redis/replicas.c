@@ -130,7 +130,7 @@ static hf_status reconsider(struct hfi_redis_ack *ack, int64_t acknowledged, int
         return hfi_redis_not_primary();
     /* Where they are not listed, one that is silent cannot be told from one that has left. */
     if (checked && (online < 0 || !hfi_redis_is_outdated(node, ack->greeting)))
-        node->online = online < 0 ? acknowledged : online;
+        hfi_redis_node_set_online(node, online < 0 ? acknowledged : online);
     int64_t needed = needed_here(ack);
     if (acknowledged >= needed)
         return HF_OK;

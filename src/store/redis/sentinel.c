@@ -29,17 +29,24 @@ static int64_t epoch_of(const redisReply *primary)
 }
 
 /* A Sentinel that has missed a failover must not lead the client away from a primary that works.
- * Once that primary fails any answer is worth trying, since new Sentinels count from 0 again. */
-static bool is_old_news(const struct hfi_redis_topology *topology,
-                        const struct hfi_redis_node *named, int64_t epoch)
+ * But epochs start again when Sentinels are set up anew, so the answer does count once all of them
+ * give such a one, or that primary fails. */
+static bool set_aside(struct hfi_redis_topology *topology, struct hfi_redis_node *sentinel,
+                      const struct hfi_redis_node *named, int64_t epoch)
 {
     const struct hfi_redis_node *primary = topology->primary;
-    return primary && primary != named && !primary->suspect &&
-           (epoch < 0 ? named->deposed : epoch < topology->epoch);
+    sentinel->dissents = primary && primary != named && !primary->suspect &&
+                         (epoch < 0 ? named->deposed : epoch < topology->epoch);
+    for (struct hfi_redis_node *node = topology->nodes; node; node = node->next)
+        if (sentinel->dissents && node->seed && !node->dissents)
+            return true;
+    for (struct hfi_redis_node *node = topology->nodes; node; node = node->next)
+        node->dissents = false;
+    return false;
 }
 
-static hf_status adopt(struct hfi_redis_topology *topology, const redisReply *address,
-                       const redisReply *replicas, int64_t epoch)
+static hf_status adopt(struct hfi_redis_topology *topology, struct hfi_redis_node *sentinel,
+                       const redisReply *address, const redisReply *replicas, int64_t epoch)
 {
     if (address->type == REDIS_REPLY_NIL)
         return hfi_fail(HF_INVALID, "the Sentinel knows no primary named '%s'", topology->group);
@@ -59,7 +66,7 @@ static hf_status adopt(struct hfi_redis_topology *topology, const redisReply *ad
     pthread_mutex_lock(&topology->mutex);
     struct hfi_redis_node *old = topology->primary;
     struct hfi_redis_node *node = hfi_redis_node_at(topology, host, port);
-    if (node && is_old_news(topology, node, epoch)) {
+    if (node && set_aside(topology, sentinel, node, epoch)) {
         pthread_mutex_unlock(&topology->mutex);
         return hfi_fail(HF_UNAVAILABLE, "the Sentinel has missed a failover");
     }
@@ -79,7 +86,7 @@ static hf_status adopt(struct hfi_redis_topology *topology, const redisReply *ad
 }
 
 hf_status hfi_redis_ask_sentinel(struct hfi_redis_topology *topology,
-                                 const struct hfi_redis_node *sentinel, const struct hfi_call *call)
+                                 struct hfi_redis_node *sentinel, const struct hfi_call *call)
 {
     struct hfi_redis *redis = topology->redis;
     const char *commands[][HFI_REDIS_QUESTION_WORDS] = {
@@ -90,7 +97,7 @@ hf_status hfi_redis_ask_sentinel(struct hfi_redis_topology *topology,
     hf_status status = hfi_redis_question(redis, &sentinel->address, &redis->sentinel_login, 3,
                                           commands, replies, call);
     if (status == HF_OK)
-        status = adopt(topology, replies[0], replies[1], epoch_of(replies[2]));
+        status = adopt(topology, sentinel, replies[0], replies[1], epoch_of(replies[2]));
     else if (status == HF_DENIED && (replies[0] || redis->sentinel_login.password))
         status = hfi_fail(status, "%s; a Sentinel's is sentinel_password=", hf_last_error());
     for (size_t i = 0; i < 3; i++)

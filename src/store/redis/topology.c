@@ -125,9 +125,13 @@ static hf_status refresh(struct hfi_redis *redis, hfi_time since, const struct h
 void hfi_redis_check_route(struct hfi_redis *redis, int64_t lease_ms, const struct hfi_call *call)
 {
     struct hfi_redis_topology *topology = redis->topology;
-    if (topology->shape == HFI_REDIS_UNMET || hfi_redis_is_cluster(redis) || !topology->primary)
+    const struct hfi_redis_node *primary = topology->primary;
+    if (topology->shape == HFI_REDIS_UNMET || hfi_redis_is_cluster(redis) || !primary)
         return;
-    hfi_time since = hfi_now() - hfi_address_ttl_ms(lease_ms) * HFI_MS;
+    hfi_time now = hfi_now();
+    /* A replica that has just left may be the new primary, with the address about to follow. */
+    bool wary = primary->dropped_at && now < hfi_after(primary->dropped_at, lease_ms);
+    hfi_time since = now - hfi_address_ttl_ms(lease_ms) * HFI_MS / (wary ? 8 : 1);
     /* A caller that ran out of time spares others the same wait, but never excuses the watchdog. */
     if (topology->asked_at >= since || (!call->urgent && topology->gave_up_at >= since))
         return;
