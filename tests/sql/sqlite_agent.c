@@ -77,6 +77,8 @@ static int perform(const char *call)
         return close(open(text("path"), O_RDONLY));
     if (strcmp(call, "sql") == 0)
         return run_sql();
+    if (strcmp(call, "chdir") == 0)
+        return chdir(text("path"));
     if (strcmp(call, "fork") == 0)
         return fork_idler();
     if (strcmp(call, "begin") == 0) {

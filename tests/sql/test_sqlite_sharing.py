@@ -70,6 +70,15 @@ def test_opening_and_closing_the_files_is_harmless(empty, program, agents):
     assert_still_held(program, empty, agents)
 
 
+def test_a_relative_path_keeps_its_meaning_when_the_program_moves(empty, program, agents):
+    assert program.chdir(path=str(empty.path.parent)).status == OK
+    assert program.reopen(url=f"sqlite:{empty.path.name}?namespace={empty.namespace}").status == OK
+    (empty.path.parent / "elsewhere").mkdir()
+    assert program.chdir(path="elsewhere").status == OK
+    assert program.lock(name="n").status == OK
+    assert_still_held(program, empty, agents)
+
+
 def test_a_query_of_the_programs_own_is_harmless(empty, program, library, agents):
     sql = "SELECT * FROM holdfast_claims; UPDATE t SET n = 7; PRAGMA wal_checkpoint(TRUNCATE)"
     assert program.sql(library=library, path=str(empty.path), sql=sql).status == OK

@@ -13,7 +13,7 @@ static int wait_for_file(void *arg, int attempts)
 {
     struct hfi_sqlite_connection *connection = arg;
     return hfi_sqlite_turn_wait(&connection->turn, attempts) &&
-           hfi_sqlite_intact(connection->files);
+           hfi_sqlite_undamaged(connection->files);
 }
 
 static hf_status open_file(struct hfi_sqlite_connection *connection)
@@ -40,7 +40,7 @@ static hf_status open_file(struct hfi_sqlite_connection *connection)
     sqlite3_file_control(connection->db, "main", SQLITE_FCNTL_FILE_POINTER,
                          (void *)&connection->files);
     connection->files->given_path = sqlite->path;
-    hfi_sqlite_turn_open(&connection->turn, sqlite->path,
+    hfi_sqlite_turn_open(&connection->turn, connection->files->database.path,
                          connection->files->database.descriptor->about.stx_ino);
     sqlite3_extended_result_codes(connection->db, true);
     sqlite3_busy_handler(connection->db, wait_for_file, connection);

@@ -43,6 +43,11 @@ static bool in_transaction(struct hfi_sql_connection *base)
     return !sqlite3_get_autocommit(((struct hfi_sqlite_connection *)base)->db);
 }
 
+static void close_store(struct hfi_sql *sql)
+{
+    hfi_sqlite_notices_destroy(&((struct hfi_sqlite *)sql)->notices);
+}
+
 static const struct hfi_sql_driver driver = {
     .pool = {.connect = hfi_sqlite_connect, .alive = hfi_sqlite_alive, .close = hfi_sqlite_close},
     .pool_limit =
@@ -56,6 +61,7 @@ static const struct hfi_sql_driver driver = {
     .diagnose = hfi_sqlite_diagnose,
     .listen = hfi_sqlite_listen,
     .listening_retry_ms = LISTENING_RETRY_MS,
+    .close = close_store,
 };
 
 static hf_status open_store(struct hfi_store *store, struct hfi_url *url)
@@ -75,6 +81,7 @@ static hf_status open_store(struct hfi_store *store, struct hfi_url *url)
     if (snprintf(sqlite->path, PATH_MAX, "%s%s%s", folder, relative ? "/" : "", url->path) >=
         PATH_MAX)
         return hfi_fail(HF_INVALID, "the path is longer than the limit of %d bytes", PATH_MAX - 1);
+    hfi_sqlite_notices_init(&sqlite->notices);
     return hfi_sql_open(&sqlite->sql, &driver);
 }
 

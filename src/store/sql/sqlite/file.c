@@ -59,6 +59,12 @@ hf_status hfi_sqlite_diagnose(struct hfi_sql_connection *base, hf_warning_fn war
     struct statfs about;
     if (statfs(((struct hfi_sqlite *)base->sql)->path, &about) != 0)
         return system_failure("examine", "the file");
+    struct statx file;
+    if (hfi_sqlite_examine(((struct hfi_sqlite *)base->sql)->path, 0, STATX_NLINK, &file) &&
+        (file.stx_nlink > 1 || file.stx_attributes & STATX_ATTR_MOUNT_ROOT))
+        warn("the file is hard-linked or mounted by itself, so it has another name, under which "
+             "SQLite keeps other side files",
+             "use symbolic links, and mount the whole folder", arg);
     switch ((uint32_t)about.f_type) {
     case NFS_SUPER_MAGIC:
     case SMB_SUPER_MAGIC:

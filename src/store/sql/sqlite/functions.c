@@ -25,6 +25,11 @@ static int64_t clock_offset_us(void)
     return seconds * 1000000 + strtoll(line, NULL, 10) / 1000;
 }
 
+int64_t hfi_sqlite_lease_clock(const struct hfi_sqlite_connection *connection)
+{
+    return hfi_now() / 1000 - connection->clock_offset_us;
+}
+
 #define SQL_FUNCTION(name)                                                                         \
     static void name(sqlite3_context *context, __attribute__((unused)) int count,                  \
                      __attribute__((unused)) sqlite3_value **values)
@@ -36,7 +41,7 @@ static struct hfi_sqlite_connection *connection_of(sqlite3_context *context)
 
 SQL_FUNCTION(lease_clock)
 {
-    sqlite3_result_int64(context, hfi_now() / 1000 - connection_of(context)->clock_offset_us);
+    sqlite3_result_int64(context, hfi_sqlite_lease_clock(connection_of(context)));
 }
 
 SQL_FUNCTION(wall_clock)

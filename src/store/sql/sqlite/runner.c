@@ -1,4 +1,6 @@
 /* Runs a routine, as one immediate transaction. */
+#include <stdlib.h>
+
 #include "store/sql/sqlite/code.h"
 
 struct frame {
@@ -93,6 +95,38 @@ static hf_status flush_log(struct hfi_sqlite_connection *connection)
     return hfi_sql_fail(&connection->base, HFI_SQL_LOST, "cannot flush the file to disk");
 }
 
+/* The routine's input of that name. */
+static const struct hfi_sql_value *input(const struct hfi_sqlite_code *code,
+                                         const struct hfi_sql_value *values, const char *name)
+{
+    size_t at = 0;
+    while (strcmp(code->program.variables[at].name, name) != 0)
+        at++;
+    return &values[at];
+}
+
+/* Notes the holds that a routine has granted or extended. routines/renew.sql has the layout of
+ * its `holds`. */
+static hf_status note_holds(struct hfi_sqlite_connection *connection, enum hfi_sql_routine_id id,
+                            const struct hfi_sql_value *values, const struct hfi_sql_result *result)
+{
+    enum { OUTCOME = 1, HOLD_SIZE = 64, LEASE_AT = 51, LEASE_DIGITS = 10 };
+    const struct hfi_sqlite_code *code = connection->code[id];
+    const char *outcome = hfi_sql_row(result, 0)[OUTCOME].data;
+    if (id == HFI_SQL_CLAIM && outcome && strcmp(outcome, "ok") == 0)
+        return hfi_sqlite_note_grant(connection, input(code, values, "id")->data,
+                                     input(code, values, "lease")->number);
+    hf_status status = HF_OK;
+    for (size_t i = 0; id == HFI_SQL_RENEW && outcome && outcome[i] && status == HF_OK; i++) {
+        const char *hold = input(code, values, "holds")->data + i * HOLD_SIZE;
+        char lease_ms[LEASE_DIGITS + 1] = "";
+        memcpy(lease_ms, hold + LEASE_AT, LEASE_DIGITS);
+        if (outcome[i] == 'e')
+            status = hfi_sqlite_note_renewal(connection, hold, strtoll(lease_ms, NULL, 10) * 1000);
+    }
+    return status;
+}
+
 hf_status hfi_sqlite_call(struct hfi_sql_connection *base, const struct hfi_sql_routine *routine,
                           const struct hfi_sql_value *values, size_t count,
                           struct hfi_sql_result *result, const struct hfi_call *call)
@@ -102,9 +136,14 @@ hf_status hfi_sqlite_call(struct hfi_sql_connection *base, const struct hfi_sql_
     if (!*code && !(*code = hfi_sqlite_compile(routine, base->sql->driver->macros)))
         return hfi_sqlite_fail(connection, SQLITE_NOMEM);
 
+    /* A claim is sent again only if its grant was not heard, so it is no hold either. */
+    if (routine->id == HFI_SQL_RELEASE || routine->id == HFI_SQL_CLAIM)
+        hfi_sqlite_note_release(connection, input(*code, values, "id")->data);
     hf_status status = hfi_sqlite_enter(connection);
+    if (status == HF_OK && routine->id == HFI_SQL_CLAIM)
+        status = hfi_sqlite_heed_notices(connection);
     if (status != HF_OK)
-        return status;
+        return hfi_sqlite_leave(connection, status);
     struct frame frame = {.connection = connection, .inputs = values, .input_count = count};
     connection->flush = false;
     connection->woken.size = 0;
@@ -120,5 +159,7 @@ hf_status hfi_sqlite_call(struct hfi_sql_connection *base, const struct hfi_sql_
         hfi_sqlite_send_wakes(connection);
         status = connection->flush ? flush_log(connection) : HF_OK;
     }
+    if (status == HF_OK)
+        status = note_holds(connection, routine->id, values, result);
     return hfi_sqlite_leave(connection, status);
 }

@@ -7,16 +7,18 @@
 #include <sys/types.h>
 
 #include "store/sql/routine.h"
+#include "store/sql/sqlite/notices.h"
 #include "store/sql/sqlite/vfs.h"
 
 struct hfi_sqlite {
     struct hfi_sql sql;
     char path[PATH_MAX]; /* absolute */
+    struct hfi_sqlite_notices notices;
 };
 
 /* One connection's wait for the file's write lock. */
 struct hfi_sqlite_turn {
-    int folder; /* -1 if it cannot be read, which costs only fairness */
+    int folder; /* -1 if it cannot be read, which costs fairness and the notices */
     off_t base; /* of the bytes that stand for this file */
     off_t flag; /* the byte that it has locked, or 0 */
     hfi_time since;
@@ -47,7 +49,7 @@ void hfi_sqlite_close(void *connection);
 /* Fails with the connection's latest error, whose code is given. */
 hf_status hfi_sqlite_fail(struct hfi_sqlite_connection *connection, int code);
 /* These two go around each use of the connection. What it read or wrote counts only if the files
- * were intact both before and after. */
+ * are intact afterwards. */
 hf_status hfi_sqlite_enter(struct hfi_sqlite_connection *connection);
 hf_status hfi_sqlite_leave(struct hfi_sqlite_connection *connection, hf_status status);
 /* Binds without copying. */
@@ -88,6 +90,8 @@ int hfi_sqlite_turn_wait(void *arg, int attempts);
 
 /* functions.c */
 
+/* Microseconds since the host booted. */
+int64_t hfi_sqlite_lease_clock(const struct hfi_sqlite_connection *connection);
 /* Defines the SQL functions that the dialect uses. */
 int hfi_sqlite_add_functions(struct hfi_sqlite_connection *connection);
 

@@ -211,29 +211,33 @@ static bool index_cut_short(const struct hfi_sqlite_files *files)
     return true;
 }
 
-bool hfi_sqlite_intact(struct hfi_sqlite_files *files)
+bool hfi_sqlite_undamaged(struct hfi_sqlite_files *files)
 {
     if (!files->index.descriptor)
-        return hfi_sqlite_in_place(files);
-    if (index_cut_short(files))
-        return go_stale(files, overwritten);
-    if (!hfi_sqlite_in_place(files))
-        return false;
+        return !files->stale;
     struct statx about;
-    if (statx(files->database.descriptor->fd, "", AT_EMPTY_PATH, STATX_SIZE | STATX_CTIME,
-              &about) != 0 ||
+    int fd = files->database.descriptor->fd;
+    if (index_cut_short(files) || files->stale ||
+        statx(fd, "", AT_EMPTY_PATH, STATX_SIZE | STATX_CTIME, &about) != 0 ||
         about.stx_size < HFI_SQLITE_SMALLEST_DATABASE)
         return go_stale(files, overwritten);
     struct index_header header;
     if (!read_header(files, &header))
         return true;
     if (log_falls_short(files, &header)) {
-        remove_side_file(&files->index); /* the next is built from the log as it is */
+        if (hfi_sqlite_in_place(files))
+            remove_side_file(&files->index); /* the next is built from the log as it is */
         return go_stale(files, overwritten);
     }
     if (database_overwritten(files, &about, &header)) {
-        remove_earlier_log(files, &about);
+        if (hfi_sqlite_in_place(files))
+            remove_earlier_log(files, &about);
         return go_stale(files, overwritten);
     }
     return true;
+}
+
+bool hfi_sqlite_intact(struct hfi_sqlite_files *files)
+{
+    return hfi_sqlite_undamaged(files) && hfi_sqlite_in_place(files);
 }

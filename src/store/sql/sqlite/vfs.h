@@ -83,7 +83,9 @@ int hfi_sqlite_unmap_index(sqlite3_file *file, int remove);
 
 /* Whether the open files are still those that a newcomer would open. */
 bool hfi_sqlite_in_place(struct hfi_sqlite_files *files);
-/* That, and whether none was cut short or overwritten. */
+/* Whether none of them was cut short or overwritten. */
+bool hfi_sqlite_undamaged(struct hfi_sqlite_files *files);
+/* Both. */
 bool hfi_sqlite_intact(struct hfi_sqlite_files *files);
 /* Whether all who have the database open know it by one name, and so share its side files. */
 bool hfi_sqlite_one_name(struct hfi_sqlite_files *files);
