@@ -256,7 +256,7 @@ def test_checkpoints_and_a_long_log_are_not_taken_for_damage(db, agents):
             assert holder.renew(hold=held.hold).status == "OK"
             db.real.touch()
             assert holder.renew(hold=held.hold).status == "OK"
-            assert own.execute("SELECT value FROM holdfast_records").fetchall() == [(mode.encode(),)]
+            assert db.ask("SELECT value FROM holdfast_records") == [(mode.encode(),)]
     assert db.ask("SELECT COUNT(*) FROM big") == [(4,)]
 
 

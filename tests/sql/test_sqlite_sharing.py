@@ -129,6 +129,9 @@ def test_a_forked_child_does_not_keep_the_file_locked_for_its_dead_parent(empty,
     try:
         assert is_being_written(empty)
         program.kill()
-        agents(empty.url()).hold("another")
+        for _ in range(2):  # the second finds new side files
+            other = agents(empty.url())
+            assert other.lock(name="another").status == "OK"
+            other.close()
     finally:
         os.kill(child, signal.SIGKILL)

@@ -134,6 +134,25 @@ struct hfi_sqlite_descriptor *hfi_sqlite_descriptor_open(const char *path, const
     return found;
 }
 
+struct hfi_sqlite_descriptor *hfi_sqlite_descriptor_reopen(int folder)
+{
+    struct hfi_sqlite_descriptor *made = malloc(sizeof *made);
+    if (!made) {
+        errno = ENOMEM;
+        return NULL;
+    }
+    hfi_process_lock();
+    int fd = openat(folder, ".", O_RDONLY | O_CLOEXEC);
+    *made = (struct hfi_sqlite_descriptor){.fd = fd, .in_use = true, .close_at_once = true};
+    if (fd >= 0)
+        DL_APPEND(descriptors, made);
+    hfi_process_unlock();
+    if (fd >= 0)
+        return made;
+    free(made);
+    return NULL;
+}
+
 void hfi_sqlite_descriptor_close(struct hfi_sqlite_descriptor *descriptor)
 {
     if (!descriptor)
@@ -146,7 +165,7 @@ void hfi_sqlite_descriptor_close(struct hfi_sqlite_descriptor *descriptor)
     DL_FOREACH_SAFE(descriptors, each, next)
     {
         /* A lock on the whole file shows that there is no other, and keeps it so. */
-        if (each->in_use || !(each->is_log || hfi_sqlite_lock(each->fd, F_WRLCK, 0, 0)))
+        if (each->in_use || !(each->close_at_once || hfi_sqlite_lock(each->fd, F_WRLCK, 0, 0)))
             continue;
         close(each->fd);
         DL_DELETE(descriptors, each);

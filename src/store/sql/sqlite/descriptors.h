@@ -10,7 +10,7 @@ struct hfi_sqlite_descriptor {
     int fd;
     struct statx about; /* when it was opened */
     bool in_use;
-    bool is_log; /* on which SQLite takes no locks, so that it is safe to close at once */
+    bool close_at_once; /* safe for the log and the folder, on which SQLite takes no locks */
     struct hfi_sqlite_descriptor *prev, *next;
 };
 
@@ -18,6 +18,8 @@ struct hfi_sqlite_descriptor {
  * Returns NULL and sets errno on failure. */
 struct hfi_sqlite_descriptor *hfi_sqlite_descriptor_open(const char *path,
                                                          const struct statx *like);
+/* Opens a folder again, for locks of its own. Fails likewise. */
+struct hfi_sqlite_descriptor *hfi_sqlite_descriptor_reopen(int folder);
 /* Drops its locks, and none of the program's. NULL is allowed. */
 void hfi_sqlite_descriptor_close(struct hfi_sqlite_descriptor *descriptor);
 /* Whether the parent process was using the file at fork(). */

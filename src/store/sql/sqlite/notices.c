@@ -1,6 +1,5 @@
 #include <errno.h>
 #include <stdlib.h>
-#include <unistd.h>
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
 #include <utlist.h>
@@ -20,7 +19,7 @@
 enum { US_PER_S = 1000000 };
 
 struct hfi_sqlite_notice {
-    int folder;
+    struct hfi_sqlite_descriptor *folder;
     off_t slot;
     int64_t end; /* in seconds on the lease clock, or 0 if it is withdrawn */
     size_t holds;
@@ -62,9 +61,8 @@ static off_t own_slot(const struct hfi_sqlite_files *files)
     uint64_t hash = 0;
     for (size_t i = 0; i < 3 && parts[i] && parts[i]->descriptor; i++) {
         const struct statx *about = &parts[i]->descriptor->about;
-        uint64_t identity[] = {about->stx_ino, (uint64_t)about->stx_btime.tv_sec,
-                               about->stx_btime.tv_nsec};
-        hash = hfi_sqlite_hash(hash, identity, sizeof identity);
+        hash = hfi_sqlite_hash(hash, &about->stx_ino, sizeof about->stx_ino);
+        hash = hfi_sqlite_hash(hash, &about->stx_btime, sizeof about->stx_btime);
     }
     return first_slot(files) + (off_t)(hash % SLOTS_PER_NAME) * SLOT_SIZE;
 }
@@ -109,9 +107,9 @@ hf_status hfi_sqlite_heed_notices(struct hfi_sqlite_connection *connection)
 static void move_end(struct hfi_sqlite_notice *notice, int64_t end)
 {
     if (end > notice->end)
-        hfi_sqlite_lock(notice->folder, F_RDLCK, notice->slot, end);
+        hfi_sqlite_lock(notice->folder->fd, F_RDLCK, notice->slot, end);
     else if (end < notice->end)
-        hfi_sqlite_lock(notice->folder, F_UNLCK, notice->slot + end, SLOT_SIZE - end);
+        hfi_sqlite_lock(notice->folder->fd, F_UNLCK, notice->slot + end, SLOT_SIZE - end);
     notice->end = end;
 }
 
@@ -132,7 +130,7 @@ static void forget(struct hfi_sqlite_notices *notices, struct hfi_sqlite_noted_h
 static void discard(struct hfi_sqlite_notices *notices, struct hfi_sqlite_notice *notice)
 {
     LL_DELETE(notices->posted, notice);
-    close(notice->folder);
+    hfi_sqlite_descriptor_close(notice->folder);
     free(notice);
 }
 
@@ -171,12 +169,12 @@ static struct hfi_sqlite_notice *notice_for(const struct hfi_sqlite_connection *
         return notice;
     /* A description of its own outlasts the connection, and shows to this client's others. */
     *notice = (struct hfi_sqlite_notice){
-        .folder = openat(connection->turn.folder, ".", O_RDONLY | O_CLOEXEC), .slot = slot};
-    if (notice->folder < 0) {
+        .folder = hfi_sqlite_descriptor_reopen(connection->turn.folder), .slot = slot};
+    if (!notice->folder) {
         free(notice);
         return NULL;
     }
-    hfi_sqlite_lock(notice->folder, F_RDLCK, signature(connection->files, slot), 1);
+    hfi_sqlite_lock(notice->folder->fd, F_RDLCK, signature(connection->files, slot), 1);
     LL_PREPEND(notices->posted, notice);
     return notice;
 }

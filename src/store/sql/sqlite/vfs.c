@@ -156,7 +156,7 @@ static int open_log(struct hfi_sqlite_part *log, const char *path)
         return SQLITE_READONLY_DIRECTORY;
     if (!log->descriptor)
         return errno == ENOMEM ? SQLITE_NOMEM : SQLITE_CANTOPEN;
-    log->descriptor->is_log = true;
+    log->descriptor->close_at_once = true;
     if (!hfi_sqlite_belongs(log, &files->database)) {
         hfi_sqlite_descriptor_close(log->descriptor);
         return SQLITE_IOERR;
