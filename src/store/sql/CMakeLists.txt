@@ -28,6 +28,9 @@ function(sql_store name library package)
   holdfast_module(${name} SYMBOL hfi_driver_${name} SOURCES ${sources}
     LIBRARIES PkgConfig::HOLDFAST_${name})
   holdfast_embed(holdfast_${name} ${texts})
+  if(name STREQUAL sqlite) # it locks bytes far past 2 GiB, on 32-bit systems too
+    target_compile_definitions(holdfast_sqlite PRIVATE _FILE_OFFSET_BITS=64)
+  endif()
 endfunction()
 
 sql_store(sqlite sqlite3 libsqlite3-dev)

@@ -168,6 +168,7 @@ void hfi_sqlite_descriptor_close(struct hfi_sqlite_descriptor *descriptor)
         if (each->in_use || !(each->close_at_once || hfi_sqlite_lock(each->fd, F_WRLCK, 0, 0)))
             continue;
         close(each->fd);
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the list has it, so is not empty */
         DL_DELETE(descriptors, each);
         free(each);
     }

@@ -82,9 +82,9 @@ int hfi_sqlite_lock_index(sqlite3_file *file, int first, int count, int flags)
     struct hfi_sqlite_files *files = (struct hfi_sqlite_files *)file;
     if (!files->index.descriptor)
         return SQLITE_IOERR_SHMLOCK;
-    short type = flags & SQLITE_SHM_UNLOCK   ? F_UNLCK
-                 : flags & SQLITE_SHM_SHARED ? F_RDLCK
-                                             : F_WRLCK;
+    short type = flags & SQLITE_SHM_SHARED ? F_RDLCK : F_WRLCK;
+    if (flags & SQLITE_SHM_UNLOCK)
+        type = F_UNLCK;
     int code = hfi_sqlite_lock_bytes(&files->index, type, INDEX_BYTES + first, count);
     if (code != SQLITE_OK || first > CHECKPOINTER)
         return code;

@@ -165,6 +165,7 @@ static struct hfi_sqlite_notice *notice_for(const struct hfi_sqlite_connection *
     off_t slot = own_slot(connection->files);
     struct hfi_sqlite_notice *notice;
     LL_SEARCH_SCALAR(notices->posted, notice, slot, slot);
+    errno = ENOMEM;
     if (notice || !(notice = malloc(sizeof *notice)))
         return notice;
     /* A description of its own outlasts the connection, and shows to this client's others. */
@@ -253,7 +254,7 @@ void hfi_sqlite_notices_init(struct hfi_sqlite_notices *notices)
 void hfi_sqlite_notices_destroy(struct hfi_sqlite_notices *notices)
 {
     while (notices->holds)
-        forget(notices, notices->holds);
+        forget(notices, notices->holds); /* NOLINT(clang-analyzer-unix.Malloc): uthash moves on */
     while (notices->posted)
         discard(notices, notices->posted);
     pthread_mutex_destroy(&notices->mutex);
