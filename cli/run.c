@@ -14,6 +14,7 @@
 #include "signals.h"
 #include "take.h"
 #include "text.h"
+#include "waiting.h"
 
 enum { RENEW_AGAIN_MS = 50 };
 
@@ -24,6 +25,7 @@ struct run {
     struct job job;
     hf_hold hold;
     struct terms terms;
+    struct nesting nesting;
     int64_t token;
     const char *period; /* NULL without --once-per or --once-for */
     char current_period[HF_PERIOD_SIZE];
@@ -97,11 +99,21 @@ static bool take(struct run *run, int *status)
     snprintf(label, sizeof label, "%s", basename(program));
     make_printable(label, INT_MAX);
 
+    pid_t outer = run->nesting.unreachable; /* waiting for that would never end */
+    int64_t wait_ms = outer ? HF_TRY : args_wait_ms(run->args);
     hf_lock_options options = take_begin(run->args, run->client, label);
     hf_status result = run->period ? hf_lock_once(run->client, run->name, run->period,
                                                   HF_ONCE_RETRY_FAILED, &options, &run->hold)
-                                   : hf_lock(run->client, run->name, args_wait_ms(run->args),
-                                             &options, &run->hold);
+                                   : hf_lock(run->client, run->name, wait_ms, &options, &run->hold);
+    if (result == HF_BUSY && outer) {
+        waiting_line_stop();
+        *status =
+            fail(EX_USAGE,
+                 "cannot re-enter '%s': the outer run that holds it, pid %d, is out of reach; "
+                 "keep its HOLDFAST_HELD_* variables and its network namespace",
+                 run->name, outer);
+        return false;
+    }
     if (!take_end(run->args, run->client, result, status))
         return false;
     run->terms.hold = &run->hold;
@@ -111,6 +123,19 @@ static bool take(struct run *run, int *status)
     if (*status == 0)
         *status = secure_lease(run);
     return *status == 0;
+}
+
+static bool take_turn(struct run *run, int *status)
+{
+    hf_mode mode = take_begin(run->args, run->client, NULL).mode;
+    int error = job_await_turn(&run->job, mode, args_wait_ms(run->args));
+    waiting_line_stop();
+    if (error == ETIMEDOUT)
+        *status = report_busy(run->args, run->client, "another nested run has its turn");
+    else if (error)
+        *status = error == EINTR ? interrupted() : nest_fail(run->name, error);
+    run->token = run->nesting.token;
+    return error == 0;
 }
 
 static int explain(const struct run *run, const struct outcome *outcome)
@@ -167,8 +192,11 @@ static int run_with_client(struct run *run)
     if (status == 0)
         status = job_await_guard(&run->job);
     if (status == 0)
-        status = nest_reenter(&run->job, run->client, run->name, mode_of(run->args), &run->token);
-    if (status != 0 || (!run->token && !take(run, &status)) || !use_period(run, &status))
+        status = nest_reenter(&run->job, run->client, run->name, mode_of(run->args), &run->nesting);
+    if (status != 0)
+        return status;
+    bool taken = run->nesting.token ? take_turn(run, &status) : take(run, &status);
+    if (!taken || !use_period(run, &status))
         return status;
 
     char token[24];

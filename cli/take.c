@@ -22,18 +22,19 @@ hf_lock_options take_begin(const struct args *args, hf_client *client, const cha
 }
 
 /* Success is silent, and -E 0 or running once makes a busy lock a success. */
-static int report_busy(const struct args *args, hf_client *client)
+int report_busy(const struct args *args, hf_client *client, const char *reason)
 {
     int status = (int)number_or(args, OPT_CONFLICT_EXIT_CODE, args_once(args) ? 0 : EX_TEMPFAIL);
     enum verbosity level = status == 0 ? VERBOSE : NORMAL;
     if (level > verbosity)
         return status;
     const char *name = args->operands[0];
-    struct phrase holders = describe_holders(client, name);
+    struct phrase holders = reason ? (struct phrase){0} : describe_holders(client, name);
+    reason = reason ? reason : holders.text;
     int64_t waited_ms = args->number[OPT_WAIT];
     say(level, "the lock '%s' is %sbusy%s%s%s%s", name, waited_ms ? "still " : "",
-        waited_ms ? " after " : "", waited_ms ? duration(waited_ms).text : "",
-        *holders.text ? ": " : "", holders.text);
+        waited_ms ? " after " : "", waited_ms ? duration(waited_ms).text : "", *reason ? ": " : "",
+        reason);
     return status;
 }
 
@@ -46,6 +47,6 @@ bool take_end(const struct args *args, hf_client *client, hf_status result, int 
     else if (result == HF_CONFLICT) /* the period has had its run */
         say(VERBOSE, "%s", hf_last_error());
     else
-        *status = result == HF_BUSY ? report_busy(args, client) : report(result);
+        *status = result == HF_BUSY ? report_busy(args, client, NULL) : report(result);
     return result == HF_OK;
 }

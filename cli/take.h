@@ -13,4 +13,7 @@ hf_lock_options take_begin(const struct args *args, hf_client *client, const cha
  * held. */
 bool take_end(const struct args *args, hf_client *client, hf_status result, int *status);
 
+/* Says that the lock is busy, with `reason` or else who holds it, and returns the exit status. */
+int report_busy(const struct args *args, hf_client *client, const char *reason);
+
 #endif

@@ -18,6 +18,8 @@ struct view {
     struct phrase holders;
     size_t place; /* of this process among the waiters, from 1; 0 if it is not there */
     size_t waiters;
+    pid_t suspect; /* a process on this host to look for among the holders */
+    bool suspect_holds;
 };
 
 static struct {
@@ -26,6 +28,13 @@ static struct {
     pthread_t thread;
     sem_t done;
 } line;
+
+static bool is_claim_of(const hf_claim_info *claim, pid_t pid)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    return claim->pid == pid && gethostname(host, sizeof host - 1) == 0 &&
+           strcmp(claim->host, host) == 0;
+}
 
 static int look(const hf_lock_info *lock, void *arg)
 {
@@ -39,12 +48,11 @@ static int look(const hf_lock_info *lock, void *arg)
                  claimant(first).text, first->held_ms < 0 ? "" : " for ",
                  first->held_ms < 0 ? "" : duration(first->held_ms).text, others);
 
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, sizeof host - 1);
     for (const hf_claim_info *claim = first; claim; claim = claim->next) {
         view->waiters += !claim->held;
-        if (!claim->held && claim->pid == getpid() && strcmp(claim->host, host) == 0)
+        if (!claim->held && is_claim_of(claim, getpid()))
             view->place = view->waiters;
+        view->suspect_holds |= claim->held && is_claim_of(claim, view->suspect);
     }
     return 0;
 }
@@ -54,6 +62,13 @@ struct phrase describe_holders(hf_client *client, const char *name)
     struct view view = {0};
     hf_inspect(client, name, look, &view);
     return view.holders;
+}
+
+bool is_held_by(hf_client *client, const char *name, pid_t pid)
+{
+    struct view view = {.suspect = pid};
+    hf_inspect(client, name, look, &view);
+    return view.suspect_holds;
 }
 
 /* A job in the background must not write over what the user is typing. */

@@ -2,10 +2,15 @@
 #ifndef HOLDFAST_CLI_WAITING_H
 #define HOLDFAST_CLI_WAITING_H
 
+#include <sys/types.h>
+
 #include "text.h"
 
 /* Such as "held by db1 pid 42 (backup.sh) for 5m"; empty if the store does not say. */
 struct phrase describe_holders(hf_client *client, const char *name);
+
+/* Whether the store names that process of this host as a holder. */
+bool is_held_by(hf_client *client, const char *name, pid_t pid);
 
 /* Does nothing unless stderr is a terminal. A wait that is soon over shows no line. */
 void waiting_line_start(hf_client *client, const char *name);

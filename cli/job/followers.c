@@ -1,89 +1,134 @@
 #include "job/followers.h"
 
 #include <errno.h>
-#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
+#include "job/address.h"
 #include "job/tree.h"
+#include "job/turns.h"
 #include "job/wire.h"
 
-/* An abstract address, which leaves no file behind. Returns its size. */
-static socklen_t locate(struct sockaddr_un *place, const char *address)
-{
-    *place = (struct sockaddr_un){.sun_family = AF_UNIX};
-    int length =
-        snprintf(place->sun_path + 1, sizeof place->sun_path - 1, "holdfast/%.32s", address);
-    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
-}
+#define GIVES_TURNS "turns"
+
+enum { OWN_FILES = 64 }; /* descriptors that the guard keeps for stopping its job */
 
 bool followers_listen(struct followers *followers, const char *address)
 {
-    struct sockaddr_un place;
-    socklen_t size = locate(&place, address);
-    int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    followers->listener = fd;
-    return fd >= 0 && bind(fd, (struct sockaddr *)&place, size) == 0 && listen(fd, SOMAXCONN) == 0;
+    struct rlimit files = {0};
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+    followers->room = MIN(FOLLOWERS_MAX, files.rlim_max - MIN(OWN_FILES, files.rlim_max / 2));
+    followers->listener = address_listen(address);
+    return followers->listener >= 0;
 }
 
 size_t followers_to_poll(const struct followers *followers, struct pollfd *fds)
 {
-    fds[0] = (struct pollfd){followers->listener, POLLIN, 0};
-    for (size_t i = 0; i < followers->count; i++)
-        fds[1 + i] = (struct pollfd){followers->sockets[i], POLLIN, 0};
-    return 1 + followers->count;
+    size_t count = 0;
+    fds[count++] = (struct pollfd){followers->listener, POLLIN, 0};
+    for (const struct follower *follower = followers->first; follower; follower = follower->next)
+        fds[count++] = (struct pollfd){follower->socket, POLLIN, 0};
+    return count;
 }
 
-static void answer(struct followers *followers, int fd, int refusal)
+/* One at a time, so that a crowd of them cannot keep the guard from its deadline. */
+static void admit(struct followers *followers, struct follower **end, int refusal)
 {
-    struct ucred peer = {0};
-    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
-    if (!tree_contains(getpid(), peer.pid))
+    int fd = accept4(followers->listener, NULL, NULL, SOCK_CLOEXEC);
+    if (fd < 0)
+        return;
+    pid_t pid = address_peer(fd);
+    struct follower *follower = malloc(sizeof *follower);
+    if (!tree_contains(getpid(), pid))
         refusal = ECONNREFUSED;
-    else if (!refusal && followers->count == FOLLOWERS_MAX)
-        refusal = EMFILE;
-    if (!wire_send(fd, &(struct message){.kind = MSG_READY, .value = refusal}) || refusal) {
+    else if (!refusal && (!follower || followers->room == 0))
+        refusal = follower ? EMFILE : ENOMEM;
+    struct message answer = {.kind = MSG_READY, .value = refusal, .text = GIVES_TURNS};
+    if (!wire_send(fd, &answer) || refusal) {
+        free(follower);
         close(fd);
         return;
     }
-    followers->sockets[followers->count] = fd;
-    followers->pids[followers->count++] = peer.pid;
+    *follower = (struct follower){.socket = fd, .pid = pid};
+    *end = follower;
+    followers->room--;
 }
 
-void followers_update(struct followers *followers, int refusal)
+/* False once it has ended. */
+static bool hear(const struct followers *followers, struct follower *follower)
 {
-    for (size_t i = followers->count; i-- > 0;) {
-        struct message message;
-        if (wire_receive(followers->sockets[i], &message, MSG_DONTWAIT) != RECEIVED_END)
-            continue;
-        close(followers->sockets[i]);
-        followers->count--;
-        followers->sockets[i] = followers->sockets[followers->count];
-        followers->pids[i] = followers->pids[followers->count];
+    struct message message;
+    enum received received;
+    while ((received = wire_receive(follower->socket, &message, MSG_DONTWAIT)) ==
+           RECEIVED_MESSAGE) {
+        if (message.kind == MSG_ASK_TURN)
+            turns_ask(followers->first, follower, message.value == HF_SHARED);
+        else if (message.kind == MSG_OVER)
+            follower->finished = true;
     }
-    /* One at a time, so that a crowd of them cannot keep the guard from its deadline. */
-    int fd = accept4(followers->listener, NULL, NULL, SOCK_CLOEXEC);
-    if (fd >= 0)
-        answer(followers, fd, refusal);
+    return received != RECEIVED_END;
+}
+
+void followers_update(struct followers *followers, const struct pollfd *fds, int refusal)
+{
+    struct follower **link = &followers->first;
+    for (const struct pollfd *polled = fds + 1; *link; polled++) {
+        struct follower *follower = *link;
+        if (!polled->revents || hear(followers, follower)) {
+            link = &follower->next;
+            continue;
+        }
+        turns_leave(followers->first, follower);
+        *link = follower->next;
+        close(follower->socket);
+        free(follower);
+        followers->room++;
+    }
+    if (fds[0].revents)
+        admit(followers, link, refusal);
+    if (!refusal)
+        turns_grant(followers->first);
+}
+
+bool followers_finished(const struct followers *followers)
+{
+    const struct follower *follower = followers->first;
+    while (follower && follower->finished)
+        follower = follower->next;
+    return !follower;
 }
 
 void followers_warn(const struct followers *followers, int64_t kill_at)
 {
-    for (size_t i = 0; i < followers->count; i++)
-        wire_send(followers->sockets[i], &(struct message){.kind = MSG_STOPPING, .at = kill_at});
+    for (const struct follower *follower = followers->first; follower; follower = follower->next)
+        wire_send(follower->socket, &(struct message){.kind = MSG_STOPPING, .at = kill_at});
 }
 
-int follow(const char *address)
+void followers_signal(const struct followers *followers, int signal)
 {
-    struct sockaddr_un place;
-    socklen_t size = locate(&place, address);
-    int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    static pid_t guards[FOLLOWERS_MAX];
+    size_t count = 0;
+    /* A socket outlasts a guard that was killed, whose pid may have gone to a stranger. */
+    for (const struct follower *follower = followers->first; follower; follower = follower->next)
+        if (!follower->finished && tree_contains(getpid(), follower->pid))
+            guards[count++] = follower->pid;
+    tree_signal(guards, count, signal);
+}
+
+int follow(const char *address, bool *gives_turns)
+{
+    int fd = address_connect(address);
     if (fd < 0)
         return -1;
     struct message message;
-    bool answered = connect(fd, (struct sockaddr *)&place, size) == 0 &&
-                    wire_receive(fd, &message, 0) == RECEIVED_MESSAGE;
+    bool answered = wire_receive(fd, &message, 0) == RECEIVED_MESSAGE;
+    *gives_turns = strcmp(message.text, GIVES_TURNS) == 0;
     if (answered && message.value == 0)
         return fd;
     close(fd);

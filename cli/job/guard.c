@@ -17,6 +17,7 @@
 #include <unistd.h>
 
 #include "clock.h"
+#include "job/ancestors.h"
 #include "job/followers.h"
 #include "job/tree.h"
 #include "job/wire.h"
@@ -30,12 +31,17 @@ struct guard {
     int outer;
     int children;
     int timer;
+    int inquiries; /* see ancestors.h */
     pid_t relay;
     bool childless;
     char *store;
 
     struct message plan; /* zeroed until the lock is held */
+    struct message announcement;
     int64_t lease_end;
+
+    bool outer_gives_turns;
+    bool awaits_turn;
 
     enum scope stopping;
     enum ending ending;
@@ -50,12 +56,27 @@ static int64_t kill_time(const struct guard *guard)
 
 static void signal_scope(const struct guard *guard, int signal)
 {
-    const struct followers *followers = &guard->followers;
     pid_t self = getpid();
     if (guard->stopping == SCOPE_TREE)
         tree_signal(&self, 1, signal);
-    else if (followers->count > 0)
-        tree_signal(followers->pids, followers->count, signal);
+    else
+        followers_signal(&guard->followers, signal);
+}
+
+static void tell_turn(struct guard *guard, int error)
+{
+    if (guard->awaits_turn)
+        wire_send(guard->holdfast, &(struct message){.kind = MSG_TURN, .value = error});
+    guard->awaits_turn = guard->awaits_turn && error == EBUSY;
+}
+
+static void ask_turn(struct guard *guard, const struct message *request)
+{
+    guard->awaits_turn = true;
+    if (guard->stopping || !wire_send(guard->outer, request))
+        tell_turn(guard, ESTALE);
+    else if (!guard->outer_gives_turns)
+        tell_turn(guard, 0);
 }
 
 /* The first reason stands. */
@@ -87,9 +108,14 @@ static void obey(struct guard *guard, const struct message *message)
     } else if (message->kind == MSG_LOST) {
         stop(guard, SCOPE_TREE, ENDED_LOST);
     } else if (message->kind == MSG_FOLLOW) {
-        guard->outer = follow(message->text);
+        guard->outer = follow(message->text, &guard->outer_gives_turns);
         int error = guard->outer < 0 ? errno : 0;
-        wire_send(guard->holdfast, &(struct message){.kind = MSG_READY, .value = error});
+        wire_send_fd(guard->holdfast, &(struct message){.kind = MSG_READY, .value = error},
+                     guard->outer);
+    } else if (message->kind == MSG_ASK_TURN) {
+        ask_turn(guard, message);
+    } else if (message->kind == MSG_ANNOUNCE) {
+        guard->announcement = *message;
     }
 }
 
@@ -116,6 +142,11 @@ static void hear_outer(struct guard *guard)
     enum received received = wire_receive(guard->outer, &message, MSG_DONTWAIT);
     if (received == RECEIVED_NOTHING)
         return;
+    if (message.kind == MSG_TURN) {
+        tell_turn(guard, message.value);
+        return;
+    }
+    tell_turn(guard, ESTALE);
     guard->lease_end = received == RECEIVED_MESSAGE ? message.at : now_ms();
     if (received == RECEIVED_END)
         hang_up(&guard->outer);
@@ -153,7 +184,7 @@ static void reap(struct guard *guard)
 static bool is_over(const struct guard *guard)
 {
     if (guard->stopping == SCOPE_FOLLOWERS)
-        return guard->followers.count == 0;
+        return followers_finished(&guard->followers);
     return guard->stopping && guard->childless;
 }
 
@@ -173,30 +204,38 @@ static int64_t keep_time(struct guard *guard)
     return now + tree_kill_pause_ms(now - kill_time(guard));
 }
 
+enum { HOLDFAST, OUTER, CHILDREN, TIMER, INQUIRIES, FOLLOWERS };
+
 /* The timer, unlike poll()'s own, counts a suspend. */
-static void sleep_until(const struct guard *guard, int64_t time)
+static void sleep_until(const struct guard *guard, int64_t time, struct pollfd *fds)
 {
-    static struct pollfd fds[4 + FOLLOWERS_MAX + 1];
-    const int ours[] = {guard->holdfast, guard->outer, guard->children, guard->timer};
-    for (size_t i = 0; i < 4; i++)
+    const int ours[FOLLOWERS] = {[HOLDFAST] = guard->holdfast,
+                                 [OUTER] = guard->outer,
+                                 [CHILDREN] = guard->children,
+                                 [TIMER] = guard->timer,
+                                 [INQUIRIES] = guard->inquiries};
+    for (size_t i = 0; i < FOLLOWERS; i++)
         fds[i] = (struct pollfd){ours[i], POLLIN, 0};
     struct itimerspec setting = {.it_value = timespec_of(time)};
     /* Not through libc, where libfaketime adds its offset whatever the timer's clock. */
     syscall(SYS_timerfd_settime, guard->timer, TFD_TIMER_ABSTIME, &setting, NULL);
-    poll(fds, 4 + followers_to_poll(&guard->followers, fds + 4), -1);
+    poll(fds, FOLLOWERS + followers_to_poll(&guard->followers, fds + FOLLOWERS), -1);
 }
 
 static void watch(struct guard *guard)
 {
+    static struct pollfd fds[FOLLOWERS + FOLLOWERS_MAX + 1];
     for (int64_t next = NEVER;; next = keep_time(guard)) {
-        sleep_until(guard, next);
+        sleep_until(guard, next, fds);
         if (guard->holdfast >= 0)
             hear_holdfast(guard);
         if (guard->outer >= 0)
             hear_outer(guard);
         reap(guard);
+        if (fds[INQUIRIES].revents)
+            ancestors_answer(guard->inquiries, guard->announcement.text);
         static const int refusals[] = {[SCOPE_FOLLOWERS] = ECONNREFUSED, [SCOPE_TREE] = ESTALE};
-        followers_update(&guard->followers, refusals[guard->stopping]);
+        followers_update(&guard->followers, fds + FOLLOWERS, refusals[guard->stopping]);
         if (is_over(guard))
             return;
     }
@@ -226,6 +265,7 @@ static bool set_up(struct guard *guard, const struct launch *launch, int holdfas
     }
     close(alive[0]);
     close(holdfast_for_relay);
+    guard->inquiries = ancestors_listen(); /* anyone may have taken that address */
     /* holdfast continues a guard that was stopped, and so does its death. */
     return prctl(PR_SET_PDEATHSIG, SIGCONT) == 0 && setsid() >= 0 &&
            (guard->children = watch_children()) >= 0 &&
@@ -241,15 +281,18 @@ void guard_main(const struct launch *launch, int holdfast, int holdfast_for_rela
     guard.outer = -1;
     guard.lease_end = NEVER;
     int error = set_up(&guard, launch, holdfast_for_relay) ? 0 : errno;
+    rename_process(launch->argv, GUARD_NAME); /* before there is a job to look for it */
     wire_send(holdfast,
               &(struct message){.kind = MSG_READY, .value = error, .sender = guard.relay});
     if (error)
         _exit(1);
     leave_streams_to_job();
-    rename_process(launch->argv, "hf-guard");
 
     watch(&guard);
-    if (!wire_send(guard.holdfast, &(struct message){.kind = MSG_OVER, .value = guard.ending}))
+    struct message over = {.kind = MSG_OVER, .value = guard.ending};
+    if (guard.outer >= 0)
+        wire_send(guard.outer, &over);
+    if (!wire_send(guard.holdfast, &over))
         release_for_holdfast(&guard);
     _exit(0);
 }

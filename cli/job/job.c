@@ -23,6 +23,12 @@
 
 enum { LONGEST_MARGIN_MS = 1000, SHORTEST_NAP_MS = 5, ROUNDING_MS = 1 };
 
+static int64_t time_in(int64_t ms)
+{
+    int64_t now = now_ms();
+    return now + MIN(ms, NEVER - now);
+}
+
 int job_prepare(struct job *job)
 {
     struct launch *launch = &job->launch;
@@ -56,16 +62,16 @@ int job_prepare(struct job *job)
     return status;
 }
 
-static int await_ready(const struct job *job, struct message *message)
+static int await_ready(const struct job *job, struct message *message, int *fd)
 {
-    bool ready = wire_receive(job->guard, message, 0) && message->kind == MSG_READY;
+    bool ready = wire_receive_fd(job->guard, message, fd) && message->kind == MSG_READY;
     return ready ? message->value : ESRCH;
 }
 
 int job_await_guard(struct job *job)
 {
     struct message message;
-    int error = await_ready(job, &message);
+    int error = await_ready(job, &message, &job->outer);
     job->relay_pid = message.sender;
     if (error)
         return fail(
@@ -80,8 +86,52 @@ int job_follow(struct job *job, const char *address)
 {
     struct message message = {.kind = MSG_FOLLOW};
     snprintf(message.text, sizeof message.text, "%s", address);
-    wire_send(job->guard, &message);
-    return await_ready(job, &message);
+    int error = wire_send(job->guard, &message) ? await_ready(job, &message, &job->outer) : errno;
+    if (error)
+        return error;
+    if (job->outer < 0)
+        return EMFILE;
+    return wire_send_fd(job->relay, &(struct message){.kind = MSG_KEEP}, job->outer) ? 0 : errno;
+}
+
+/* Waits for word from the guard, with the signals in `mask` blocked. Returns 0, or an errno. */
+static int await_guard_until(const struct job *job, int64_t deadline, const sigset_t *mask)
+{
+    for (;;) {
+        if (interrupted())
+            return EINTR;
+        struct timespec left = timespec_of(MAX(deadline - now_ms(), 0));
+        int ready = ppoll(&(struct pollfd){job->guard, POLLIN, 0}, 1, &left, mask);
+        if (ready >= 0)
+            return ready ? 0 : ETIMEDOUT;
+    }
+}
+
+static int hear_turn(const struct job *job)
+{
+    struct message message;
+    if (wire_receive(job->guard, &message, 0) == RECEIVED_END)
+        return ESRCH;
+    return message.kind == MSG_TURN ? message.value : ESTALE;
+}
+
+int job_await_turn(const struct job *job, hf_mode mode, int64_t wait_ms)
+{
+    int64_t give_up_at = time_in(wait_ms);
+    struct message message = {.kind = MSG_ASK_TURN, .value = (int)mode};
+    if (!wire_send(job->guard, &message) && errno != EPIPE) /* hear_turn() says why it has gone */
+        return errno;
+    sigset_t mask;
+    block_signals(NULL, &mask);
+    /* Even a try needs the first answer, which says whether there is anything to wait for. */
+    int error = EBUSY;
+    for (int64_t deadline = NEVER; error == EBUSY; deadline = give_up_at) {
+        error = await_guard_until(job, deadline, &mask);
+        if (error == 0)
+            error = hear_turn(job);
+    }
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    return error;
 }
 
 /* For what the job must not start without. */
@@ -96,6 +146,14 @@ void job_setenv(struct job *job, const char *name, const char *value)
     struct message message = {.kind = MSG_SETENV};
     snprintf(message.text, sizeof message.text, "%s=%s", name, value);
     prepare(job, job->relay, &message);
+}
+
+void job_announce(struct job *job, const char *name, const char *value)
+{
+    struct message message = {.kind = MSG_ANNOUNCE};
+    snprintf(message.text, sizeof message.text, "%s=%s", name, value);
+    prepare(job, job->guard, &message);
+    job_setenv(job, name, value);
 }
 
 /* KILL goes out a little before the deadline, since finding and killing a tree takes time. */
@@ -246,8 +304,7 @@ int job_run(struct job *job, const struct terms *terms, struct outcome *outcome)
         return interrupted();
 
     struct message plan = {.kind = MSG_PLAN, .value = (int)terms->grace_ms};
-    int64_t now = now_ms();
-    plan.at = terms->max_hold_ms ? now + MIN(terms->max_hold_ms, NEVER - now) : NEVER;
+    plan.at = terms->max_hold_ms ? time_in(terms->max_hold_ms) : NEVER;
     int lost = terms->hold ? hf_lost_fd(*terms->hold) : -1;
     if (terms->hold && (lost < 0 || hf_handle_of(*terms->hold, plan.text) != HF_OK))
         return fail(EX_OSERR, "cannot watch the lock: %s", hf_last_error());

@@ -9,6 +9,9 @@ struct job {
     struct launch launch;
     int guard; /* sockets */
     int relay;
+    /* To the outer guard, or -1. All three processes keep it open, since any of them may be the
+     * last one left to stop the job. */
+    int outer;
     pid_t guard_pid;
     pid_t relay_pid;
     bool unprepared; /* a message that the job needs was not sent */
@@ -37,7 +40,14 @@ int job_await_guard(struct job *job);
 /* Ties the job to an outer run. Returns 0, or an errno as follow() gives. */
 int job_follow(struct job *job, const char *address);
 
+/* Then waits for the nested runs beside this one. Returns 0, or an errno: ETIMEDOUT, EINTR for a
+ * signal that interrupted() knows, or ESTALE if the outer hold is ending. */
+int job_await_turn(const struct job *job, hf_mode mode, int64_t wait_ms);
+
 void job_setenv(struct job *job, const char *name, const char *value);
+
+/* job_setenv(), for a variable that the guard also gives to any nested run that asks. */
+void job_announce(struct job *job, const char *name, const char *value);
 
 /* How long the hold has until its job would get TERM. */
 int64_t job_slack_ms(const struct terms *terms);

@@ -5,11 +5,14 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "client.h"
+#include "job/ancestors.h"
 #include "report.h"
+#include "waiting.h"
 
 #define PREFIX "HOLDFAST_HELD_"
 
@@ -43,7 +46,7 @@ void nest_announce(struct job *job, hf_client *client, hf_hold hold, hf_mode mod
     hf_handle_of(hold, handle);
     snprintf(variable, sizeof variable, PREFIX "%s", job->launch.address);
     snprintf(value, sizeof value, "%c %s %s", mode == HF_SHARED ? 's' : 'x', store, handle);
-    job_setenv(job, variable, value);
+    job_announce(job, variable, value);
 }
 
 static bool describes(const char *variable, const char *name, struct outer *outer)
@@ -56,6 +59,13 @@ static bool describes(const char *variable, const char *name, struct outer *oute
     char held[HF_NAME_MAX + 1];
     outer->handle = variable + end;
     return hf_handle_parse(outer->handle, held, &outer->token) == HF_OK && strcmp(held, name) == 0;
+}
+
+int nest_fail(const char *name, int error)
+{
+    if (error == ESTALE)
+        return fail(EXIT_LOST, "cannot re-enter '%s': the outer run's hold is ending", name);
+    return fail(EX_OSERR, "cannot re-enter '%s': %s", name, strerror(error));
 }
 
 /* Leaves *token alone if that run has ended, or if its lock is on another store. */
@@ -75,10 +85,8 @@ static int join(struct job *job, hf_client *client, const struct outer *outer, c
     int error = job_follow(job, outer->address);
     if (error == ECONNREFUSED)
         return 0;
-    if (live == HF_LOST || error == ESTALE)
-        return fail(EXIT_LOST, "cannot re-enter '%s': the outer run's hold is ending", name);
-    if (error)
-        return fail(EX_OSERR, "cannot re-enter '%s': %s", name, strerror(error));
+    if (live == HF_LOST || error)
+        return nest_fail(name, live == HF_LOST ? ESTALE : error);
     if (outer->mode == 's' && mode == HF_EXCLUSIVE)
         return fail(EX_USAGE,
                     "cannot lock '%s' exclusively inside a shared run of it; "
@@ -88,14 +96,51 @@ static int join(struct job *job, hf_client *client, const struct outer *outer, c
     return 0;
 }
 
-int nest_reenter(struct job *job, hf_client *client, const char *name, hf_mode mode, int64_t *token)
+static bool is_in_environment(const struct outer *outer)
 {
-    int status = 0;
-    *token = 0;
-    for (char **variable = environ; *variable && status == 0 && !*token; variable++) {
+    char variable[sizeof PREFIX + sizeof outer->address];
+    snprintf(variable, sizeof variable, PREFIX "%s", outer->address);
+    return getenv(variable) != NULL;
+}
+
+static int join_ancestor(struct job *job, hf_client *client, const char *name, hf_mode mode,
+                         struct nesting *nesting)
+{
+    bool on_another_store = false;
+    for (struct ancestor ancestor = {.holdfast = getppid()}; ancestors_next(&ancestor);) {
         struct outer outer;
-        if (describes(*variable, name, &outer))
-            status = join(job, client, &outer, name, mode, token);
+        if (!ancestor.answered) {
+            if (is_held_by(client, name, ancestor.holdfast))
+                nesting->unreachable = ancestor.holdfast;
+        } else if (describes(ancestor.answer.text, name, &outer) && !is_in_environment(&outer)) {
+            int status = join(job, client, &outer, name, mode, &nesting->token);
+            if (status != 0 || nesting->token)
+                return status;
+            char store[17];
+            hash_store(store, client);
+            on_another_store |= strcmp(store, outer.store) != 0;
+        }
     }
-    return status;
+    /* Whatever cleaned the environment may have taken the choice of store with it. */
+    if (on_another_store && !job->launch.store && !getenv("HOLDFAST_STORE"))
+        say(NORMAL,
+            "an outer run holds '%s' on another store, so this one on %s is another lock; "
+            "give --store to re-enter",
+            name, client_info(client).store);
+    return 0;
+}
+
+int nest_reenter(struct job *job, hf_client *client, const char *name, hf_mode mode,
+                 struct nesting *nesting)
+{
+    *nesting = (struct nesting){0};
+    for (char **variable = environ; *variable; variable++) {
+        struct outer outer;
+        if (!describes(*variable, name, &outer))
+            continue;
+        int status = join(job, client, &outer, name, mode, &nesting->token);
+        if (status != 0 || nesting->token)
+            return status;
+    }
+    return join_ancestor(job, client, name, mode, nesting);
 }

@@ -35,7 +35,10 @@ struct relay {
 static void await_start(int holdfast)
 {
     struct message message;
-    while (wire_receive(holdfast, &message, 0) == RECEIVED_MESSAGE) {
+    int kept; /* open until this process ends */
+    while (wire_receive_fd(holdfast, &message, &kept) == RECEIVED_MESSAGE) {
+        if (message.kind == MSG_KEEP)
+            continue;
         if (message.kind == MSG_START && now_ms() < message.at)
             return;
         if (message.kind == MSG_START)

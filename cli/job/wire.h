@@ -14,13 +14,16 @@
 #include <signal.h>
 #include <stdbool.h>
 
+#define GUARD_NAME "hf-guard"
+
+/* The guards of different releases talk to each other, so a kind keeps its number. */
 enum message_kind {
     /* holdfast to the guard */
     MSG_PLAN,   /* value: the grace; at: when --max-hold ends the job; text: the handle, if any */
     MSG_LEASE,  /* at: when to send KILL, unless a later message moves it */
     MSG_LOST,   /* the lock is lost */
     MSG_FOLLOW, /* text: the address of an outer run's guard */
-    /* a guard to holdfast, or to the guard of a nested run */
+    /* a guard to holdfast, or to another guard */
     MSG_READY,    /* value: 0, or errno; sender: the relay's pid */
     MSG_STOPPING, /* the outer guard is sending TERM; at: when it will send KILL */
     MSG_OVER,     /* value: the ending; nothing runs under the lock any more */
@@ -32,6 +35,11 @@ enum message_kind {
     MSG_CANNOT_RUN,    /* value: errno */
     MSG_STATUS,        /* value: from waitpid(), when the job stops, continues or ends */
     MSG_CANNOT_SIGNAL, /* value: a signal that the relay has no right to send */
+    /* for nested runs */
+    MSG_ANNOUNCE, /* holdfast to its guard, and that to a nested run; text: nest.c's variable */
+    MSG_ASK_TURN, /* holdfast to its guard, and that to the outer one; value: the mode */
+    MSG_TURN,     /* the way back; value: 0, EBUSY with another to follow, or ESTALE */
+    MSG_KEEP,     /* holdfast to the relay; carries the socket to the outer guard */
 };
 
 enum ending {
@@ -73,10 +81,16 @@ _Noreturn void relay_main(const struct launch *launch, int holdfast, int guard);
 /* Never waits. False with EPIPE if the peer has gone, and with EAGAIN if it has too much unread. */
 bool wire_send(int socket, const struct message *message);
 
+/* The same, with a copy of `fd` unless that is -1. */
+bool wire_send_fd(int socket, const struct message *message, int fd);
+
 enum received { RECEIVED_END, RECEIVED_NOTHING, RECEIVED_MESSAGE };
 
 /* `flags` is 0 or MSG_DONTWAIT. */
 enum received wire_receive(int socket, struct message *message, int flags);
+
+/* Waits for a message, and gives the descriptor that it carries, or -1. */
+enum received wire_receive_fd(int socket, struct message *message, int *fd);
 
 /* A descriptor that is readable while SIGCHLD, which must be blocked, is pending; or -1. */
 int watch_children(void);

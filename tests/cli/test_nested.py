@@ -3,6 +3,7 @@
 import pytest
 
 from cli.shell import HOLD, STUBBORN_TREE, TREE_IS_DEAD, assert_fails, finish
+from harness import HOLDFAST
 
 
 def test_reentry_works_at_any_depth_and_through_other_locks(shell):
@@ -65,3 +66,40 @@ def test_a_copy_of_the_jobs_environment_holds_nothing(shell):
     shell.let_go()
     finish(outer)
     shell.ok("run", "-n", "n", "holdfast", "status", "-q", "n", env=copied)
+
+
+CLEAN = 'env -i PATH="$PATH"'
+
+
+@pytest.mark.parametrize(
+    "url", ['"$HOLDFAST_STORE"', "sqlite:./locks.db?timeout=9s"], ids=["same", "respelt"]
+)
+@pytest.mark.parametrize("between", ["", "exec", "holdfast run other", "holdfast run n setsid -w"])
+def test_a_run_behind_a_cleaned_environment_reenters(shell, between, url):
+    nested = f"{CLEAN} holdfast run --store {url} -n -E 0 n printenv HOLDFAST_TOKEN"
+    outer, inner = shell.ok("run", "n", "-c", f"echo $HOLDFAST_TOKEN; {between} {nested}").split()
+    assert inner == outer
+
+
+def test_a_cleaned_environment_that_leads_to_another_store_is_pointed_out(shell):
+    done = shell.run("run", "n", "-c", f"{CLEAN} HOME=$PWD holdfast run n echo ran")
+    assert_fails(done, 0, "an outer run holds 'n' on another store", "--store")
+    assert done.stdout == "ran\n"
+
+
+@pytest.mark.parametrize("options", [[], ["-n", "-E", "0"], ["--once-for", "today"]])
+def test_a_run_that_cannot_reach_the_one_around_it_fails_at_once(shell, options):
+    apart = ["unshare", "--map-root-user", "--net"]
+    done = shell.run("run", "n", *apart, "holdfast", "run", *options, "n", "true")
+    assert_fails(done, 64, "cannot re-enter 'n'", "network namespace")
+
+
+def test_a_run_in_a_pid_namespace_of_its_own_reenters(shell):
+    apart = ["unshare", "--map-root-user", "--pid", "--fork", "--mount-proc"]
+    shell.ok("run", "n", *apart, "holdfast", "run", "-n", "n", "holdfast", "run", "-n", "n", "true")
+
+
+def test_on_every_store_a_cleaned_environment_and_another_url_reenter(store, shell):
+    url = store.url(timeout="9s").replace("127.0.0.1", "localhost")
+    clean = ["env", "-i", HOLDFAST, "run", "--store", url]
+    shell.ok("run", "n", *clean, "-n", "n", *clean, "-n", "n", "/bin/true")
