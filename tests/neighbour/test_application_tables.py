@@ -1,7 +1,5 @@
 """The application's own tables and routines, in the database that has holdfast's."""
 
-import copy
-
 import pytest
 
 from neighbour.subcommands import use_every_subcommand, use_free_and_held
@@ -11,14 +9,7 @@ pytestmark = pytest.mark.stores("sql")
 
 @pytest.fixture
 def database(store, tmp_path):
-    """The store, with a database in which holdfast has made nothing yet."""
-    made = copy.copy(store)
-    if store.dialect == "sqlite":
-        made.path = tmp_path / "application.db"
-    else:
-        made.database = store.namespace
-        store.ask(f"CREATE DATABASE {made.database}")
-    return made
+    return store.with_new_database(tmp_path)
 
 
 def plant(database, table):

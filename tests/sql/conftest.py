@@ -1,5 +1,4 @@
 import contextlib
-import copy
 import secrets
 import shutil
 
@@ -22,13 +21,7 @@ def row_agents():
 @pytest.fixture
 def empty(store, tmp_path):
     """The store, with a database of its own that has no tables yet."""
-    made = copy.copy(store)
-    if store.dialect == "sqlite":
-        made.path = tmp_path / "empty.db"
-    else:
-        made.database = f"d{secrets.token_hex(6)}"
-        store.ask(f"CREATE DATABASE {made.database}")
-    return made
+    return store.with_new_database(tmp_path)
 
 
 @pytest.fixture

@@ -1,6 +1,8 @@
 """What the SQL stores' adapters share."""
 
 import contextlib
+import copy
+import secrets
 
 from harness.stores import Store
 
@@ -23,6 +25,16 @@ class SqlStore(Store):
         """Runs a statement as the administrator, and gives its rows as tuples."""
         with contextlib.closing(self.connect()) as connection:
             return run(connection, statement)
+
+    def with_new_database(self, folder):
+        """A copy that leads to an empty database, which for SQLite is in `folder`."""
+        made = copy.copy(self)
+        if self.dialect == "sqlite":
+            made.path = folder / "empty.db"
+        else:
+            made.database = f"d{secrets.token_hex(6)}"
+            self.ask(f"CREATE DATABASE {made.database}")
+        return made
 
     def has_schema(self):
         return self.ask(
