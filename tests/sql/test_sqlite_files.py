@@ -11,7 +11,7 @@ import pytest
 
 from harness import HOLDFAST
 from harness.agent import FOREVER, assert_exclusive
-from harness.process import PATIENCE
+from harness.process import PATIENCE, wait_until
 
 pytestmark = pytest.mark.stores("sqlite")
 
@@ -226,6 +226,37 @@ def test_a_row_update_counts_only_if_it_is_at_the_path(db, row_agents, fault, op
     (HARMLESS.get(fault) or LOSSES[fault][0])(db)
     assert clerk.resume().status == "OK"
     assert db.ask("SELECT n FROM t") == [(1,)]
+
+
+def remove_all_in_mid_write(db, agent, table, call, **arguments):
+    count = "WITH RECURSIVE c (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < 3000000)"
+    db.ask(f"CREATE TRIGGER slow AFTER INSERT ON {table} BEGIN {count} SELECT MAX(n) FROM c; END")
+    assert agent.ping().status == "OK"
+    started = cpu_ticks(agent)
+    agent.send(call, **arguments)
+    wait_until(lambda: cpu_ticks(agent) > started + 3, "the trigger to run")
+    agent.freeze()
+    assert db.is_being_written()
+    remove("", "-wal", "-shm")(db)
+    agent.thaw()
+    return agent.receive()
+
+
+def cpu_ticks(agent):
+    return int(Path(f"/proc/{agent.process.pid}/stat").read_text().split()[13])
+
+
+def test_a_write_to_files_that_went_meanwhile_is_in_doubt(db, agents):
+    writer = agents(db.url())
+    reply = remove_all_in_mid_write(db, writer, "holdfast_records", "put", key="new", value="v")
+    assert reply.status == "IN_DOUBT"
+
+
+def test_a_grant_in_files_that_went_meanwhile_is_asked_for_again(db, agents):
+    holder = agents(db.url(lease="10m"))
+    reply = remove_all_in_mid_write(db, holder, "holdfast_claims", "lock", name="n", wait=FOREVER)
+    assert reply.status == "OK"
+    assert agents(db.url()).lock(name="n").status == "BUSY"
 
 
 def test_removing_the_index_again_and_again_under_a_crowd_loses_nothing(db, agents):

@@ -4,7 +4,6 @@ import contextlib
 import os
 import shutil
 import signal
-import sqlite3
 from pathlib import Path
 
 import pytest
@@ -56,15 +55,6 @@ def assert_still_held(program, store, agents):
         assert store.ask("SELECT renewed FROM holdfast_claims") > renewed
 
 
-def is_being_written(store):
-    with contextlib.closing(sqlite3.connect(store.path, timeout=0)) as connection:
-        try:
-            connection.execute("BEGIN IMMEDIATE")
-        except sqlite3.OperationalError as error:
-            return "locked" in str(error)
-    return False
-
-
 def test_opening_and_closing_the_files_is_harmless(empty, program, agents):
     open_and_close_all(program, empty)
     assert_still_held(program, empty, agents)
@@ -91,7 +81,7 @@ def test_a_transaction_keeps_other_writers_out_whatever_the_program_closes(empty
     own = program.sql(library=library, path=str(empty.path), sql="UPDATE t SET n = 7")
     assert own.status == SQLITE_BUSY
     open_and_close_all(program, empty)
-    assert is_being_written(empty)
+    assert empty.is_being_written()
     assert program.commit().status == OK
     assert empty.ask("SELECT n FROM t") == [(1,)]
 
@@ -111,7 +101,7 @@ def test_closing_a_client_leaves_the_programs_own_locks_alone(empty, program, li
     assert empty.ask("SELECT n FROM t") == [(3,)]
     assert Path(f"{empty.path}-wal").exists(), "a reader took itself for the file's last user"
     assert program.sql(**own, sql="BEGIN IMMEDIATE").status == OK
-    assert is_being_written(empty)
+    assert empty.is_being_written()
     assert program.sql(**{**own, "keep": False}, sql="COMMIT").status == OK
 
 
@@ -127,7 +117,7 @@ def test_a_forked_child_does_not_keep_the_file_locked_for_its_dead_parent(empty,
     child = program.fork().status
     assert child > 0
     try:
-        assert is_being_written(empty)
+        assert empty.is_being_written()
         program.kill()
         for _ in range(2):  # the second finds new side files
             other = agents(empty.url())

@@ -1,5 +1,6 @@
 """A SQLite file."""
 
+import contextlib
 import sqlite3
 
 from harness.process import PATIENCE
@@ -25,6 +26,14 @@ class Sqlite(SqlStore):
 
     def connect(self):
         return sqlite3.connect(self.path, PATIENCE, isolation_level=None, check_same_thread=False)
+
+    def is_being_written(self):
+        with contextlib.closing(sqlite3.connect(self.path, timeout=0)) as connection:
+            try:
+                connection.execute("BEGIN IMMEDIATE")
+            except sqlite3.OperationalError as error:
+                return "locked" in str(error)
+        return False
 
     def has_schema(self):
         return self.ask("SELECT 1 FROM sqlite_master WHERE name = 'holdfast_records'")
