@@ -2,9 +2,13 @@
 
 Checks of safety allow no slack: each uses only the bounds that the timestamps prove. Checks of
 progress allow so much that only a broken product fails them, however busy the machine is.
+
+Where a store was made to forget, the history names the window in which the docs give up P1 to P3.
+Only what lies in that window is excused.
 """
 
 import bisect
+import dataclasses
 import heapq
 import itertools
 from collections import defaultdict
@@ -63,8 +67,22 @@ class _Highest:
         return self._best[count - 1] if count else None
 
 
+def _touches_window(history, event):
+    return any(event.start <= end and start <= event.end for start, end in history.windows)
+
+
+def _before_window(history, hold):
+    """A hold that ends in a window counts only until that opens. One that outlasts it counts in
+    full."""
+    for start, end in sorted(history.windows, reverse=True):
+        if start < hold.end <= end:
+            hold = dataclasses.replace(hold, end=start)
+    return hold
+
+
 def overlaps(history):
-    for name, holds in _by_name((h for h in history.holds if h.valid), lambda h: h.grant.name):
+    counted = (_before_window(history, hold) for hold in history.holds)
+    for name, holds in _by_name((h for h in counted if h.valid), lambda h: h.grant.name):
         active = []
         for index, hold in enumerate(sorted(holds, key=lambda hold: hold.start)):
             while active and active[0][0] <= hold.start:
@@ -87,7 +105,8 @@ def losses(history):
         loss = next((event for event in hold.events if event.status == "LOST"), None)
         if not loss:
             continue
-        if hold.promise and loss.end < promised(hold.promise):
+        early = hold.promise and loss.end < promised(hold.promise)
+        if early and not _touches_window(history, loss):
             events = [hold.grant, hold.promise, loss]
             yield Violation("P2", "a hold was lost before its deadline", name, events)
         for event in hold.events[hold.events.index(loss) :]:
@@ -107,21 +126,20 @@ def tokens(history):
             earlier = (of_all if grant.mode == "x" else of_exclusive).before(time)
             if grant.token <= 0:
                 yield Violation("P3", "a token is not positive", name, [grant])
-            elif earlier and earlier.token >= grant.token:
+            elif earlier and earlier.token >= grant.token and not _touches_window(history, grant):
                 yield Violation("P3", "a token did not rise", name, [earlier, grant])
             for event in hold.events:
                 if event.kind == "reenter" and event.status == "OK" and event.value != grant.token:
                     yield Violation("P3", "re-entry changed the token", name, [grant, event])
 
 
-def _reads(name, reads, events):
+def _reads(name, reads, events, offered):
     """Each hold writes at most once, after its read, and what it writes is its token."""
-    offered = {event.token for event in events if event.kind == "offer"}
     writes = {event.token: event for event in events if event.kind == "write"}
     acknowledged = sorted(token for token, write in writes.items() if write.status == "OK")
     for read in reads:
         source = writes.get(read.value)
-        if read.value and read.value not in offered:
+        if read.value and (name, read.value) not in offered:
             yield Violation("fence", "a read gave what nobody wrote", name, [read])
         elif source and source.status in ("FENCED", "UNAVAILABLE", "DENIED"):
             yield Violation("fence", "a refused write was applied", name, [source, read])
@@ -135,9 +153,17 @@ def _reads(name, reads, events):
 
 
 def fences(history):
-    calls = (event for event in history.events if event.kind in ("read", "offer", "write"))
-    for name, events in _by_name(calls, lambda event: event.name):
-        accepted = [e for e in events if e.kind != "offer" and e.status in ("OK", "NOT_FOUND")]
+    """A store that forgets may lose any earlier write, so calls are compared only with those that
+    no window separates them from."""
+
+    def name_and_windows_before(event):
+        return event.name, sum(end < event.start for _, end in history.windows)
+
+    offered = {(event.name, event.token) for event in history.events if event.kind == "offer"}
+    calls = (event for event in history.events if event.kind in ("read", "write"))
+    calls = (event for event in calls if not _touches_window(history, event))
+    for (name, _), events in _by_name(calls, name_and_windows_before):
+        accepted = [event for event in events if event.status in ("OK", "NOT_FOUND")]
         seen = _Highest(accepted)
         granted = _Highest(hold.grant for hold in history.holds if hold.grant.name == name)
         for event in accepted:
@@ -148,7 +174,8 @@ def fences(history):
                 newest = granted.before(event.end)
                 if not newest or newest.token <= event.token:
                     yield Violation("fence", "the newest token was refused", name, [event])
-        yield from _reads(name, [event for event in accepted if event.kind == "read"], events)
+        reads = [event for event in accepted if event.kind == "read"]
+        yield from _reads(name, reads, events, offered)
 
 
 def abandoned_holds(history):

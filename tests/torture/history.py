@@ -20,6 +20,8 @@ since boot, taken before and after a call. MODE is `x`, or `s` and a limit (0 fo
 The harness adds these:
 
     fault              (NAME is its kind, DETAIL its target)
+    forget             for how many ms after END the docs allow two holders (the store was made to
+                       forget what it had acknowledged)
     exit               the status of a `holdfast run` that was not killed
     stopped            the same, for one that a fault told to stop
     crash              (NAME died or printed DETAIL)
@@ -27,6 +29,7 @@ The harness adds these:
     residue            (the store still had DETAIL after every client had long been idle)
 """
 
+import contextlib
 import sys
 import threading
 from dataclasses import dataclass, field
@@ -121,6 +124,11 @@ class History:
         self.events = list(events)
         self.holds = list(_holds(self.events))
         self.faults = [event for event in self.events if event.kind == "fault"]
+        self.windows = [
+            (event.start, event.end + event.value * MS)
+            for event in self.events
+            if event.kind == "forget"
+        ]
         self.origin = min((event.start for event in self.events), default=0)
 
     @classmethod
@@ -150,3 +158,10 @@ class Journal:
         detail = " ".join(detail.split())
         with self._lock, open(self.folder / "harness.events", "a") as file:
             file.write(f"{start or end} {end} 0 {kind} {name} - 0 OK {value} {detail}\n")
+
+    @contextlib.contextmanager
+    def forgetting(self, seconds):
+        """Around a step that makes the store forget, which may give two holders for `seconds`."""
+        start = clock()
+        yield
+        self.note("forget", "store", start=start, value=round(seconds * 1000))

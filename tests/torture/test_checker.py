@@ -48,6 +48,7 @@ TWO_OF_TWO = hold("a", 10, 50, 1, mode="s2") + hold("b", 20, 60, 2, mode="s2")
 LONG_WAIT = one("a", 0, "lock", status="BUSY", value=41000, end=41001)
 LATE_ANSWER = one("a", 0, "lock", status="BUSY", value=10, end=30000)
 ROTATION = fault(100, 200, "password", "server")
+FORGOTTEN = one("harness", 100, "forget", value=1000, end=110)  # a window from 100 to 1110
 
 SOUND = {
     "nothing happened": [],
@@ -71,6 +72,15 @@ SOUND = {
     "a job that stopped when told to": one("harness", 0, "stopped", value=143),
     "a call denied during a rotation": ROTATION + one("a", 90, "lock", status="DENIED", end=100),
     "a job denied during a rotation": ROTATION + one("harness", 200, "exit", value=77, end=210),
+    "an overlap that fills a window": FORGOTTEN + job("a", 10, 1110, 1) + job("b", 100, 5000, 2),
+    "an early loss in a window": FORGOTTEN + A_FOR_A_SECOND + one("a", 500, "check", 1, "LOST"),
+    "a token that fell in a window": FORGOTTEN + hold("a", 10, 20, 2) + hold("b", 1110, 1120, 1),
+    "a write from before a window, lost": (
+        FORGOTTEN + A_THEN_B + write("a", 15, 1) + read("b", 2000, 2, 0)
+    ),
+    "a write from before a window, kept": (
+        FORGOTTEN + A_THEN_B + write("a", 15, 1) + read("b", 2000, 2, 1)
+    ),
 }
 
 OVERLAP = "conflicting holds were valid at once"
@@ -152,6 +162,30 @@ UNSOUND = {
     "a denied write applied": (
         A_THEN_B + ROTATION + write("a", 150, 1, "DENIED") + read("b", 300, 2, 1),
         "a refused write was applied",
+    ),
+    "an overlap from before a window": (
+        FORGOTTEN + job("a", 10, 500, 1) + job("b", 99, 600, 2),
+        OVERLAP,
+    ),
+    "an overlap past a window": (
+        FORGOTTEN + job("a", 10, 1111, 1) + job("b", 200, 5000, 2),
+        OVERLAP,
+    ),
+    "an early loss after a window": (
+        FORGOTTEN + hold("a", 900, None, 1) + one("a", 1111, "check", 1, "LOST"),
+        "a hold was lost before its deadline",
+    ),
+    "a loss undone in a window": (
+        FORGOTTEN + A_FOR_A_SECOND + one("a", 200, "check", 1, "LOST") + one("a", 210, "unlock", 1),
+        "a lost hold came back",
+    ),
+    "a token that fell after a window": (
+        FORGOTTEN + hold("a", 10, 20, 2) + hold("b", 1111, 1120, 1),
+        TOKEN,
+    ),
+    "a write from after a window, lost": (
+        FORGOTTEN + A_THEN_B + write("a", 1111, 1) + read("b", 2000, 2, 0),
+        LOST_WRITE,
     ),
     "a hang": (one("harness", 0, "stuck"), "a call never returned"),
     "litter": (one("harness", 0, "residue"), "an unused lock was left on the store"),

@@ -1,11 +1,10 @@
 """Each deployment that a round can run on, and what can be done to its servers."""
 
-from torture.deployments import redis, sql, sqlite, zookeeper
+from torture.deployments import redis, redis_replicated, sql, sqlite, zookeeper
 
 DEPLOYMENTS = {
-    **sqlite.DEPLOYMENTS,
-    **redis.DEPLOYMENTS,
-    **zookeeper.DEPLOYMENTS,
-    **sql.DEPLOYMENTS,
+    name: deployment
+    for family in (sqlite, redis, redis_replicated, zookeeper, sql)
+    for name, deployment in family.DEPLOYMENTS.items()
 }
 USUAL = [name for name in DEPLOYMENTS if "mysql" not in name]  # whose server is a large download
