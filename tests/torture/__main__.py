@@ -17,7 +17,7 @@ from torture.round import run
 
 OUTPUT = ROOT / "build" / "torture"
 STOPPING = threading.Event()  # each process has its own
-ROW = "{:<16}{:>9}{:>7}{:>7}{:>9}{:>9}{:>8}{:>12}"
+ROW = "{:<19}{:>9}{:>7}{:>7}{:>9}{:>8}{:>8}{:>12}"
 
 
 def positive(text):
@@ -87,7 +87,7 @@ def main():
         rounds = {name: pool.submit(one_round, name, arguments) for name in names}
         for name, outcome in rounds.items():
             if error := outcome.exception():
-                print(f"{name:<16}could not be run: {error.__cause__ or error}", flush=True)
+                print(f"{name:<19}could not be run: {error.__cause__ or error}", flush=True)
             else:
                 results[name] = outcome.result()
                 print_row(name, figures(results[name]))

@@ -3,8 +3,8 @@
 Checks of safety allow no slack: each uses only the bounds that the timestamps prove. Checks of
 progress allow so much that only a broken product fails them, however busy the machine is.
 
-Where a store was made to forget, the history names the window in which the docs give up P1 to P3.
-Only what lies in that window is excused.
+Where a store was made to forget, the history names the promises that the docs give up, and a window
+of time. Nothing else is excused.
 """
 
 import bisect
@@ -67,14 +67,14 @@ class _Highest:
         return self._best[count - 1] if count else None
 
 
-def _touches_window(history, event):
-    return any(event.start <= end and start <= event.end for start, end in history.windows)
+def _is_excused(history, promise, event):
+    return any(event.start <= end and start <= event.end for start, end in history.windows[promise])
 
 
 def _before_window(history, hold):
     """A hold that ends in a window counts only until that opens. One that outlasts it counts in
     full."""
-    for start, end in sorted(history.windows, reverse=True):
+    for start, end in sorted(history.windows["P1"], reverse=True):
         if start < hold.end <= end:
             hold = dataclasses.replace(hold, end=start)
     return hold
@@ -106,7 +106,7 @@ def losses(history):
         if not loss:
             continue
         early = hold.promise and loss.end < promised(hold.promise)
-        if early and not _touches_window(history, loss):
+        if early and not _is_excused(history, "P2", loss):
             events = [hold.grant, hold.promise, loss]
             yield Violation("P2", "a hold was lost before its deadline", name, events)
         for event in hold.events[hold.events.index(loss) :]:
@@ -126,7 +126,7 @@ def tokens(history):
             earlier = (of_all if grant.mode == "x" else of_exclusive).before(time)
             if grant.token <= 0:
                 yield Violation("P3", "a token is not positive", name, [grant])
-            elif earlier and earlier.token >= grant.token and not _touches_window(history, grant):
+            elif earlier and earlier.token >= grant.token and not _is_excused(history, "P3", grant):
                 yield Violation("P3", "a token did not rise", name, [earlier, grant])
             for event in hold.events:
                 if event.kind == "reenter" and event.status == "OK" and event.value != grant.token:
@@ -157,11 +157,11 @@ def fences(history):
     no window separates them from."""
 
     def name_and_windows_before(event):
-        return event.name, sum(end < event.start for _, end in history.windows)
+        return event.name, sum(end < event.start for _, end in history.windows["fence"])
 
     offered = {(event.name, event.token) for event in history.events if event.kind == "offer"}
     calls = (event for event in history.events if event.kind in ("read", "write"))
-    calls = (event for event in calls if not _touches_window(history, event))
+    calls = (event for event in calls if not _is_excused(history, "fence", event))
     for (name, _), events in _by_name(calls, name_and_windows_before):
         accepted = [event for event in events if event.status in ("OK", "NOT_FOUND")]
         seen = _Highest(accepted)

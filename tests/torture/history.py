@@ -20,8 +20,8 @@ since boot, taken before and after a call. MODE is `x`, or `s` and a limit (0 fo
 The harness adds these:
 
     fault              (NAME is its kind, DETAIL its target)
-    forget             for how many ms after END the docs allow two holders (the store was made to
-                       forget what it had acknowledged)
+    forget             the ms after END for which the docs give up the promises in DETAIL (the
+                       store was made to forget what it had acknowledged)
     exit               the status of a `holdfast run` that was not killed
     stopped            the same, for one that a fault told to stop
     crash              (NAME died or printed DETAIL)
@@ -32,6 +32,7 @@ The harness adds these:
 import contextlib
 import sys
 import threading
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -124,11 +125,11 @@ class History:
         self.events = list(events)
         self.holds = list(_holds(self.events))
         self.faults = [event for event in self.events if event.kind == "fault"]
-        self.windows = [
-            (event.start, event.end + event.value * MS)
-            for event in self.events
-            if event.kind == "forget"
-        ]
+        self.windows = defaultdict(list)  # for each promise, when it was given up
+        for event in self.events:
+            if event.kind == "forget":
+                for promise in event.detail.split():
+                    self.windows[promise].append((event.start, event.end + event.value * MS))
         self.origin = min((event.start for event in self.events), default=0)
 
     @classmethod
@@ -160,8 +161,8 @@ class Journal:
             file.write(f"{start or end} {end} 0 {kind} {name} - 0 OK {value} {detail}\n")
 
     @contextlib.contextmanager
-    def forgetting(self, seconds):
-        """Around a step that makes the store forget, which may give two holders for `seconds`."""
+    def forgetting(self, seconds, *promises):
+        """Around a step that makes the store forget records, and break these for `seconds`."""
         start = clock()
         yield
-        self.note("forget", "store", start=start, value=round(seconds * 1000))
+        self.note("forget", "store", " ".join((*promises, "fence")), start, round(seconds * 1000))

@@ -48,7 +48,9 @@ TWO_OF_TWO = hold("a", 10, 50, 1, mode="s2") + hold("b", 20, 60, 2, mode="s2")
 LONG_WAIT = one("a", 0, "lock", status="BUSY", value=41000, end=41001)
 LATE_ANSWER = one("a", 0, "lock", status="BUSY", value=10, end=30000)
 ROTATION = fault(100, 200, "password", "server")
-FORGOTTEN = one("harness", 100, "forget", value=1000, end=110)  # a window from 100 to 1110
+# Windows from 100 to 1110.
+FORGOTTEN = one("harness", 100, "forget", value=1000, end=110, detail="P1 P2 P3 fence")
+DATA_LOST = one("harness", 100, "forget", value=1000, end=110, detail="fence")
 
 SOUND = {
     "nothing happened": [],
@@ -166,6 +168,14 @@ UNSOUND = {
     "an overlap from before a window": (
         FORGOTTEN + job("a", 10, 500, 1) + job("b", 99, 600, 2),
         OVERLAP,
+    ),
+    "an overlap where only data may go": (
+        DATA_LOST + job("a", 10, 500, 1) + job("b", 200, 600, 2),
+        OVERLAP,
+    ),
+    "a token that fell where only data may go": (
+        DATA_LOST + hold("a", 10, 20, 2) + hold("b", 200, 210, 1),
+        TOKEN,
     ),
     "an overlap past a window": (
         FORGOTTEN + job("a", 10, 1111, 1) + job("b", 200, 5000, 2),

@@ -12,7 +12,7 @@ from harness.stores.redis_cluster import Cluster
 from harness.stores.redis_group import Group, Member
 from harness.stores.redis_sentinel import Sentinel
 from torture.deployments.redis import OnAnyRedis, safe_options
-from torture.faults import BRIEF, LEASE, PAST_THE_LEASE, Fault, between, repeatedly
+from torture.faults import BRIEF, LEASE, Fault, between, repeatedly
 
 
 class _OnRedisGroup(OnAnyRedis):
@@ -178,6 +178,7 @@ class OnPair(_OnRedisGroup):
 
     make_store = _Pair
     params = {"replicas": 1}
+    safe_from = "primary-kill", "lagging-failover", "replica-kill"
 
     def start(self):
         super().start()
@@ -206,12 +207,30 @@ class OnPair(_OnRedisGroup):
         self.store.rejoin()
 
     def _move_address(self):
-        move = lambda: between(self._fail_over, self.store.rejoin)  # noqa: E731
-        return Fault("address-failover", "server", move, PAST_THE_LEASE)
+        return between(self._fail_over, self.store.rejoin)
 
     def outages(self):
-        kept = "primary-kill", "lagging-failover", "replica-kill"
-        return [self._move_address(), *(f for f in super().outages() if f.kind in kept)]
+        move = Fault("address-failover", "server", self._move_address, (1.5 * LEASE, 2.5 * LEASE))
+        return [move, *(fault for fault in super().outages() if fault.kind in self.safe_from)]
 
 
-DEPLOYMENTS = {"sentinel": OnSentinel, "cluster": OnCluster, "redis-pair": OnPair}
+class OnPairByDefault(OnPair):
+    """Without replicas=, an old primary grants for as long as clients think that it is the one."""
+
+    params = {}
+    safe_from = "primary-kill", "replica-kill"
+
+    @contextlib.contextmanager
+    def _move_address(self):
+        with self.journal.forgetting(LEASE, "P1", "P2", "P3"):
+            self._fail_over()
+        yield
+        self.store.rejoin()
+
+
+DEPLOYMENTS = {
+    "sentinel": OnSentinel,
+    "cluster": OnCluster,
+    "redis-pair": OnPair,
+    "redis-pair-default": OnPairByDefault,
+}

@@ -14,6 +14,9 @@ from harness.stores.sql_pair import MariaDbPair, MySqlPair, PostgresPair
 from torture.deployments.base import PASSWORD, USER, Deployment, rotated_password
 from torture.faults import BRIEF, Fault, between, repeatedly
 
+# A rebuilt replica replays the whole log, and would refuse clients until it had caught up.
+UNLOGGED = "SET sql_log_bin = 0"
+
 
 class _OnSqlServer(Deployment):
     """A subclass has the statements of its dialect."""
@@ -49,12 +52,13 @@ class _OnSqlServer(Deployment):
 
     @contextlib.contextmanager
     def _rotate_password(self):
+        def set_password(password):
+            for statement in self.set_password:
+                run(admin, statement.format(password))
+
         with (
             self.store.connect() as admin,
-            rotated_password(
-                lambda password: run(admin, self.set_password.format(password)),
-                lambda: self._interrupt(admin, disconnect=True),
-            ) as struck,
+            rotated_password(set_password, lambda: self._interrupt(admin, True)) as struck,
         ):
             yield struck
 
@@ -73,7 +77,7 @@ class OnPostgres(_OnSqlServer):
         f"CREATE USER {USER} PASSWORD '{PASSWORD}'",
         f"GRANT ALL ON SCHEMA public TO {USER}",
     )
-    set_password = f"ALTER USER {USER} PASSWORD '{{}}'"
+    set_password = (f"ALTER USER {USER} PASSWORD '{{}}'",)
     lock_tables = "BEGIN", "LOCK TABLE holdfast_claims IN EXCLUSIVE MODE"
     blocked = "SELECT 1 FROM pg_locks WHERE locktype = 'relation' AND NOT granted"
 
@@ -113,7 +117,7 @@ class OnPostgresTls(OnPostgres):
 class OnMariaDb(_OnSqlServer):
     make_store = MariaDb
     create_user = f"CREATE USER {USER} IDENTIFIED BY '{PASSWORD}'", f"GRANT ALL ON app.* TO {USER}"
-    set_password = f"ALTER USER {USER} IDENTIFIED BY '{{}}'"
+    set_password = UNLOGGED, f"ALTER USER {USER} IDENTIFIED BY '{{}}'"
     lock_tables = ("FLUSH TABLES WITH READ LOCK",)
     blocked = "SELECT 1 FROM information_schema.processlist WHERE state LIKE 'Waiting for%lock'"
 
@@ -189,9 +193,21 @@ class OnPostgresPair(_WithReplica, OnPostgres):
 
 class OnMariaDbPair(_WithReplica, OnMariaDb):
     make_store = MariaDbPair
+    create_user = ()
+
+    def start(self):
+        script = self.store.folder / "init.sql"
+        script.write_text(
+            f"{UNLOGGED};\nCREATE DATABASE IF NOT EXISTS app;\n"
+            f"CREATE USER IF NOT EXISTS {USER} IDENTIFIED BY '{PASSWORD}';\n"
+            f"GRANT ALL ON app.* TO {USER};\n"
+        )
+        for member in self.store.primary, self.store.replica:
+            member.server.command.append(f"--init-file={script}")
+        super().start()
 
 
-class OnMySqlPair(_WithReplica, OnMySql):
+class OnMySqlPair(OnMariaDbPair):
     make_store = MySqlPair
 
 

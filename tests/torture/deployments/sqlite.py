@@ -1,10 +1,19 @@
 """A SQLite file."""
 
 import contextlib
+import fcntl
+import os
+import struct
+from pathlib import Path
 
+from harness.process import wait_until
 from harness.stores.sqlite import Sqlite
 from torture.deployments.base import Deployment
-from torture.faults import Fault, between
+from torture.faults import LEASE, Fault, between
+
+# From SQLite's description of the -shm file.
+CHECKPOINT_LOCK = 121
+FRAMES = struct.Struct("=16xI76xI")  # in the log, and copied from it by checkpoints
 
 
 class OnSqlite(Deployment):
@@ -40,11 +49,41 @@ class OnSqlite(Deployment):
                     opened.append(worker.ask(f"open {self.store.path}{suffix}") == "ok")
         yield lambda: any(opened)
 
+    def _side_file(self, suffix):
+        return Path(f"{self.store.path}{suffix}")
+
+    @contextlib.contextmanager
+    def _remove_index(self):
+        self._side_file("-shm").unlink()
+        yield
+
     def maintenance(self, workers):
         return [
+            Fault("shm-remove", "server", self._remove_index),
             Fault("backup", "server", self._back_up),
             Fault("file-open", "server", lambda: self._open_in(workers)),
         ]
 
 
-DEPLOYMENTS = {"sqlite": OnSqlite}
+class OnSqliteThatLosesItsLog(OnSqlite):
+    def _try_to_remove_log(self):
+        """Not in the middle of a checkpoint, which would corrupt any SQLite database."""
+        with open(self._side_file("-shm"), "r+b") as index:
+            fcntl.lockf(index, fcntl.LOCK_EX, 1, CHECKPOINT_LOCK)
+            logged, copied = FRAMES.unpack(os.pread(index.fileno(), FRAMES.size, 0))
+            if copied not in (0, logged):
+                return False
+            with self.journal.forgetting(LEASE, "P2"):
+                self._side_file("-wal").unlink()
+            return True
+
+    @contextlib.contextmanager
+    def _remove_log(self):
+        wait_until(self._try_to_remove_log, "a checkpoint to be complete")
+        yield
+
+    def outages(self):
+        return [Fault("wal-remove", "server", self._remove_log)]
+
+
+DEPLOYMENTS = {"sqlite": OnSqlite, "sqlite-wal": OnSqliteThatLosesItsLog}
