@@ -49,6 +49,16 @@ class OnSqlite(Deployment):
                     opened.append(worker.ask(f"open {self.store.path}{suffix}") == "ok")
         yield lambda: any(opened)
 
+    def maintenance(self, workers):
+        return [
+            Fault("backup", "server", self._back_up),
+            Fault("file-open", "server", lambda: self._open_in(workers)),
+        ]
+
+
+class OnSqliteSideFiles(OnSqlite):
+    """Only holdfast has the file open: any other user of SQLite could corrupt it here."""
+
     def _side_file(self, suffix):
         return Path(f"{self.store.path}{suffix}")
 
@@ -57,15 +67,6 @@ class OnSqlite(Deployment):
         self._side_file("-shm").unlink()
         yield
 
-    def maintenance(self, workers):
-        return [
-            Fault("shm-remove", "server", self._remove_index),
-            Fault("backup", "server", self._back_up),
-            Fault("file-open", "server", lambda: self._open_in(workers)),
-        ]
-
-
-class OnSqliteThatLosesItsLog(OnSqlite):
     def _try_to_remove_log(self):
         """Not in the middle of a checkpoint, which would corrupt any SQLite database."""
         with open(self._side_file("-shm"), "r+b") as index:
@@ -83,7 +84,13 @@ class OnSqliteThatLosesItsLog(OnSqlite):
         yield
 
     def outages(self):
-        return [Fault("wal-remove", "server", self._remove_log)]
+        return [
+            Fault("wal-remove", "server", self._remove_log),
+            Fault("shm-remove", "server", self._remove_index),
+        ]
+
+    def maintenance(self, workers):
+        return [fault for fault in super().maintenance(workers) if fault.kind == "file-open"]
 
 
-DEPLOYMENTS = {"sqlite": OnSqlite, "sqlite-wal": OnSqliteThatLosesItsLog}
+DEPLOYMENTS = {"sqlite": OnSqlite, "sqlite-side-files": OnSqliteSideFiles}
