@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from harness.agent import Agent
+from harness.stores.sql_pair import PAIRS
 
 
 class RowAgent(Agent):
@@ -37,6 +38,25 @@ def servers(store):
             return made
 
         yield make
+
+
+@pytest.fixture(scope="session")
+def _pairs(deployments):
+    made = {}
+    yield made
+    for pair in made.values():
+        pair.stop()
+
+
+@pytest.fixture
+def pair(store, _pairs):
+    """A primary of the store's kind, and its synchronous replica. Tests share them."""
+    if store.name not in _pairs:
+        _pairs[store.name] = PAIRS[store.name](store.folder.with_name(f"{store.name}-pair"))
+    made = _pairs[store.name]
+    made.start()
+    made.namespace = made.primary.namespace = made.replica.namespace = store.namespace
+    return made
 
 
 @pytest.fixture

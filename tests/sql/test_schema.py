@@ -1,9 +1,11 @@
 """Creating the tables, and living with ones that others made."""
 
+import re
 import subprocess
 
 import pytest
 
+from harness import ROOT
 from harness.agent import assert_exclusive
 from harness.process import program
 
@@ -22,6 +24,15 @@ def run_script(store, script):
     assert done.returncode == 0, done.stderr
 
 
+def grant_as_documented(store, name, schema="public"):
+    manual = (ROOT / "docs" / "sql.md").read_text()
+    heading = {"postgres": "PostgreSQL", "mysql": "MySQL"}[store.dialect]
+    grants = re.search(f"^-- {heading}\n(GRANT.*?)^(--|```)", manual, re.M | re.S)[1]
+    for example, real in ("app", name), ("shop", store.database), ("locks", schema):
+        grants = re.sub(rf"\b{example}\b", real, grants)
+    run_script(store, grants)
+
+
 def add_user(store):
     """One who may log in and little else. Gives the name, and a URL with the password."""
     name = store.namespace
@@ -30,7 +41,7 @@ def add_user(store):
         store.ask("REVOKE CREATE ON SCHEMA public FROM PUBLIC")
     else:
         store.ask(f"CREATE USER {name} IDENTIFIED BY 'hunter2'")
-        store.ask(f"GRANT SELECT, INSERT, UPDATE, DELETE, EXECUTE ON {store.database}.* TO {name}")
+        grant_as_documented(store, name)
     scheme, rest = store.url().split("://")
     return name, f"{scheme}://{name}:hunter2@{rest.split('@')[1]}"
 
@@ -64,8 +75,7 @@ def test_a_user_who_may_not_create_tables_works_once_the_printed_schema_is_run(
     script = row_agents(empty.url(port=1)).schema().sql
     run_script(empty, script)
     if empty.dialect == "postgres":
-        tables = "holdfast_buckets, holdfast_claims, holdfast_records"
-        empty.ask(f"GRANT SELECT, INSERT, UPDATE, DELETE ON {tables} TO {name}")
+        grant_as_documented(empty, name)
     held = agent.hold("n")
     run_script(empty, script)
     assert agent.renew(hold=held.hold).status == "OK"

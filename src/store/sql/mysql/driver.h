@@ -12,8 +12,6 @@
 #define HFI_MYSQL_READ_ONLY                                                                        \
     "CONCAT(@@global.read_only, @@global.innodb_read_only) NOT REGEXP '^(0|OFF)+$'"
 
-#define HFI_MYSQL_UNACKNOWLEDGED "SHOW GLOBAL STATUS LIKE 'Rpl_semi_sync_%_no_tx'"
-
 enum hfi_mysql_tls {
     HFI_MYSQL_DISABLED,
     HFI_MYSQL_PREFERRED,
@@ -74,7 +72,7 @@ void hfi_mysql_close(void *connection);
 hf_status hfi_mysql_query(struct hfi_sql_connection *connection, const char *statement,
                           const struct hfi_sql_value *values, size_t count,
                           struct hfi_sql_result *result, const struct hfi_call *call);
-/* Runs several statements, of which two give rows. Only a connection for locks can. */
+/* Runs several statements, of which at most two give rows. Only a connection for locks can. */
 hf_status hfi_mysql_query_two(struct hfi_sql_connection *connection, const char *statements,
                               struct hfi_sql_result *first, struct hfi_sql_result *second,
                               const struct hfi_call *call);
@@ -84,7 +82,7 @@ hf_status hfi_mysql_query_two(struct hfi_sql_connection *connection, const char 
 hf_status hfi_mysql_count_unacknowledged(struct hfi_sql_connection *connection, int64_t *count,
                                          const struct hfi_call *call);
 hf_status hfi_mysql_confirm(struct hfi_sql_connection *connection, const struct hfi_call *call);
-/* Runs the CALL in `text` and confirms it, in one message. */
+/* Runs the CALL in `text` and confirms it. */
 hf_status hfi_mysql_call_confirmed(struct hfi_sql_connection *connection, struct hfi_sql_text *text,
                                    struct hfi_sql_result *result, const struct hfi_call *call);
 

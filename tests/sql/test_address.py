@@ -1,0 +1,90 @@
+"""A failover that leads new connections to another server, while the old ones still work."""
+
+import contextlib
+import time
+
+import pytest
+
+from harness.agent import FOREVER
+from harness.process import wait_until
+from sql.test_schema import add_user
+
+pytestmark = pytest.mark.only("postgres", "mariadb", "mysql")
+
+
+@pytest.fixture(params=["one address", "two hosts"])
+def failover(request, store, link, pair, agents):
+    """A URL that leads to `store`, and a function after which it leads to `pair`."""
+    assert agents(pair.primary.url(timeout="60s")).ping().status == "OK"
+    if request.param == "one address":
+        return link.url(lease="3s"), lambda: link.lead_to(pair.port)
+    link.refusing = True
+    link.lead_to(pair.port)
+    return store.url(port=f"{link.port},127.0.0.1:{store.port}", lease="3s"), link.heal
+
+
+def test_a_holder_learns_of_it_within_a_lease(failover, agents):
+    url, fail_over = failover
+    holder = agents(url)
+    held = holder.hold("n")
+    fail_over()
+    assert holder.watch(hold=held.hold, wait=3000).status == "LOST"
+
+
+def test_a_client_that_takes_only_short_holds_follows(failover, agents):
+    url, fail_over = failover
+    brief = agents(url)
+    brief.unlock(hold=brief.hold("n").hold)
+    fail_over()
+    agents(url).hold("n", lease=60000)
+    time.sleep(3 / 4)
+    assert brief.lock(name="n").status == "BUSY"
+
+
+@pytest.mark.only("postgres")
+def test_the_listener_follows(store, link, pair, agents):
+    for server in store, pair.primary:
+        agents(server.url(timeout="60s")).hold("n")
+    agents(link.url(lease="2s")).send("lock", name="n", wait=FOREVER)
+    listeners = "SELECT 1 FROM pg_stat_activity WHERE query LIKE 'LISTEN %'"
+    wait_until(lambda: store.ask(listeners), "the listener")
+    link.lead_to(pair.port)
+    wait_until(lambda: pair.ask(listeners) and not store.ask(listeners), "the listener to move")
+
+
+def test_a_hold_lasts_only_if_the_promoted_replica_knows_of_its_grant(pair, agents):
+    with contextlib.closing(pair.link()) as link:
+        admin = agents(pair.primary.url(lease="1h", timeout="60s"))
+        early, late = agents(link.url(lease="4s")), agents(link.url(lease="4s"))
+        admin.hold("late")
+        blocker = admin.hold("early")
+        for name, waiter in ("early", early), ("late", late):
+            waiter.send("lock", name=name, wait=FOREVER)
+            wait_until(lambda name=name: len(admin.claims(name)) == 2, "the claim to queue")
+        admin.unlock(hold=blocker.hold)
+        kept = early.receive()
+        pair.ask("UPDATE holdfast_claims SET expires = expires + 60000000")
+
+        pair.wait_for_replica(False)
+        pair.promote(stop_primary=False)
+        assert admin.revoke(name="late", now=True).status == "OK"
+        forgotten = late.receive()
+        assert late.renew(hold=forgotten.hold).status == "OK"
+        link.lead_to(pair.port)
+        assert late.watch(hold=forgotten.hold, wait=4000).status == "LOST"
+        pair.replica.stop()
+        wait_until(lambda: early.renew(hold=kept.hold).status == "OK", "a renewal")
+
+
+def test_a_holder_that_can_make_no_new_connection_keeps_its_lock(empty, agents):
+    name, url = add_user(empty)
+    assert agents(empty.url(timeout="60s")).ping().status == "OK"
+    if empty.dialect == "postgres":
+        empty.ask(f"GRANT ALL ON ALL TABLES IN SCHEMA public TO {name}")
+    holder = agents(f"{url}&lease=3s")
+    held = holder.hold("n")
+    empty.ask(
+        f"ALTER USER {name} {'PASSWORD' if empty.dialect == 'postgres' else 'IDENTIFIED BY'} 'new'"
+    )
+    assert agents(url).ping().status == "DENIED"
+    assert holder.watch(hold=held.hold, wait=3500).status == "OK"
