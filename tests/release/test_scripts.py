@@ -14,7 +14,7 @@ from release.versions import TODAY
 LOCKS = r"""
 holdfast run n -c 'echo "$HOLDFAST_NAME"; test "$HOLDFAST_TOKEN" -gt 0'
 holdfast run --nonblock --exclusive --verbose n --command 'exit 7'
-holdfast run -x -w 1m -q -v --lease 1h30m --grace 0.5 n -- printf '[%s]' -n 'a b'
+holdfast run -x -w 1m -v --lease 1h30m --grace 0.5 n -- printf '[%s]' -n 'a b'
 echo input | holdfast --store "$HOLDFAST_STORE" run n cat
 holdfast run -n busy echo ran
 holdfast run --quiet --wait 100ms busy echo ran

@@ -7,13 +7,14 @@ from harness.stores.mysql import MariaDb
 from harness.stores.postgres import Postgres
 from harness.stores.redis import Redis
 from harness.stores.redis_sentinel import Sentinel
+from harness.stores.sql_pair import MariaDbPair, PostgresPair
 from harness.stores.sqlite import Sqlite
 from harness.stores.zookeeper import ZooKeeper
 from torture.aimed import any_store, guard, redis, sql, zookeeper
 from torture.workshop import Edit
 
 LUA = "src/store/redis/lua"
-ROUTINES = "src/store/sql/routines"
+SQL = "src/store/sql"
 ZOOKEEPER = "src/store/zookeeper"
 
 
@@ -52,6 +53,11 @@ CORE_AND_REDIS = {
         redis.lagging_failover,
         Sentinel,
     ),
+    "redis-address-never-checked": Breakage(
+        [Edit("src/store/redis/discovery.c", "hfi_redis_ask_address(node, &share)", "HF_OK")],
+        redis.failover_behind_one_address,
+        Redis,
+    ),
     "limit-off-by-one": Breakage(
         [Edit(f"{LUA}/queue.lua", "q.holders < c.limit", "q.holders <= c.limit")],
         any_store.crowd,
@@ -84,20 +90,42 @@ CORE_AND_REDIS = {
     ),
 }
 
-SQL = {
+WARNING_DROPPED = Edit(f"{SQL}/postgres/connection.c", "unconfirmed = true", "unconfirmed = false")
+COUNT_IGNORED = Edit(f"{SQL}/mysql/replication.c", "after == before", "true")
+POSIX_LOCKS = [
+    Edit(f"{SQL}/sqlite/descriptors.c", f"F_OFD_{verb}", f"F_{verb}") for verb in ("SETLK", "GETLK")
+]
+REMOVAL_UNNOTICED = Edit(f"{SQL}/sqlite/stale.c", "in_place || go_stale(files, moved)", "true")
+
+ON_SQL = {
+    "postgres-unconfirmed-grant": Breakage([WARNING_DROPPED], sql.cancelled_grant, PostgresPair),
+    "postgres-unconfirmed-renewal": Breakage(
+        [WARNING_DROPPED], sql.cancelled_renewals, PostgresPair
+    ),
+    "mariadb-unconfirmed-grant": Breakage([COUNT_IGNORED], sql.cancelled_grant, MariaDbPair),
+    "mariadb-unconfirmed-renewal": Breakage([COUNT_IGNORED], sql.cancelled_renewals, MariaDbPair),
+    "postgres-address-never-checked": Breakage(
+        [Edit(f"{SQL}/address.c", "sql->address.server == 0", "true")],
+        sql.failover_behind_one_address,
+        PostgresPair,
+    ),
+    "sqlite-posix-locks": Breakage(
+        [*POSIX_LOCKS, REMOVAL_UNNOTICED], sql.holder_opens_the_file, Sqlite
+    ),
+    "sqlite-removal-unnoticed": Breakage([REMOVAL_UNNOTICED], sql.side_files_removed, Sqlite),
     "postgres-claim-locks-no-row": Breakage(
-        [Edit(f"{ROUTINES}/enter.sql", ":bucket {for_update}", ":bucket")],
+        [Edit(f"{SQL}/routines/enter.sql", ":bucket {for_update}", ":bucket")],
         sql.simultaneous_claims,
         Postgres,
     ),
     "mariadb-fence-ignored": Breakage(
-        [Edit(f"{ROUTINES}/write.sql", ":fence > 0 AND :fence < :seen", ":fence < 0")],
+        [Edit(f"{SQL}/routines/write.sql", ":fence > 0 AND :fence < :seen", ":fence < 0")],
         any_store.late_write,
         MariaDb,
         "a stale token was accepted",
     ),
     "sqlite-renewal-in-the-wrong-unit": Breakage(
-        [Edit(f"{ROUTINES}/renew.sql", ":now + 1000 * CAST", ":now + CAST")],
+        [Edit(f"{SQL}/routines/renew.sql", ":now + 1000 * CAST", ":now + CAST")],
         any_store.long_hold,
         Sqlite,
     ),
@@ -151,4 +179,4 @@ GUARD = {
     ),
 }
 
-BREAKAGES = CORE_AND_REDIS | SQL | ON_ZOOKEEPER | GUARD
+BREAKAGES = CORE_AND_REDIS | ON_SQL | ON_ZOOKEEPER | GUARD

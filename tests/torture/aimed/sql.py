@@ -58,9 +58,19 @@ def cancelled_renewals(stage, pair):
     _try_on_the_replica(stage, pair)
 
 
-def _outlast_a_lease(stage, store):
-    """Whatever the newcomer finds of the hold runs out, unless it can see the renewals."""
-    stage.worker("second", store).lock("lock", SHORT + WHILE)
+def failover_behind_one_address(stage, pair):
+    """The replica is promoted and gets the new connections. The old primary commits alone."""
+    address = stage.link(pair)
+    hold(stage.worker("first", address, SHORT))
+
+    def fail_over():
+        old = pair.primary
+        pair.promote(stop_primary=False)
+        address.lead_to(pair.port)
+        old.server.set("synchronous_standby_names", "")
+
+    stage.fault("address-failover", "server", fail_over, during=lambda: time.sleep(SHORT))
+    stage.worker("second", address).lock("lock", WHILE)
 
 
 def holder_opens_the_file(stage, store):
@@ -75,15 +85,17 @@ def holder_opens_the_file(stage, store):
         subprocess.run(visit, check=True, timeout=PATIENCE)
 
     stage.fault("file-open", first.name, open_and_visit)
-    _outlast_a_lease(stage, store)
+    stage.worker("second", store).lock("lock", SHORT + WHILE)
 
 
 def side_files_removed(stage, store):
+    """After a checkpoint, so that the store forgets nothing that it has acknowledged."""
     hold(stage.worker("first", store, SHORT))
 
     def remove():
+        store.ask("PRAGMA wal_checkpoint(TRUNCATE)")
         for suffix in "-wal", "-shm":
             store.path.with_name(store.path.name + suffix).unlink()
 
     stage.fault("side-files-removed", "server", remove, during=lambda: time.sleep(SHORT))
-    _outlast_a_lease(stage, store)
+    stage.worker("second", store).lock("lock", WHILE)
