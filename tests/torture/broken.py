@@ -96,6 +96,7 @@ POSIX_LOCKS = [
     Edit(f"{SQL}/sqlite/descriptors.c", f"F_OFD_{verb}", f"F_{verb}") for verb in ("SETLK", "GETLK")
 ]
 REMOVAL_UNNOTICED = Edit(f"{SQL}/sqlite/stale.c", "in_place || go_stale(files, moved)", "true")
+NOTICES_IGNORED = Edit(f"{SQL}/sqlite/notices.c", "found.l_type != F_RDLCK", "true")
 
 ON_SQL = {
     "postgres-unconfirmed-grant": Breakage([WARNING_DROPPED], sql.cancelled_grant, PostgresPair),
@@ -110,9 +111,12 @@ ON_SQL = {
         PostgresPair,
     ),
     "sqlite-posix-locks": Breakage(
-        [*POSIX_LOCKS, REMOVAL_UNNOTICED], sql.holder_opens_the_file, Sqlite
+        [*POSIX_LOCKS, REMOVAL_UNNOTICED, NOTICES_IGNORED], sql.holder_opens_the_file, Sqlite
     ),
-    "sqlite-removal-unnoticed": Breakage([REMOVAL_UNNOTICED], sql.side_files_removed, Sqlite),
+    "sqlite-removal-unnoticed": Breakage(
+        [REMOVAL_UNNOTICED, NOTICES_IGNORED], sql.renewals_into_removed_files, Sqlite
+    ),
+    "sqlite-notices-ignored": Breakage([NOTICES_IGNORED], sql.grant_in_removed_files, Sqlite),
     "postgres-claim-locks-no-row": Breakage(
         [Edit(f"{SQL}/routines/enter.sql", ":bucket {for_update}", ":bucket")],
         sql.simultaneous_claims,

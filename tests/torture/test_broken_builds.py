@@ -10,6 +10,11 @@ each_breakage = pytest.mark.parametrize("breakage", BREAKAGES.values(), ids=BREA
 
 
 @each_breakage
+def test_a_breakage_applies_to_the_source(breakage):
+    assert workshop.edited(breakage.edits)
+
+
+@each_breakage
 def test_a_broken_build_is_caught(breakage, tmp_path):
     build = workshop.build(breakage.edits, tmp_path)
     result = play(breakage.scene, breakage.store, tmp_path / "history", build)

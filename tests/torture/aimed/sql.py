@@ -1,11 +1,13 @@
 """Scenes for the SQL stores."""
 
+import copy
 import subprocess
 import time
 
-from harness.process import PATIENCE, now, wait_until
+from harness.process import PATIENCE, wait_until
 from harness.stores.sql import run
 from torture.aimed.stage import SHORT, WHILE, hold
+from torture.faults import Fault, inject, repeatedly
 from torture.round import probe
 
 
@@ -23,20 +25,16 @@ def simultaneous_claims(stage, store):
     assert any([one.result() for one in tries])
 
 
-def _cancel_commits(stage, pair, until):
+def _cancelling(stage, pair, during):
     """Ends each wait for the replica, as an operator who sees queries hang would."""
+    before_failover = copy.copy(pair)
 
     def cancel():
-        if sessions := pair.waiting():
-            pair.cancel_queries(sessions)
-        return until()
+        sessions = before_failover.waiting()
+        before_failover.cancel_queries(sessions)
+        return len(sessions)
 
-    stage.fault("query-cancel", "server", lambda: wait_until(cancel, "the end of the cancelling"))
-
-
-def _try_on_the_replica(stage, pair):
-    stage.fault("primary-kill", "server", pair.promote)
-    stage.worker("second", pair.primary).lock("lock", 0)
+    inject(stage.journal, Fault("query-cancel", "server", lambda: repeatedly(cancel)), during)
 
 
 def cancelled_grant(stage, pair):
@@ -44,24 +42,27 @@ def cancelled_grant(stage, pair):
     first = stage.worker("first", pair.primary)
     assert probe(first, "warm-up")
     pair.stop_replica()
-    asked = stage.meanwhile(first.lock, "lock", 0)
-    _cancel_commits(stage, pair, asked.done)
-    _try_on_the_replica(stage, pair)
+    _cancelling(stage, pair, lambda: first.lock("lock", 0))
+    stage.fault("primary-kill", "server", pair.promote)
+    stage.worker("second", pair.primary).lock("lock", 0)
 
 
 def cancelled_renewals(stage, pair):
-    """The same for each renewal, until the lease that the replica knows of has run out."""
+    """The replica is promoted, and each renewal's wait for it on the old primary is cancelled."""
     hold(stage.worker("first", pair.primary, SHORT))
-    pair.stop_replica()
-    end = now() + SHORT
-    _cancel_commits(stage, pair, lambda: now() > end)
-    _try_on_the_replica(stage, pair)
+
+    def take_over():
+        pair.promote(stop_primary=False)
+        hold(stage.worker("second", pair.primary))
+
+    _cancelling(stage, pair, take_over)
 
 
 def failover_behind_one_address(stage, pair):
     """The replica is promoted and gets the new connections. The old primary commits alone."""
+    lease = 3 * SHORT  # renewals wait during the promotion
     address = stage.link(pair)
-    hold(stage.worker("first", address, SHORT))
+    hold(stage.worker("first", address, lease))
 
     def fail_over():
         old = pair.primary
@@ -69,7 +70,7 @@ def failover_behind_one_address(stage, pair):
         address.lead_to(pair.port)
         old.server.set("synchronous_standby_names", "")
 
-    stage.fault("address-failover", "server", fail_over, during=lambda: time.sleep(SHORT))
+    stage.fault("address-failover", "server", fail_over, during=lambda: time.sleep(lease))
     stage.worker("second", address).lock("lock", WHILE)
 
 
@@ -88,14 +89,26 @@ def holder_opens_the_file(stage, store):
     stage.worker("second", store).lock("lock", SHORT + WHILE)
 
 
-def side_files_removed(stage, store):
-    """After a checkpoint, so that the store forgets nothing that it has acknowledged."""
-    hold(stage.worker("first", store, SHORT))
-
+def _remove_side_files(stage, store):
     def remove():
-        store.ask("PRAGMA wal_checkpoint(TRUNCATE)")
         for suffix in "-wal", "-shm":
             store.path.with_name(store.path.name + suffix).unlink()
 
-    stage.fault("side-files-removed", "server", remove, during=lambda: time.sleep(SHORT))
-    stage.worker("second", store).lock("lock", WHILE)
+    stage.fault("side-files-removed", "server", remove)
+
+
+def renewals_into_removed_files(stage, store):
+    """After a checkpoint, so that the store forgets nothing that it has acknowledged."""
+    hold(stage.worker("first", store, SHORT))
+    store.ask("PRAGMA wal_checkpoint(TRUNCATE)")
+    _remove_side_files(stage, store)
+    stage.worker("second", store).lock("lock", SHORT + WHILE)
+
+
+def grant_in_removed_files(stage, store):
+    """The store forgets the grant, and is asked for the lock before the holder can notice."""
+    first = stage.worker("first", store)
+    hold(first)
+    _remove_side_files(stage, store)
+    stage.worker("second", store).lock("lock", 0)
+    first.kill()  # its unlock would rightly report a loss before the deadline
