@@ -91,7 +91,7 @@ CORE_AND_REDIS = {
 }
 
 WARNING_DROPPED = Edit(f"{SQL}/postgres/connection.c", "unconfirmed = true", "unconfirmed = false")
-COUNT_IGNORED = Edit(f"{SQL}/mysql/replication.c", "after == before", "true")
+COUNT_IGNORED = Edit(f"{SQL}/mysql/replication.c", "after != before", "false")
 POSIX_LOCKS = [
     Edit(f"{SQL}/sqlite/descriptors.c", f"F_OFD_{verb}", f"F_{verb}") for verb in ("SETLK", "GETLK")
 ]
