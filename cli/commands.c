@@ -6,7 +6,9 @@
 
 static const char run_details[] =
     "The default is to wait for ever, with a lease of 2m that is renewed while the job\n"
-    "runs. The job gets HOLDFAST_NAME and HOLDFAST_TOKEN.\n" DURATIONS "\n\n"
+    "runs. The job gets HOLDFAST_NAME and HOLDFAST_TOKEN. If it is told to stop, nothing\n"
+    "that it started outlives the lock. A run of the same NAME inside it re-enters, and\n"
+    "such runs side by side take turns.\n" DURATIONS "\n\n"
     "Exit status: the job's own, or\n"
     "   75  the lock is busy            124  stopped at --max-hold\n"
     "   69  the store is unavailable    125  the lock was lost\n"

@@ -190,9 +190,9 @@ static int run_with_client(struct run *run)
     if (status == 0)
         status = choose_period(run);
     if (status == 0)
-        status = job_await_guard(&run->job);
-    if (status == 0)
         status = nest_reenter(&run->job, run->client, run->name, mode_of(run->args), &run->nesting);
+    if (status == 0)
+        status = job_await_guard(&run->job);
     if (status != 0)
         return status;
     bool taken = run->nesting.token ? take_turn(run, &status) : take(run, &status);

@@ -43,6 +43,8 @@ int job_prepare(struct job *job)
     launch->holdfast = getpid();
     launch->children_ignored = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
 
+    job->inherited_children = waitpid(-1, NULL, WNOHANG) >= 0;
+
     block_signals(NULL, &launch->mask);
     job->guard_pid = fork();
     if (job->guard_pid == 0) {
@@ -70,6 +72,8 @@ static int await_ready(const struct job *job, struct message *message, int *fd)
 
 int job_await_guard(struct job *job)
 {
+    if (job->relay_pid)
+        return 0;
     struct message message;
     int error = await_ready(job, &message, &job->outer);
     job->relay_pid = message.sender;
@@ -310,7 +314,8 @@ int job_run(struct job *job, const struct terms *terms, struct outcome *outcome)
         return fail(EX_OSERR, "cannot watch the lock: %s", hf_last_error());
     if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
         return fail(EX_OSERR, "cannot adopt the job's orphans: %m");
-    tree_spare_children(job->guard_pid);
+    if (job->inherited_children)
+        tree_spare_children(job->guard_pid);
 
     sigdelset(&blocked, SIGCHLD);
     int signals = signalfd(-1, &blocked, SFD_CLOEXEC | SFD_NONBLOCK);

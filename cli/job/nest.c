@@ -82,6 +82,9 @@ static int join(struct job *job, hf_client *client, const struct outer *outer, c
     if (live == HF_LOST && strcmp(store, outer->store) != 0)
         return 0;
 
+    int status = job_await_guard(job);
+    if (status != 0)
+        return status;
     int error = job_follow(job, outer->address);
     if (error == ECONNREFUSED)
         return 0;
