@@ -19,6 +19,12 @@ static inline int64_t now_ms(void)
     return now_us() / 1000;
 }
 
+static inline int64_t time_in(int64_t ms)
+{
+    int64_t now = now_ms();
+    return ms < NEVER - now ? now + ms : NEVER;
+}
+
 static inline struct timespec timespec_of(int64_t ms)
 {
     return (struct timespec){.tv_sec = ms / 1000, .tv_nsec = ms % 1000 * 1000000};

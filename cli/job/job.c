@@ -1,33 +1,21 @@
+/* The holdfast process before its job starts, and after it ends. watch.c has the time between. */
 #include "job/job.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/prctl.h>
 #include <sys/random.h>
-#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "clock.h"
-#include "job/forward.h"
 #include "job/reaper.h"
-#include "job/tree.h"
 #include "report.h"
 #include "signals.h"
-
-enum { LONGEST_MARGIN_MS = 1000, SHORTEST_NAP_MS = 5, ROUNDING_MS = 1 };
-
-static int64_t time_in(int64_t ms)
-{
-    int64_t now = now_ms();
-    return now + MIN(ms, NEVER - now);
-}
 
 int job_prepare(struct job *job)
 {
@@ -42,7 +30,6 @@ int job_prepare(struct job *job)
     snprintf(launch->address, sizeof launch->address, "%016" PRIx64, address);
     launch->holdfast = getpid();
     launch->children_ignored = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
-
     job->inherited_children = waitpid(-1, NULL, WNOHANG) >= 0;
 
     block_signals(NULL, &launch->mask);
@@ -158,176 +145,6 @@ void job_announce(struct job *job, const char *name, const char *value)
     snprintf(message.text, sizeof message.text, "%s=%s", name, value);
     prepare(job, job->guard, &message);
     job_setenv(job, name, value);
-}
-
-/* KILL goes out a little before the deadline, since finding and killing a tree takes time. */
-static int64_t ms_until_kill(hf_hold hold)
-{
-    return hf_remaining_ms(hold) - MIN(hf_lease_ms(hold) / 20, LONGEST_MARGIN_MS);
-}
-
-int64_t job_slack_ms(const struct terms *terms)
-{
-    return ms_until_kill(*terms->hold) - terms->grace_ms;
-}
-
-/* Gives the guard the deadline if it has moved, or word of the loss. False if that must be tried
- * again. */
-static bool feed_guard(struct job *job, const struct terms *terms)
-{
-    if (!terms->hold || job->kill_at == 0)
-        return true;
-    int64_t now = now_ms(); /* first, so that a pause here can only make the result earlier */
-    struct message message = {.kind = MSG_LEASE, .at = now + ms_until_kill(*terms->hold)};
-    /* A lost hold has no time left, but its job may use what the guard was last told. */
-    if (hf_check(*terms->hold) != HF_OK)
-        message = (struct message){.kind = MSG_LOST};
-    if (llabs(message.at - job->kill_at) <= ROUNDING_MS)
-        return true;
-    if (!wire_send(job->guard, &message))
-        return false;
-    job->kill_at = message.at;
-    return true;
-}
-
-/* When the guard will send TERM: in the past if the hold is lost. */
-static int64_t term_time(const struct job *job, const struct terms *terms)
-{
-    return job->kill_at - terms->grace_ms;
-}
-
-/* The library does not announce a renewal, so look more often as TERM comes nearer. */
-static int nap_ms(const struct terms *terms, int64_t term_at)
-{
-    int64_t left = term_at - now_ms();
-    if (!terms->hold || left < 0)
-        return -1;
-    return (int)MAX(MIN(left / 2, hf_lease_ms(*terms->hold) / 12), SHORTEST_NAP_MS);
-}
-
-/* Stops as the job has, so that the shell takes the terminal back. Where there is no such shell,
- * the kernel discards the signal and the renewals go on.
- *
- * When the job moves again, the relay sends a message and then SIGCONT. So either the message is
- * seen here, or SIGCONT comes after the raise() and undoes it. */
-static void stop_with_job(const struct job *job, int signal)
-{
-    signal = signal == SIGSTOP ? SIGTSTP : signal;
-    sigset_t set = only_signal(signal);
-    raise(signal);
-    if (poll(&(struct pollfd){job->relay, POLLIN, 0}, 1, 0) > 0) {
-        sigtimedwait(&set, NULL, &(struct timespec){0});
-        return;
-    }
-    pthread_sigmask(SIG_UNBLOCK, &set, NULL);
-    pthread_sigmask(SIG_BLOCK, &set, NULL);
-}
-
-/* False once the relay has ended. */
-static bool hear_relay(const struct job *job, struct outcome *outcome)
-{
-    struct message message;
-    enum received received;
-    while ((received = wire_receive(job->relay, &message, MSG_DONTWAIT)) == RECEIVED_MESSAGE) {
-        if (message.kind == MSG_CANNOT_RUN)
-            outcome->error = message.value;
-        else if (message.kind == MSG_CANNOT_SIGNAL)
-            say(QUIET, "signal %d did not reach the job, which runs as another user",
-                message.value);
-        else if (WIFSTOPPED(message.value))
-            stop_with_job(job, WSTOPSIG(message.value));
-        else
-            outcome->status = message.value;
-    }
-    return received != RECEIVED_END;
-}
-
-/* The guard's last word, or its death. The relay may be dead too, so a guard that was killed leaves
- * the tree to this process, which keeps the lock until it is done. */
-static enum ending hear_guard(const struct job *job)
-{
-    struct message message;
-    if (wire_receive(job->guard, &message, 0) == RECEIVED_MESSAGE)
-        return message.value;
-    tree_kill();
-    return ENDED_UNWATCHED;
-}
-
-/* The relay starts nothing if its socket ends, or if the guard has gone. */
-static void start(struct job *job, const struct terms *terms, const struct message *plan)
-{
-    prepare(job, job->guard, plan);
-    job->kill_at = NEVER;
-    if (job->unprepared || !feed_guard(job, terms) ||
-        !wire_send(job->relay, &(struct message){.kind = MSG_START, .at = term_time(job, terms)}))
-        shutdown(job->relay, SHUT_WR);
-    leave_streams_to_job();
-}
-
-static void watch(struct job *job, const struct terms *terms, int signals, int children, int lost,
-                  struct outcome *outcome)
-{
-    enum { GUARD, RELAY, SIGNALS, CHILDREN, LOST, COUNT };
-    struct pollfd fds[COUNT] = {{job->guard, POLLIN, 0},
-                                {job->relay, POLLIN, 0},
-                                {signals, POLLIN, 0},
-                                {children, POLLIN, 0},
-                                {lost, POLLIN, 0}};
-    struct forwarder forwarder = {
-        .signals = signals, .relay = job->relay, .relay_pid = job->relay_pid};
-    *outcome = (struct outcome){0};
-    while (fds[GUARD].fd >= 0 || fds[RELAY].fd >= 0) {
-        bool blocked = forward_is_blocked(&forwarder);
-        fds[SIGNALS].events = blocked ? 0 : POLLIN;
-        fds[RELAY].events = blocked ? POLLIN | POLLOUT : POLLIN;
-        fds[GUARD].events = feed_guard(job, terms) ? POLLIN : POLLIN | POLLOUT;
-        if (poll(fds, COUNT, nap_ms(terms, term_time(job, terms))) < 0)
-            continue;
-        if (fds[CHILDREN].revents) {
-            rearm_children(children);
-            reap_children();
-        }
-        if (fds[SIGNALS].revents || blocked)
-            forward_signals(&forwarder);
-        if (fds[RELAY].revents && !hear_relay(job, outcome))
-            fds[RELAY].fd = -1;
-        if (fds[LOST].revents)
-            fds[LOST].fd = -1;
-        if (fds[GUARD].revents & ~POLLOUT) {
-            outcome->ending = hear_guard(job);
-            fds[GUARD].fd = -1;
-        }
-    }
-}
-
-int job_run(struct job *job, const struct terms *terms, struct outcome *outcome)
-{
-    sigset_t blocked;
-    block_signals(&blocked, NULL);
-    if (interrupted())
-        return interrupted();
-
-    struct message plan = {.kind = MSG_PLAN, .value = (int)terms->grace_ms};
-    plan.at = terms->max_hold_ms ? time_in(terms->max_hold_ms) : NEVER;
-    int lost = terms->hold ? hf_lost_fd(*terms->hold) : -1;
-    if (terms->hold && (lost < 0 || hf_handle_of(*terms->hold, plan.text) != HF_OK))
-        return fail(EX_OSERR, "cannot watch the lock: %s", hf_last_error());
-    if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
-        return fail(EX_OSERR, "cannot adopt the job's orphans: %m");
-    if (job->inherited_children)
-        tree_spare_children(job->guard_pid);
-
-    sigdelset(&blocked, SIGCHLD);
-    int signals = signalfd(-1, &blocked, SFD_CLOEXEC | SFD_NONBLOCK);
-    int children = watch_children();
-    int status = signals < 0 || children < 0 ? fail(EX_OSERR, "cannot watch for signals: %m") : 0;
-    if (status == 0) {
-        start(job, terms, &plan);
-        watch(job, terms, signals, children, lost, outcome);
-    }
-    close(signals);
-    close(children);
-    return status;
 }
 
 void job_close(struct job *job)

@@ -15,8 +15,8 @@ struct job {
     pid_t guard_pid;
     pid_t relay_pid;
     bool inherited_children; /* from the caller, which are no part of the job */
-    bool unprepared; /* a message that the job needs was not sent */
-    int64_t kill_at; /* as the guard was last told; 0 once it has heard of a loss */
+    bool unprepared;         /* a message that the job needs was not sent */
+    int64_t kill_at;         /* as the guard was last told; 0 once it has heard of a loss */
 };
 
 struct terms {
@@ -38,7 +38,8 @@ int job_prepare(struct job *job);
 /* Waits until the guard is in place, if it is not yet. */
 int job_await_guard(struct job *job);
 
-/* Ties the job to an outer run, once the guard is in place. Returns 0, or an errno as follow() gives. */
+/* Ties the job to an outer run, once the guard is in place. Returns 0, or an errno as follow()
+ * gives. */
 int job_follow(struct job *job, const char *address);
 
 /* Then waits for the nested runs beside this one. Returns 0, or an errno: ETIMEDOUT, EINTR for a

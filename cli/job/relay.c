@@ -29,7 +29,8 @@ struct relay {
     bool job_stopped;
     bool sent_stop;
     struct message direct; /* the last signal, if it was sent to holdfast alone */
-    bool told_to_stop;     /* for good: nothing shows whether a later exit is the answer to it */
+    sigset_t refused;
+    bool told_to_stop; /* for good: nothing shows whether a later exit is the answer to it */
 };
 
 static void await_start(int holdfast)
@@ -130,6 +131,14 @@ static bool sent_to_group(struct relay *relay, const struct message *message)
     return to_group;
 }
 
+/* Once for each signal, which leaves room in the socket for the job's status. */
+static void report_refusal(struct relay *relay, int signal)
+{
+    if (!sigismember(&relay->refused, signal))
+        wire_send(relay->holdfast, &(struct message){.kind = MSG_CANNOT_SIGNAL, .value = signal});
+    sigaddset(&relay->refused, signal);
+}
+
 static void pass_on(struct relay *relay, const struct message *message)
 {
     int signal = message->value;
@@ -139,7 +148,7 @@ static void pass_on(struct relay *relay, const struct message *message)
     if (sent_to_group(relay, message) && getpgid(relay->job) == getpgrp() && !undoes_stop)
         return;
     if (kill(relay->job, signal) != 0)
-        wire_send(relay->holdfast, &(struct message){.kind = MSG_CANNOT_SIGNAL, .value = signal});
+        report_refusal(relay, signal);
     if (signal == SIGCONT || signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU)
         relay->sent_stop = signal != SIGCONT;
 }
