@@ -191,12 +191,12 @@ static int run_with_client(struct run *run)
         status = choose_period(run);
     if (status == 0)
         status = nest_reenter(&run->job, run->client, run->name, mode_of(run->args), &run->nesting);
-    if (status == 0)
-        status = job_await_guard(&run->job);
     if (status != 0)
         return status;
-    bool taken = run->nesting.token ? take_turn(run, &status) : take(run, &status);
-    if (!taken || !use_period(run, &status))
+    if (!(run->nesting.token ? take_turn(run, &status) : take(run, &status)))
+        return status;
+    status = job_await_guard(&run->job); /* this late, so that it starts while the store answers */
+    if (status != 0 || !use_period(run, &status))
         return status;
 
     char token[24];

@@ -32,7 +32,7 @@ struct outcome {
 };
 
 /* Forks the guard, given the launch's command, argv and store. Call it while the process has one
- * thread and no client. It returns without waiting, so that the store can be loaded meanwhile. */
+ * thread and no client. It returns without waiting, so that the lock can be taken meanwhile. */
 int job_prepare(struct job *job);
 
 /* Waits until the guard is in place, if it is not yet. */

@@ -215,3 +215,9 @@ def test_a_job_that_is_paused_past_its_lease_has_its_write_refused(shell):
     assert_fails(finish(holder), 125, "'n'")
     assert_fails(shell.run("record", "put", "k", "old", "--fence", *shell.lines("token")), 125)
     assert shell.ok("record", "get", "k") == "new"
+
+
+def test_without_proc_no_job_starts_and_the_lock_is_left_free(shell):
+    apart = ["unshare", "--map-root-user", "--pid", "--fork"]  # with the /proc of another namespace
+    assert_fails(finish(shell.spawn(*apart, "holdfast", "run", "n", "touch", "ran")), 71, "/proc")
+    assert shell.is_free("n") and not shell.exists("ran")
