@@ -4,9 +4,11 @@ import contextlib
 import os
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 from harness import HOLDFAST
+from harness.process import now
 from torture.checker import OVERRUN
 from torture.clients import Client
 from torture.faults import Fault
@@ -25,9 +27,12 @@ def _child(pid):
 
 
 def _flood(holdfast):
+    """The kernel merges signals that come with no pause, and on a busy machine pauses are long."""
+    hurry_at = now() + 1
     for _ in range(FLOOD):
         os.kill(holdfast, signal.SIGUSR1)
-        os.sched_yield()  # or the kernel would merge most of them
+        if now() < hurry_at:
+            time.sleep(0.0005)
     os.kill(holdfast, signal.SIGTERM)
 
 
@@ -36,7 +41,8 @@ def _kill_both(holdfast):
     relay = _child(guard)
     os.kill(relay, signal.SIGSTOP)  # so that it cannot act on the guard's death
     os.kill(guard, signal.SIGKILL)
-    os.kill(relay, signal.SIGKILL)
+    with contextlib.suppress(ProcessLookupError):  # holdfast was quicker
+        os.kill(relay, signal.SIGKILL)
 
 
 WAYS = {

@@ -13,7 +13,22 @@ from torture.faults import Fault, between, repeatedly
 def safe_options(folder):
     users = folder / "users.acl"
     users.write_text(f"user {USER} on >{PASSWORD} ~* &* +@all\n")
-    return "--appendonly", "yes", "--appendfsync", "always", "--aclfile", users
+    durable = "--appendonly", "yes", "--appendfsync", "always"
+    return *durable, "--aclfile", users, "--repl-diskless-sync-delay", 0
+
+
+def visiting_replica(store):
+    """A fault: one more replica joins the primary on `store.port`, and leaves again."""
+
+    @contextlib.contextmanager
+    def visit():
+        replica = Member(store.folder / "visitor")
+        replica.reset(f"replicaof 127.0.0.1 {store.port}")
+        with between(replica.start, replica.kill):
+            wait_until(lambda: replica.info().get("master_link_status") == "up", "the replica")
+            yield
+
+    return Fault("replica-join-leave", "server", visit)
 
 
 class OnAnyRedis(Deployment):
@@ -54,19 +69,8 @@ class OnRedis(OnAnyRedis):
         store.port = store.server.port
         return store
 
-    @contextlib.contextmanager
-    def _visiting_replica(self):
-        primary = self.store.server
-        replica = Member(self.store.folder / "replica")
-        replica.reset(f"replicaof 127.0.0.1 {primary.port}")
-        primary.ask("CONFIG", "SET", "repl-diskless-sync", "no")
-        with between(replica.start, replica.kill):
-            wait_until(lambda: replica.info().get("master_link_status") == "up", "the replica")
-            yield
-
     def maintenance(self, workers):
-        visit = Fault("replica-join-leave", "server", self._visiting_replica)
-        return [*super().maintenance(workers), visit]
+        return [*super().maintenance(workers), visiting_replica(self.store)]
 
 
 class OnRedisTls(OnRedis):

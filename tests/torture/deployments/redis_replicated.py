@@ -11,7 +11,7 @@ from harness.stores import Link
 from harness.stores.redis_cluster import Cluster
 from harness.stores.redis_group import Group, Member
 from harness.stores.redis_sentinel import Sentinel
-from torture.deployments.redis import OnAnyRedis, safe_options
+from torture.deployments.redis import OnAnyRedis, safe_options, visiting_replica
 from torture.faults import BRIEF, LEASE, Fault, between, repeatedly
 
 
@@ -212,6 +212,9 @@ class OnPair(_OnRedisGroup):
     def outages(self):
         move = Fault("address-failover", "server", self._move_address, (1.5 * LEASE, 2.5 * LEASE))
         return [move, *(fault for fault in super().outages() if fault.kind in self.safe_from)]
+
+    def maintenance(self, workers):
+        return [*super().maintenance(workers), visiting_replica(self.store)]
 
 
 class OnPairByDefault(OnPair):
