@@ -154,6 +154,9 @@ static hf_status mark(hf_client *client, const struct once *once)
         bool by_another = used && memcmp(history.writer, once->writer, WRITER_LENGTH) != 0;
         if (status == HF_OK && !used)
             status = add_line(client, once, &history);
+        else if (used && !by_another) /* only a write shows that a replica has the line too */
+            status = hf_record_put(client, once->key, history.record.value, history.record.size,
+                                   history.record.version, 0, NULL);
         free(history.record.value);
 
         if (by_another)

@@ -1,11 +1,13 @@
 """What a synchronous replica has not confirmed does not count."""
 
 import contextlib
+import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from harness import BIN
 from harness.agent import FOREVER
 from harness.process import PATIENCE, wait_until
 from harness.stores.postgres import Bouncer
@@ -124,6 +126,23 @@ def test_an_update_of_a_row_is_in_doubt(pair, url, row_agents, optimistic):
     assert table.read("stock") == (8,)
 
 
+@pytest.mark.only("postgres", "mariadb")
+def test_a_job_does_not_start_on_a_period_that_only_the_primary_has_as_used(pair, url, tmp_path):
+    with contextlib.closing(pair.link()) as link:
+        command = [BIN / "holdfast", "run", "--store", url(port=link.port), "--once-per", "1d"]
+        command += ["n", "touch", "ran"]
+        link.cut_at(b"holdfast_v1_write")
+        with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as job:
+            link.wait_for_fault()
+            with silent_replica(pair):
+                link.heal()
+                wait_until(
+                    lambda: pair.cancel_queries(pair.waiting()) or job.poll() is not None, "the end"
+                )
+            assert "may now count as used" in job.stderr.read()
+    assert not (tmp_path / "ran").exists()
+
+
 @pytest.mark.only("mariadb")
 def test_a_grant_does_not_count_if_the_leader_of_its_group_commit_is_killed(
     pair, url, semi_sync, agents
@@ -217,6 +236,16 @@ def test_doctor_warns_of_a_binary_log_that_is_unsafe_or_unusable(pair, url, semi
     semi_sync("", sync_binlog=0, binlog_format="STATEMENT")
     warnings = agents(url()).diagnose().warnings
     assert [warning.split()[0] for warning in warnings] == ["sync_binlog", "binlog_format"]
+
+
+@semi_synchronous
+def test_doctor_warns_of_sessions_that_are_not_logged(store, pair, semi_sync, agents):
+    pair.ask(f"CREATE USER {store.namespace}")
+    right = "SESSION_VARIABLES_ADMIN" if store.name == "mysql" else "BINLOG ADMIN"
+    pair.ask(f"GRANT SELECT, {right} ON *.* TO {store.namespace}")
+    semi_sync("", init_connect="SET sql_log_bin = 0")
+    [warning] = agents(pair.primary.url().replace("root", store.namespace)).diagnose().warnings
+    assert "sql_log_bin" in warning
 
 
 def test_a_confirmed_lock_is_still_one_message(pair, agents):
