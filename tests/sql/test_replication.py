@@ -34,7 +34,7 @@ def semi_sync(pair):
     """semi_sync(NAME=VALUE, ...) changes the primary's settings until the test ends."""
     with contextlib.ExitStack() as stack:
 
-        def change(prefix=f"{getattr(pair, 'primary_prefix', '')}_", **settings):
+        def change(prefix=f"{pair.primary_prefix}_", **settings):
             for name, value in settings.items():
                 [(before,)] = pair.ask(f"SELECT @@global.{prefix}{name}")
                 stack.callback(pair.ask, f"SET GLOBAL {prefix}{name} = {before!r}")

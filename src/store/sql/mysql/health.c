@@ -3,8 +3,7 @@
 
 /* MariaDB and MySQL's older plugin say "master" and "slave" for "source" and "replica". */
 #define SEMI_SYNC(what, name)                                                                      \
-    "SHOW GLOBAL " what " WHERE Variable_name REGEXP '^[Rr]pl_semi_sync_(master|source)_" name "$" \
-                                                                                               "'"
+    "SHOW GLOBAL " what " WHERE Variable_name REGEXP '_semi_sync_(master|source)_" name "$'"
 
 static const struct hfi_sql_check checks[] = {
     {"SELECT 1 FROM DUAL WHERE @@global.innodb_flush_log_at_trx_commit NOT IN (1, 3)",
