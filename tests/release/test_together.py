@@ -95,6 +95,17 @@ def test_a_gentle_break_waits_for_the_holder_to_let_go(unused, first, second, cl
     assert operator.hold(NAME).token > held.token
 
 
+def test_a_client_that_exits_does_not_hide_another_from_the_next(unused, first, second, clients):
+    """The last to close a SQLite file deletes its log, so each must see that it is not the last."""
+    holder, visitor = (clients(version, unused.url()) for version in (first, second))
+    holder.hold("before")
+    assert visitor.lock(name="before").status == "BUSY"
+    visitor.close()
+    holder.hold("after")
+    newcomer = clients(second, unused.url())
+    assert [newcomer.lock(name=name).status for name in ("before", "after")] == ["BUSY"] * 2
+
+
 def test_waiters_are_served_in_order_and_outlast_a_dead_holder(unused, first, second, clients):
     holder = clients(first, unused.url(lease="4s"))
     holder.hold(NAME)
