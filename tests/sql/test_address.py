@@ -1,7 +1,9 @@
 """A failover that leads new connections to another server, while the old ones still work."""
 
 import contextlib
+import os
 import time
+from pathlib import Path
 
 import pytest
 
@@ -88,3 +90,18 @@ def test_a_holder_that_can_make_no_new_connection_keeps_its_lock(empty, agents):
     )
     assert agents(url).ping().status == "DENIED"
     assert holder.watch(hold=held.hold, wait=3500).status == "OK"
+
+
+def test_the_checks_stay_within_the_stated_connections(store, agents):
+    agent = agents(store.url(lease="500ms", timeout="60s"))
+    agent.hold("renewed", lease=2000)
+    agent.send("contend", name="n", shared=True, threads=12)
+    process = Path(f"/proc/{agent.process.pid}")
+    counts = []
+    for _ in range(100):
+        time.sleep(0.01)
+        agent.freeze()
+        os.waitpid(agent.process.pid, os.WUNTRACED)
+        counts.append(sum("socket" in os.readlink(fd) for fd in (process / "fd").iterdir()))
+        agent.thaw()
+    assert 4 <= max(counts) <= 5
