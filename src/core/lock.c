@@ -62,13 +62,17 @@ static hf_status reenter(struct hfi_waiter *waiter, struct hfi_hold *hold)
     return HF_OK;
 }
 
+static bool wants_the_same(const struct hfi_waiter *a, const struct hfi_waiter *b)
+{
+    return a->options.owner == b->options.owner && a->options.mode == b->options.mode &&
+           a->options.limit == b->options.limit;
+}
+
 /* Another thread that has already sent the same claim for the same owner key, or NULL. */
 static struct hfi_waiter *asking_for_owner(const struct hfi_waiter *waiter)
 {
     struct hfi_waiter *other = hfi_has_owner_key(waiter) ? waiter->entry->keyed : NULL;
-    while (other && !(other->asking && other->options.owner == waiter->options.owner &&
-                      other->options.mode == waiter->options.mode &&
-                      other->options.limit == waiter->options.limit))
+    while (other && !(other->asking && wants_the_same(other, waiter)))
         other = other->keyed_next;
     return other;
 }
@@ -91,6 +95,18 @@ static hf_status follow(struct hfi_waiter *waiter, struct hfi_waiter *leader)
     return HF_OK;
 }
 
+/* A claim that finds the lock busy answers for the threads that had only a try left when it was
+ * sent. Sending theirs one after another could use up their timeout. */
+static hf_status lead(struct hfi_waiter *waiter)
+{
+    hfi_time sent = hfi_now();
+    hf_status status = hfi_claim(waiter);
+    if (status == HF_BUSY)
+        for (struct hfi_waiter *other = waiter->entry->keyed; other; other = other->keyed_next)
+            other->found_busy |= other->deadline <= sent && wants_the_same(other, waiter);
+    return status;
+}
+
 /* Takes the name for an owner that did not hold it when the call began. */
 static hf_status take(struct hfi_waiter *waiter)
 {
@@ -106,10 +122,11 @@ static hf_status take(struct hfi_waiter *waiter)
         if (hfi_cancelled(waiter->options.cancel))
             return HF_CANCELLED;
         /* Out of time with no proof of "busy", one try tells a busy store from a dead one. */
-        if (hfi_now() >= waiter->deadline && hfi_cohort_proves_busy(waiter->entry))
+        if (waiter->found_busy ||
+            (hfi_now() >= waiter->deadline && hfi_cohort_proves_busy(waiter->entry)))
             return HF_BUSY;
         struct hfi_waiter *leader = asking_for_owner(waiter);
-        hf_status status = leader ? follow(waiter, leader) : hfi_claim(waiter);
+        hf_status status = leader ? follow(waiter, leader) : lead(waiter);
         if (leader && status == HF_OK)
             continue;
         if (status != HF_LOST)
@@ -141,7 +158,7 @@ hf_status hfi_lock(struct hfi_waiter *waiter, const char *name, hf_hold *hold)
 {
     hf_client *client = waiter->client;
     waiter->result = (hf_hold){0};
-    waiter->waited = false;
+    waiter->waited = waiter->found_busy = false;
 
     hf_status status;
     pthread_mutex_lock(&client->mutex);

@@ -79,7 +79,8 @@ struct hfi_waiter {
     struct hfi_parker parker;
     struct hfi_waiter *prev, *next;             /* in entry->queue or client->askers */
     struct hfi_waiter *keyed_prev, *keyed_next; /* in entry->keyed */
-    bool followed; /* another waiter with its owner key relies on its claim */
+    bool followed;   /* another waiter with its owner key relies on its claim */
+    bool found_busy; /* by such a waiter's claim */
 
     const struct hfi_hold *asking; /* the claim that it has sent, or NULL */
     bool woken;

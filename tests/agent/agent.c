@@ -285,7 +285,8 @@ static void *contender(void *ledger)
     int64_t rounds = number("rounds") ? number("rounds") : INT64_MAX;
     while (rounds > 0 && !cancelled) {
         hf_hold hold;
-        if (hf_lock(client, text("name"), HF_FOREVER, &options, &hold) != HF_OK)
+        int64_t wait_ms = flag("nonblock") ? HF_TRY : HF_FOREVER;
+        if (hf_lock(client, text("name"), wait_ms, &options, &hold) != HF_OK)
             return cancelled ? NULL : strdup(hf_last_error());
         double start = now();
         double deadline = start + (double)hf_remaining_ms(hold) / 1000;
@@ -301,7 +302,8 @@ static void *contender(void *ledger)
     return NULL;
 }
 
-/* name, threads, rounds (or until cancelled), work_us and the options -> holds, failures */
+/* name, threads, rounds (or until cancelled), work_us, nonblock and the options -> holds, failures
+ */
 static hf_status contend(void)
 {
     int64_t count = number("threads") ? number("threads") : 1;

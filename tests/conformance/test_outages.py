@@ -70,6 +70,15 @@ def test_unlocking_holds_that_ran_out_does_not_wait_for_the_store(store, link, a
     assert agents(store.url()).lock(name="n19", wait=30000).status == "OK"
 
 
+@pytest.mark.only("redis")
+def test_many_tries_under_one_key_all_hear_busy_over_a_slow_link(store, link, agents):
+    agents(store.url()).hold("n")
+    client = agents(link.url(timeout="3s"))
+    link.reply_delay = 0.2
+    tries = client.contend(name="n", threads=32, owner=7, nonblock=True)
+    assert tries.failures == ["the lock 'n' is busy"] * 32
+
+
 def test_a_short_outage_across_a_renewal_loses_nothing(store, link, agents):
     holder = agents(link.url(lease="6s"))
     held = holder.hold("n")
