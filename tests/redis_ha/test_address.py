@@ -56,6 +56,50 @@ def test_a_hold_is_lost_within_its_own_lease_where_the_new_server_lacks_it(
     assert_lost_within_a_lease(holder, held, 2)
 
 
+def test_a_holder_stays_while_the_address_leads_to_a_replica(family, agents):
+    replica, address = family.add_replica(), family.proxy()
+    holder = agents(url(address, "lease=2s"))
+    held = holder.hold("n")
+    address.lead_to(replica.port)
+    wait_for_renewals(holder, 3)
+    promote(replica)
+    replica.ask("FLUSHALL")
+    assert_lost_within_a_lease(holder, held, 2)
+
+
+def test_an_address_is_followed_to_a_replica_that_takes_writes(family, agents):
+    replica, address = family.add_replica(), family.proxy()
+    client = agents(url(address, "lease=2s"))
+    assert client.ping().status == "OK"
+    replica.ask("CONFIG", "SET", "replica-read-only", "no")
+    address.lead_to(replica.port)
+    agents(url(address, "replicas=0")).hold("n")
+    time.sleep(0.5)  # a quarter of the lease
+    assert client.lock(name="n").status == "BUSY"
+
+
+def test_a_replica_that_has_just_left_counts_again_if_the_address_refuses(family, agents):
+    replica, address = family.add_replica(), family.proxy()
+    holder = agents(url(address, "lease=3s"))
+    held = holder.hold("n")
+    promote(replica)
+    assert holder.renew(hold=held.hold).status == "OK"
+    replica.ask("CONFIG", "SET", "requirepass", "another")
+    address.lead_to(replica.port)
+    time.sleep(0.1)  # a thirty-second of the lease
+    assert_lost_within_a_lease(holder, held, 3)
+
+
+def test_a_short_wait_over_a_slow_link_spends_no_time_on_a_check(family, agents):
+    agents(url(family.primary)).hold("n")  # so that the server has the script
+    address = family.proxy()
+    address.reply_delay = 0.8  # more than half of the wait
+    client = agents(url(address, "lease=2s"))
+    assert client.ping().status == "OK"
+    time.sleep(0.5)  # a quarter of the lease
+    assert client.lock(name="free", wait=1500, lease=60000).status == "OK"
+
+
 def test_a_socket_that_comes_to_lead_elsewhere_is_followed(family, agents, tmp_path):
     for name in "old", "new":
         family.server(f"unixsocket {tmp_path / name}")

@@ -12,6 +12,10 @@ hf_status hfi_redis_ask_address(struct hfi_redis_node *node, const struct hfi_ca
         return hfi_no_memory();
     line->node = node;
     hf_status status = hfi_redis_line_open(line, &(enum hfi_redis_fate){0}, call);
+    /* The address may lead there shortly before a promotion, or now and then. Staying is safe: such
+     * a replica grants nothing, and once promoted it is missed by WAIT until a check succeeds. */
+    if (status == HF_OK && line->greeting.read_only && node->online > 0)
+        status = hfi_fail(HF_UNAVAILABLE, "the address leads to a read-only replica");
     if (status != HF_OK) {
         hfi_redis_line_free(line);
         return status;

@@ -150,6 +150,7 @@ static hf_status understand(struct hfi_redis *redis, redisReply **replies,
         .cluster = hfi_redis_reply_has(replies[HELLO], "mode", "cluster"),
         .replica = hfi_redis_reply_has(replies[HELLO], "role", "replica") ||
                    hfi_redis_info_is(replies[REPLICATION], "role", "slave"),
+        .read_only = hfi_redis_info_is(replies[REPLICATION], "slave_read_only", "1"),
         .wait = wait_status(replies[WAIT]),
         .counter = replicas >= 0 ? HFI_REDIS_BY_INFO : HFI_REDIS_UNCOUNTED,
         .replicas = replicas < 0 && waited ? replies[WAIT]->integer : hfi_max(replicas, 0)};

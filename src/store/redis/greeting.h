@@ -9,6 +9,7 @@ struct hfi_redis_greeting {
     uint64_t server_id;    /* 0 if unknown */
     bool cluster;
     bool replica;
+    bool read_only; /* known only with the default replicas= */
     /* HF_OK, HF_DENIED if this user may not WAIT, or HF_UNSUPPORTED if nobody can. */
     hf_status wait;
     /* Which command lists the replicas here. With neither, `replicas` may be too few. */

@@ -64,10 +64,20 @@ bool hfi_redis_leads_elsewhere(const struct hfi_redis_node *node,
     return hfi_redis_is_outdated(node, greeting) && greeting->server_id && node->server_id;
 }
 
+void hfi_redis_node_note_online(struct hfi_redis_node *node, int64_t online)
+{
+    int64_t known = node->online;
+    while (online > known && !atomic_compare_exchange_weak(&node->online, &known, online))
+        continue;
+}
+
 void hfi_redis_node_set_online(struct hfi_redis_node *node, int64_t online)
 {
-    if (atomic_exchange(&node->online, online) > online)
+    int64_t before = atomic_exchange(&node->online, online);
+    if (before > online) {
+        node->dropped_from = before;
         node->dropped_at = hfi_now();
+    }
 }
 
 void hfi_redis_node_follow(struct hfi_redis_node *node, struct hfi_redis_line *line)

@@ -21,12 +21,14 @@ struct hfi_redis_node {
     bool listed;   /* as a primary, in the answer that is being read */
     bool dissents; /* a Sentinel whose answer was set aside as out of date */
 
-    atomic_bool suspect;         /* it has failed since the topology was last asked for */
-    atomic_bool deposed;         /* it was a primary, and is no longer */
-    _Atomic int64_t expected;    /* the replicas that Sentinel or the Cluster says it has */
-    _Atomic int64_t online;      /* those that it has itself reported */
-    _Atomic hfi_time counted_at; /* and when */
-    _Atomic hfi_time dropped_at; /* when `online` last fell, or 0 */
+    atomic_bool suspect;           /* it has failed since the topology was last asked for */
+    atomic_bool deposed;           /* it was a primary, and is no longer */
+    _Atomic int64_t expected;      /* the replicas that Sentinel or the Cluster says it has */
+    _Atomic int64_t online;        /* those that it has itself reported */
+    _Atomic hfi_time counted_at;   /* and when */
+    _Atomic hfi_time dropped_at;   /* when `online` last fell, or 0 */
+    _Atomic int64_t dropped_from;  /* and what it was before */
+    _Atomic hfi_time connect_time; /* the least that connecting and greeting took, or 0 */
 
     /* With one address: the server that it led to when it was last checked, and when that was. */
     _Atomic uint64_t server_id;
@@ -48,7 +50,9 @@ struct hfi_redis_node *hfi_redis_node_new(struct hfi_redis *redis,
 void hfi_redis_node_free(struct hfi_redis_node *node);
 void hfi_redis_node_close_idle(struct hfi_redis_node *node);
 
-/* Unlike a mere count, this may lower what is needed. So the route must have just been checked. */
+/* Raises the count of replicas to `online`, and never lowers it. */
+void hfi_redis_node_note_online(struct hfi_redis_node *node, int64_t online);
+/* This may lower it, so the route must have just been checked. */
 void hfi_redis_node_set_online(struct hfi_redis_node *node, int64_t online);
 
 /* Takes over a line that has just been opened, as the sign of where the node's address leads. */

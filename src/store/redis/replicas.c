@@ -30,13 +30,6 @@ int64_t hfi_redis_replicas_needed(struct hfi_redis_node *node)
     return needed;
 }
 
-static void note_online(struct hfi_redis_node *node, int64_t online)
-{
-    int64_t known = node->online;
-    while (online > known && !atomic_compare_exchange_weak(&node->online, &known, online))
-        continue;
-}
-
 static void warn_of_unknown_count(struct hfi_redis *redis)
 {
     if (!atomic_exchange(&redis->uncounted, true))
@@ -56,7 +49,7 @@ static hf_status survey(struct hfi_redis_node *node, struct hfi_redis_connection
     redisReply *reply;
     hf_status status = hfi_redis_ask(node->redis, connection, command, &reply, call);
     if (status == HF_OK && reply->type == REDIS_REPLY_INTEGER) {
-        note_online(node, reply->integer);
+        hfi_redis_node_note_online(node, reply->integer);
         node->counted_at = now;
     }
     freeReplyObject(reply);
@@ -70,7 +63,7 @@ hf_status hfi_redis_count_replicas(struct hfi_redis_node *node,
 {
     if (node->redis->replicas != HFI_REDIS_ALL_ONLINE)
         return HF_OK;
-    note_online(node, greeting->replicas);
+    hfi_redis_node_note_online(node, greeting->replicas);
     if (greeting->counter != HFI_REDIS_UNCOUNTED) {
         node->counted_at = hfi_now();
         return HF_OK;
@@ -148,7 +141,7 @@ hf_status hfi_redis_ack_judge(struct hfi_redis_ack *ack, redisReply *const *repl
 {
     int64_t online = ack->counting ? hfi_redis_online_replicas(replies[ack->needed > 0]) : -1;
     if (online >= 0) {
-        note_online(ack->node, online);
+        hfi_redis_node_note_online(ack->node, online);
         ack->node->counted_at = hfi_now();
     } else if (ack->counting) {
         warn_of_unknown_count(ack->node->redis);

@@ -125,7 +125,7 @@ static hf_status refresh(struct hfi_redis *redis, hfi_time since, const struct h
 void hfi_redis_check_route(struct hfi_redis *redis, int64_t lease_ms, const struct hfi_call *call)
 {
     struct hfi_redis_topology *topology = redis->topology;
-    const struct hfi_redis_node *primary = topology->primary;
+    struct hfi_redis_node *primary = topology->primary;
     if (topology->shape == HFI_REDIS_UNMET || hfi_redis_is_cluster(redis) || !primary)
         return;
     hfi_time now = hfi_now();
@@ -135,10 +135,17 @@ void hfi_redis_check_route(struct hfi_redis *redis, int64_t lease_ms, const stru
     /* A caller that ran out of time spares others the same wait, but never excuses the watchdog. */
     if (topology->asked_at >= since || (!call->urgent && topology->gave_up_at >= since))
         return;
+    /* A check that cannot finish in its half of the time would only make the request fail too. */
+    if (!call->urgent && primary->connect_time > (call->deadline - now) / 2)
+        return;
     hf_status status = refresh(redis, since, call);
-    if (status != HF_OK && status != HF_CANCELLED)
-        hfi_log(&redis->base, HF_LOG_WARNING,
-                "cannot check that the server is still the primary: %s", hf_last_error());
+    if (status == HF_OK || status == HF_CANCELLED)
+        return;
+    hfi_log(&redis->base, HF_LOG_WARNING, "cannot check that the server is still the primary: %s",
+            hf_last_error());
+    /* It may be the replica that turns this client away, so it counts until a check succeeds. */
+    if (wary && topology->shape == HFI_REDIS_SINGLE)
+        hfi_redis_node_note_online(primary, primary->dropped_from);
 }
 
 hf_status hfi_redis_route(struct hfi_redis *redis, const char *key, struct hfi_redis_node **node,
@@ -245,6 +252,9 @@ hf_status hfi_redis_meet(struct hfi_redis_node *node, struct hfi_redis_connectio
     if (status == HF_OK)
         status = hfi_redis_greet(redis, *connection, greeting, call);
     greeting->connected_at = start;
+    hfi_time took = hfi_now() - start;
+    if (status == HF_OK && (!node->connect_time || took < node->connect_time))
+        node->connect_time = took;
     if (status == HF_OK)
         status = check_role(node, greeting, first, fate);
     if (status == HF_OK)
