@@ -7,7 +7,8 @@
  * fence that it has seen, even while it is absent, and answers a lower one with HF_FENCED. All the
  * fences given for one key must be tokens of one lock. A call with no fence is never refused.
  *
- * A write whose reply was lost returns HF_IN_DOUBT, and is not repeated. */
+ * A write whose reply was lost, or that the store's replicas did not confirm, returns HF_IN_DOUBT
+ * and is not repeated. */
 #ifndef HOLDFAST_RECORD_H
 #define HOLDFAST_RECORD_H
 

@@ -112,8 +112,8 @@ typedef struct hf_row_options {
  * HF_BUSY: the row stayed locked. HF_CONFLICT: other writers kept coming between. HF_FENCED: the
  * row has seen a later token. HF_NOT_FOUND: there is no such row. HF_INVALID: there is no such
  * table or column, the key matches several rows, or the database refused a value. HF_UNSUPPORTED:
- * the store is not a SQL database. HF_IN_DOUBT: the reply to the commit was lost. After any other
- * failure nothing was written. */
+ * the store is not a SQL database. HF_IN_DOUBT: the reply to the commit was lost, or no replica
+ * confirmed it. After any other failure nothing was written. */
 HF_API hf_status hf_row_update(hf_client *client, const char *table, const hf_column *key,
                                size_t key_count, int64_t wait_ms, const hf_row_options *options,
                                hf_row_fn update, void *arg);
