@@ -10,7 +10,12 @@
 #include "store/sql/mysql/driver.h"
 
 /* Codes that only Oracle's server has. */
-enum { ORACLE_STATEMENT_TIMEOUT = 3024, ORACLE_NOWAIT = 3572, ORACLE_IDLE_TIMEOUT = 4031 };
+enum {
+    ORACLE_STATEMENT_TIMEOUT = 3024,
+    ORACLE_REPLICATION_HOOK = 3100,
+    ORACLE_NOWAIT = 3572,
+    ORACLE_IDLE_TIMEOUT = 4031
+};
 
 /* The library's hook for waiting takes no argument of ours. */
 static _Thread_local struct hfi_mysql_io *current;
@@ -136,6 +141,7 @@ static enum hfi_sql_fault fault_of(unsigned code)
     case ER_QUERY_INTERRUPTED:
     case ER_CONNECTION_KILLED:
     case ER_ERROR_DURING_COMMIT:
+    case ORACLE_REPLICATION_HOOK: /* as when a commit is killed under semi-sync */
     case ER_UNKNOWN_COM_ERROR:
     case ORACLE_IDLE_TIMEOUT:
         return HFI_SQL_LOST;
