@@ -121,7 +121,8 @@ void hfi_notifier_forget(struct hfi_hold *hold)
 
 int64_t hfi_notifier_slack_ms(void)
 {
-    if (!serving)
+    /* A child that a callback forked may have inherited the mutex locked. */
+    if (!serving || serving->forks != hfi_forks())
         return HF_FOREVER;
     pthread_mutex_lock(&serving->mutex);
     hfi_time now = hfi_now();

@@ -1,4 +1,7 @@
 /* Callbacks that wait for each other, or are slow, hold up nothing else. */
+#include <signal.h>
+#include <sys/wait.h>
+
 #include "fixture.h"
 
 static hf_client *open_unlisted(hf_log_fn log, void *arg)
@@ -74,6 +77,37 @@ TEST(a_callback_may_close_a_client_whose_callback_unlocks_its_hold)
 {
     run_circle((struct member[]){{.closes = true}, {.pause_ms = 100}}, 2);
     run_circle((struct member[]){{.closes = true, .pause_ms = 100}, {0}}, 2);
+}
+
+/* The test's thread keeps taking the client's mutex, so some children inherit it locked. */
+static void fork_and_unlock(hf_hold hold, void *outcome)
+{
+    int status = 0;
+    for (int i = 0; i < 50 && status == 0; i++) {
+        pid_t child = fork();
+        if (child == 0) {
+            sigset_t none;
+            sigemptyset(&none);
+            pthread_sigmask(SIG_SETMASK, &none, NULL);
+            alarm(10);
+            _exit(hf_unlock(hold) != HF_INVALID);
+        }
+        waitpid(child, &status, 0);
+    }
+    *(atomic_int *)outcome = status == 0 ? 1 : -1;
+}
+
+TEST(a_child_forked_by_a_callback_gets_an_error_from_unlock)
+{
+    static atomic_int outcome;
+    hf_client *client = open_client(LONG_LEASE_MS);
+    hf_lock_options options = exclusive();
+    options.on_lost = fork_and_unlock;
+    options.on_lost_arg = &outcome;
+    lose(client, "n", take(client, "n", options));
+    while (outcome == 0)
+        info_of(client);
+    assert_int_equal(outcome, 1);
 }
 
 struct stuck_log {
