@@ -153,6 +153,19 @@ def test_once_per_works_for_a_user_who_may_not_delete_in_the_namespace(store, ap
     wait_until(lambda: children(app.client, app.home) == [".records"], "the lock to be reaped")
 
 
+def test_once_per_works_for_a_user_who_may_not_delete_records_either(store, app):
+    acl = everyone_may("read", "write", "create")
+    app.plant("", acl=acl)
+    app.client.create(f"{app.home}/.records", acl=acl)
+    holdfast = Collections(store.url())
+    runs = [holdfast("run", "--once-per", "1d", "orders", "echo", "ran") for _ in range(2)]
+    assert runs == [b"ran\n", b""]
+    app.client.set(f"{app.home}/.records", b"data")
+    assert holdfast.run("run", "--once-per", "1d", "orders", "true").returncode == 77
+    assert app.client.get(f"{app.home}/.records")[0] == b"data"
+    app.assert_unchanged()
+
+
 def test_a_claim_that_never_arrived_leaves_the_application_s_node(store, app, link, agents):
     app.plant("")
     app.plant("/orders")
