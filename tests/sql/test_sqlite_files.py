@@ -5,6 +5,8 @@ import os
 import shutil
 import sqlite3
 import subprocess
+import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -87,13 +89,12 @@ IN_THE_FOLDER = {
     "mv db": (rename(""), None),
     "mv wal": (rename("-wal"), "checkpointed"),
     "truncate wal": (truncate("-wal"), "checkpointed"),
-    "mv backup db": (replace, "backed up"),
 }
 LOSSES = {
     **IN_THE_FOLDER,
+    "mv backup db": (replace, "backed up"),
     "truncate db": (truncate(""), None),
     "mv db and link to it": (rename_and_link, "checkpointed"),
-    "cp backup db": (overwrite, "backed up"),
     ".restore": (restore, "backed up"),
     "replace folder": (replace_folder, "backed up"),
     "retarget link": (retarget, "backed up"),
@@ -196,7 +197,7 @@ def test_a_hold_outlasts_what_loses_no_data(db, agents, event):
     assert_shared_and_sound(db, agents, holder, newcomer)
 
 
-@pytest.mark.parametrize("fault", ["rm wal", "rm wal and shm", "mv backup db", "replace folder"])
+@pytest.mark.parametrize("fault", ["rm wal", "rm wal and shm", "rm db", "replace folder"])
 def test_closing_a_stale_client_leaves_the_live_files_alone(db, agents, fault):
     stale, held = start_holding(db, agents)
     stale.unlock(hold=held.hold)
@@ -210,11 +211,88 @@ def test_closing_a_stale_client_leaves_the_live_files_alone(db, agents, fault):
     assert value_for(agents(db.url())) == "live"
 
 
-def test_a_client_that_closes_takes_the_log_of_a_replaced_file_with_it(db, agents):
+def test_a_replaced_file_is_refused_until_a_client_has_taken_the_old_log_away(db, agents):
     holder, _ = start_holding(db, agents)
+    idle = agents(db.url())
+    assert value_for(idle) == "logged"
     replace(db)
+    refused = agents(db.url(timeout="1s")).lock(name="n")
+    assert (refused.status, "replaced under a client" in refused.error) == ("UNAVAILABLE", True)
     holder.close()
-    assert value_for(agents(db.url())) == "backed up"
+    newcomer = agents(db.url())
+    assert value_for(newcomer) == "backed up"
+    assert_shared_and_sound(db, agents, idle, newcomer)
+
+
+def test_a_holder_reads_what_a_newcomer_reads_after_a_copy_over_the_file(db, agents):
+    holder, _ = start_holding(db, agents)
+    db.ask("PRAGMA wal_checkpoint(TRUNCATE)")
+    assert holder.lock(name="other").status == "OK"
+    assert value_for(holder) == "logged"
+    overwrite(db)
+    assert value_for(holder) == value_for(agents(db.url())) == "backed up"
+
+
+def test_the_log_is_kept_for_a_copy_that_takes_the_files_place(db, agents):
+    holder, held = start_holding(db, agents)
+    os.rename(shutil.copy(db.real, db.real.with_name("new")), db.real)
+    assert holder.renew(hold=held.hold).status == "OK"
+    newcomer = agents(db.url())
+    assert value_for(newcomer) == "logged"
+    assert_shared_and_sound(db, agents, holder, newcomer)
+
+
+APPLICATION = """
+import sqlite3, sys
+connection = sqlite3.connect(sys.argv[1], 60, isolation_level=None)
+for statement in sys.stdin:
+    connection.execute(statement)
+    print("done")
+connection.close()
+"""
+
+
+def start_application(db):
+    """A process with a connection that has committed and stays open."""
+    command = [sys.executable, "-uc", APPLICATION, db.path]
+    application = subprocess.Popen(command, 0, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    count_up(application)
+    return application
+
+
+def count_up(application):
+    application.stdin.write(b"UPDATE t SET n = n + 1\n")
+    assert application.stdout.readline() == b"done\n"
+
+
+@pytest.mark.parametrize("crashes", [False, True], ids=["running", "crashed"])
+@pytest.mark.parametrize("restore_it", [replace, overwrite])
+def test_the_log_is_kept_for_an_application_on_a_restored_file(db, agents, restore_it, crashes):
+    idle, _ = start_holding(db, agents)
+    db.ask("PRAGMA wal_checkpoint(TRUNCATE)")
+    assert value_for(idle) == "logged"
+    restore_it(db)
+    time.sleep(0.05)  # file times move in steps
+    with start_application(db) as application:
+        if crashes:
+            application.kill()
+            application.wait()
+        db.real.chmod(0o600)
+        idle.close()
+        assert db.ask("SELECT n FROM t") == [(1,)]
+
+
+@pytest.mark.parametrize("suffixes", [["-shm"], ["-wal"], ["-wal", "-shm"]], ids=" ".join)
+def test_no_second_set_of_side_files_is_started_beside_an_application(db, agents, suffixes):
+    client = agents(db.url(timeout="1s"))
+    assert client.put(key="k", value="logged").status == "OK"
+    with start_application(db) as application:
+        remove(*suffixes)(db)
+        refused = client.put(key="k", value="refused")
+        count_up(application)
+    assert db.ask("SELECT n FROM t") == [(2,)]
+    assert value_for(agents(db.url())) == "logged"
+    assert (refused.status, "another program" in refused.error) == ("UNAVAILABLE", True)
 
 
 @pytest.mark.parametrize("optimistic", [False, True], ids=["pessimistic", "optimistic"])

@@ -94,13 +94,15 @@ hf_status hfi_sqlite_connect(struct hfi_pool *pool, void **connection, const str
             *connection = made;
             return HF_OK;
         }
-        /* Processes that race to start the log are refused without a wait, and one that finds the
-         * side files of a replaced database has removed them. */
-        bool again = made->base.fault == HFI_SQL_RETRY ||
-                     (made->files && made->files->stale && !made->files->other_name);
+        /* Processes that race to start the log are refused without a wait, and the side files may
+         * be on their way in or out. */
+        const char *stale = made->files ? made->files->stale : NULL;
+        bool again = made->base.fault == HFI_SQL_RETRY || (stale && !made->files->other_name);
         hfi_sqlite_close(made);
-        if (!again || (status = hfi_back_off(attempt, LONGEST_PAUSE_MS, call)) != HF_OK)
+        if (!again)
             return status;
+        if ((status = hfi_back_off(attempt, LONGEST_PAUSE_MS, call)) != HF_OK)
+            return stale && status == HF_UNAVAILABLE ? hfi_fail(status, "%s", stale) : status;
     }
 }
 
@@ -114,6 +116,8 @@ void hfi_sqlite_close(void *connection)
     struct hfi_sqlite_connection *closing = connection;
     for (size_t i = 0; i < HFI_SQL_ROUTINES; i++)
         hfi_sqlite_code_free(closing->code[i]);
+    if (closing->files)
+        hfi_sqlite_make_way(closing->files);
     sqlite3_close(closing->db);
     if (closing->turn.folder >= 0)
         close(closing->turn.folder);

@@ -36,7 +36,7 @@ static int open_index(struct hfi_sqlite_files *files)
     int code = errno == ENOMEM ? SQLITE_IOERR_NOMEM : SQLITE_CANTOPEN;
     if (opened.descriptor)
         code = hfi_sqlite_in_place(files) ? join(&opened) : SQLITE_IOERR_SHMOPEN;
-    if (code == SQLITE_OK && !hfi_sqlite_belongs(&opened, files->log))
+    if (code == SQLITE_OK && !hfi_sqlite_belongs(&opened))
         code = SQLITE_IOERR_SHMOPEN;
     *index = opened;
     if (code == SQLITE_OK && !hfi_sqlite_intact(files))

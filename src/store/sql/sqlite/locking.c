@@ -15,13 +15,20 @@ int hfi_sqlite_lock_bytes(const struct hfi_sqlite_part *part, short type, off_t 
     return errno == EAGAIN || errno == EACCES ? SQLITE_BUSY : SQLITE_IOERR_LOCK;
 }
 
+/* SQLite's own readers lock all of the shared bytes. holdfast's lock the first, which is enough. */
+bool hfi_sqlite_used_by_others(const struct hfi_sqlite_descriptor *database)
+{
+    struct flock found = hfi_sqlite_find_lock(database->fd, SHARED_BYTES + 1, 1);
+    return found.l_type != F_UNLCK && found.l_start >= PENDING_BYTE;
+}
+
 /* A new reader yields to a writer that is waiting for the readers to leave. */
 static int share(const struct hfi_sqlite_part *database)
 {
     int code = hfi_sqlite_lock_bytes(database, F_RDLCK, PENDING_BYTE, 1);
     if (code != SQLITE_OK)
         return code;
-    code = hfi_sqlite_lock_bytes(database, F_RDLCK, SHARED_BYTES, SHARED_COUNT);
+    code = hfi_sqlite_lock_bytes(database, F_RDLCK, SHARED_BYTES, 1);
     hfi_sqlite_lock_bytes(database, F_UNLCK, PENDING_BYTE, 1);
     return code;
 }
@@ -30,6 +37,8 @@ static int share(const struct hfi_sqlite_part *database)
  * by name. A stale one must do neither. */
 static int exclude(struct hfi_sqlite_files *files)
 {
+    if (files->stale) /* even for a moment, the lock would pass for another program's */
+        return SQLITE_IOERR_LOCK;
     int code = hfi_sqlite_lock_bytes(&files->database, F_WRLCK, PENDING_BYTE, 1);
     if (code != SQLITE_OK)
         return code;
@@ -63,7 +72,8 @@ int hfi_sqlite_lower_lock(sqlite3_file *file, int level)
     int fd = files->database.descriptor->fd;
     files->lock_level = level;
     short type = level == SQLITE_LOCK_SHARED ? F_RDLCK : F_UNLCK;
-    bool done = hfi_sqlite_lock(fd, type, SHARED_BYTES, SHARED_COUNT) &&
+    bool done = hfi_sqlite_lock(fd, F_UNLCK, SHARED_BYTES + 1, SHARED_COUNT - 1) &&
+                hfi_sqlite_lock(fd, type, SHARED_BYTES, 1) &&
                 hfi_sqlite_lock(fd, F_UNLCK, PENDING_BYTE, 2);
     return done ? SQLITE_OK : SQLITE_IOERR_UNLOCK;
 }

@@ -1,8 +1,11 @@
 /* Noticing that the files were removed, replaced or overwritten while a connection has them open.
  *
  * SQLite pairs the three files by name alone, and would apply the log of one database to another.
- * So each connection also locks a byte of each file that says what it goes with: the database with
- * a name, the log with a database, and the index with a log. */
+ * So each connection also locks bytes that say what a file goes with: the database with a name, and
+ * the index with a log and a database.
+ *
+ * Other users of SQLite check nothing, and go on writing to the side files that they have open. So
+ * none is removed, and none is created, while one of them uses the database. */
 #include <libgen.h>
 #include <stdio.h>
 #include <string.h>
@@ -10,7 +13,11 @@
 
 #include "store/sql/sqlite/vfs.h"
 
-enum { LOG_HEADER_SIZE = 32, FRAME_HEADER_SIZE = 24, SALT_IN_FRAME = 8, DIGESTED_SIZE = 65536 };
+enum { LOG_HEADER_SIZE = 32, FRAME_HEADER_SIZE = 24, SALT_IN_FRAME = 8, COMPARED_SIZE = 65536 };
+
+/* What a file can go with. Each has a range of bytes. */
+enum owner { NAME, LOG, DATABASE };
+#define OWNER_RANGE (INT64_C(1) << 60)
 
 /* The start of the index, in the host's byte order. */
 struct index_header {
@@ -22,7 +29,6 @@ struct index_header {
         uint64_t salt;
         uint32_t checksum[2];
     } copies[2];
-    uint32_t copied, readers[5], locks[2], attempted, padding;
 };
 
 static const char moved[] = "the file, or a side file, was removed or replaced while in use";
@@ -57,23 +63,30 @@ bool hfi_sqlite_in_place(struct hfi_sqlite_files *files)
     return in_place || go_stale(files, moved);
 }
 
-/* The lock keeps a second remover from taking the file that has come in its place. */
-static void remove_side_file(const struct hfi_sqlite_part *side)
+/* The lock keeps a second remover from taking the index that has come in its place. */
+static bool may_remove(const struct hfi_sqlite_part *index,
+                       const struct hfi_sqlite_descriptor *database)
 {
-    if (hfi_sqlite_lock(side->descriptor->fd, F_WRLCK, HFI_SQLITE_REMOVER_BYTE, 1) &&
-        at_its_path(side))
-        unlink(side->path);
+    return hfi_sqlite_lock(index->descriptor->fd, F_WRLCK, HFI_SQLITE_REMOVER_BYTE, 1) &&
+           at_its_path(index) && !hfi_sqlite_used_by_others(database);
+}
+
+/* The next is built from the log. */
+static void remove_index(const struct hfi_sqlite_part *index)
+{
+    if (hfi_sqlite_in_place(index->files) && may_remove(index, index->files->database.descriptor))
+        unlink(index->path);
 }
 
 /* Says what the file goes with. False if another connection says otherwise. */
-static bool agree_on_owner(const struct hfi_sqlite_part *part, uint64_t owner)
+static bool agree_on_owner(const struct hfi_sqlite_part *part, enum owner kind, uint64_t owner)
 {
     int fd = part->descriptor->fd;
-    off_t before = 1 + (off_t)(owner % (HFI_SQLITE_OWNER_BYTES / 2));
-    off_t byte = HFI_SQLITE_OWNER_BYTES + before;
-    hfi_sqlite_lock(fd, F_RDLCK, byte, 1);
-    struct flock lower = hfi_sqlite_find_lock(fd, HFI_SQLITE_OWNER_BYTES, before);
-    struct flock higher = hfi_sqlite_find_lock(fd, byte + 1, 0);
+    off_t start = HFI_SQLITE_OWNER_BYTES + kind * OWNER_RANGE;
+    off_t before = 1 + (off_t)(owner % (OWNER_RANGE / 2));
+    hfi_sqlite_lock(fd, F_RDLCK, start + before, 1);
+    struct flock lower = hfi_sqlite_find_lock(fd, start, before);
+    struct flock higher = hfi_sqlite_find_lock(fd, start + before + 1, OWNER_RANGE / 2);
     /* A lock on the whole file is no such statement. */
     return !(lower.l_type == F_RDLCK && lower.l_len == 1) &&
            !(higher.l_type == F_RDLCK && higher.l_len == 1);
@@ -87,32 +100,88 @@ bool hfi_sqlite_one_name(struct hfi_sqlite_files *files)
     if (!hfi_sqlite_examine(dirname(copy), 0, 0, &folder))
         return go_stale(files, moved);
     const char *name = strrchr(files->database.path, '/');
-    files->other_name =
-        !agree_on_owner(&files->database, hfi_sqlite_hash(folder.stx_ino, name, strlen(name)));
+    files->other_name = !agree_on_owner(&files->database, NAME,
+                                        hfi_sqlite_hash(folder.stx_ino, name, strlen(name)));
     return !files->other_name ||
            go_stale(files, "the file is in use under another name, such as a hard link or a mount "
                            "of the file without its folder, which has side files of its own");
 }
 
-bool hfi_sqlite_belongs(struct hfi_sqlite_part *side, const struct hfi_sqlite_part *owner)
+bool hfi_sqlite_one_set(struct hfi_sqlite_files *files)
 {
-    /* First, or a connection to a file that is gone would lay claim to its successor's. */
-    if (!hfi_sqlite_in_place(side->files))
-        return false;
-    if (agree_on_owner(side, owner->descriptor->about.stx_ino))
-        return true;
-    if (hfi_sqlite_in_place(side->files))
-        remove_side_file(side);
-    return go_stale(side->files, moved);
+    const char *suffixes[] = {"-wal", "-shm"};
+    for (size_t i = 0; i < 2; i++) {
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%s%s", files->database.path, suffixes[i]);
+        if (eaccess(path, F_OK) != 0 && hfi_sqlite_used_by_others(files->database.descriptor))
+            return go_stale(files, "a side file was removed while another program has the file "
+                                   "open; that program must close it first");
+    }
+    return true;
 }
 
-/* Once its last user has left, nothing would show that the log is that of a replaced database. */
-void hfi_sqlite_leave_log(struct hfi_sqlite_files *files)
+bool hfi_sqlite_belongs(const struct hfi_sqlite_part *index)
+{
+    struct hfi_sqlite_files *files = index->files;
+    /* First, or a connection to a file that is gone would lay claim to its successor's index. */
+    if (!hfi_sqlite_in_place(files))
+        return false;
+    if (!agree_on_owner(index, LOG, files->log->descriptor->about.stx_ino)) {
+        remove_index(index);
+        return go_stale(files, moved);
+    }
+    /* Only those who have the earlier file open can tell whether its log suits this one. */
+    return agree_on_owner(index, DATABASE, files->database.descriptor->about.stx_ino) ||
+           go_stale(files, "the file was replaced under a client, which must make a request or "
+                           "close first");
+}
+
+/* True also if they cannot be read. */
+static bool start_alike(int first, int second)
+{
+    char a[4096];
+    char b[sizeof a];
+    for (off_t at = 0; at < COMPARED_SIZE; at += sizeof a) {
+        ssize_t in_a = pread(first, a, sizeof a, at);
+        ssize_t in_b = pread(second, b, sizeof b, at);
+        if (in_a >= 0 && in_b >= 0 && (in_a != in_b || memcmp(a, b, (size_t)in_a) != 0))
+            return false;
+    }
+    return true;
+}
+
+static int64_t nanoseconds(struct statx_timestamp time)
+{
+    return time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+/* Leaving its path is the last thing that changed the database file. */
+static bool log_written_since_replacement(const struct hfi_sqlite_files *files)
+{
+    struct statx log;
+    struct statx database;
+    return statx(files->log->descriptor->fd, "", AT_EMPTY_PATH, STATX_MTIME, &log) != 0 ||
+           statx(files->database.descriptor->fd, "", AT_EMPTY_PATH, STATX_CTIME, &database) != 0 ||
+           nanoseconds(log.stx_mtime) > nanoseconds(database.stx_ctime);
+}
+
+/* The log would corrupt the successor, and is removed. But it stays if the successor is a copy,
+ * which needs it, or if it may have commits that were made to the successor. */
+void hfi_sqlite_make_way(const struct hfi_sqlite_files *files)
 {
     struct statx about;
-    if (hfi_sqlite_examine(files->database.path, 0, 0, &about) &&
-        !hfi_sqlite_same_file(&about, &files->database.descriptor->about))
-        remove_side_file(files->log);
+    if (!files->index.descriptor || !hfi_sqlite_examine(files->database.path, 0, 0, &about) ||
+        hfi_sqlite_same_file(&about, &files->database.descriptor->about))
+        return;
+    struct hfi_sqlite_descriptor *successor =
+        hfi_sqlite_descriptor_open(files->database.path, NULL);
+    if (successor && may_remove(&files->index, successor)) {
+        if (!start_alike(files->database.descriptor->fd, successor->fd) &&
+            !log_written_since_replacement(files) && at_its_path(files->log))
+            unlink(files->log->path);
+        unlink(files->index.path);
+    }
+    hfi_sqlite_descriptor_close(successor);
 }
 
 /* False if there is none yet, or it is being written. */
@@ -140,65 +209,6 @@ static bool log_falls_short(const struct hfi_sqlite_files *files, const struct i
     return read_header(files, &again) && again.copies[0].salt == header->copies[0].salt;
 }
 
-static struct hfi_sqlite_progress progress_of(const struct index_header *header)
-{
-    return (struct hfi_sqlite_progress){header->copies[0].salt, header->copied, header->attempted};
-}
-
-static bool same_progress(struct hfi_sqlite_progress a, struct hfi_sqlite_progress b)
-{
-    return a.salt == b.salt && a.copied == b.copied && a.attempted == b.attempted;
-}
-
-static bool digest_start(int fd, uint64_t *digest)
-{
-    char page[4096];
-    ssize_t got = 1;
-    *digest = 0;
-    for (off_t at = 0; at < DIGESTED_SIZE && got > 0; at += got)
-        if ((got = pread(fd, page, sizeof page, at)) > 0)
-            *digest = hfi_sqlite_hash(*digest, page, (size_t)got);
-    return got >= 0;
-}
-
-static int64_t nanoseconds(struct statx_timestamp time)
-{
-    return time.tv_sec * 1000000000 + time.tv_nsec;
-}
-
-/* Only a checkpoint writes to the database file, and it says so in the index before and after. So
- * if the file's contents changed while the index showed none, something else wrote them. */
-static bool database_overwritten(struct hfi_sqlite_files *files, const struct statx *about,
-                                 const struct index_header *header)
-{
-    struct hfi_sqlite_progress progress = progress_of(header);
-    bool no_checkpoint = same_progress(progress, files->seen.progress);
-    bool touched = nanoseconds(about->stx_ctime) != nanoseconds(files->seen.time);
-    if (no_checkpoint && !touched)
-        return false;
-    uint64_t digest = 0;
-    struct index_header again;
-    bool settled = progress.salt != 0 && progress.copied == progress.attempted &&
-                   digest_start(files->database.descriptor->fd, &digest) &&
-                   read_header(files, &again) && same_progress(progress_of(&again), progress);
-    bool proven = no_checkpoint && settled && files->seen.settled && digest != files->seen.digest;
-    files->changed |= touched;
-    files->seen.time = about->stx_ctime;
-    files->seen.progress = progress;
-    files->seen.settled = settled;
-    files->seen.digest = digest;
-    return proven;
-}
-
-/* The log's pages would corrupt the new contents. But commits made on top of those must stay. */
-static void remove_earlier_log(const struct hfi_sqlite_files *files, const struct statx *database)
-{
-    struct statx log;
-    if (hfi_sqlite_examine(files->log->path, 0, STATX_MTIME, &log) &&
-        nanoseconds(log.stx_mtime) <= nanoseconds(database->stx_ctime))
-        remove_side_file(files->log);
-}
-
 /* Touching a mapping past the end of its file is a SIGBUS, so the index is made as long again. */
 static bool index_cut_short(const struct hfi_sqlite_files *files)
 {
@@ -206,7 +216,7 @@ static bool index_cut_short(const struct hfi_sqlite_files *files)
     off_t mapped = (off_t)files->region_count * HFI_SQLITE_REGION_SIZE;
     if (lseek(fd, 0, SEEK_END) >= mapped)
         return false;
-    remove_side_file(&files->index);
+    remove_index(&files->index);
     posix_fallocate(fd, 0, mapped);
     return true;
 }
@@ -221,20 +231,13 @@ bool hfi_sqlite_undamaged(struct hfi_sqlite_files *files)
         statx(fd, "", AT_EMPTY_PATH, STATX_SIZE | STATX_CTIME, &about) != 0 ||
         about.stx_size < HFI_SQLITE_SMALLEST_DATABASE)
         return go_stale(files, overwritten);
+    files->cache_outdated |= nanoseconds(about.stx_ctime) != nanoseconds(files->changed);
+    files->changed = about.stx_ctime;
     struct index_header header;
-    if (!read_header(files, &header))
+    if (!read_header(files, &header) || !log_falls_short(files, &header))
         return true;
-    if (log_falls_short(files, &header)) {
-        if (hfi_sqlite_in_place(files))
-            remove_side_file(&files->index); /* the next is built from the log as it is */
-        return go_stale(files, overwritten);
-    }
-    if (database_overwritten(files, &about, &header)) {
-        if (hfi_sqlite_in_place(files))
-            remove_earlier_log(files, &about);
-        return go_stale(files, overwritten);
-    }
-    return true;
+    remove_index(&files->index);
+    return go_stale(files, overwritten);
 }
 
 bool hfi_sqlite_intact(struct hfi_sqlite_files *files)

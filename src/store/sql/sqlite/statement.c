@@ -64,9 +64,9 @@ hf_status hfi_sqlite_enter(struct hfi_sqlite_connection *connection)
         (!sqlite3_get_autocommit(connection->db) && !hfi_sqlite_in_place(connection->files)))
         return hfi_sqlite_fail(connection, SQLITE_IOERR);
     /* A newcomer would read the file, so a cached page must not speak for it. */
-    if (connection->files->changed)
+    if (connection->files->cache_outdated)
         sqlite3_db_release_memory(connection->db);
-    connection->files->changed = false;
+    connection->files->cache_outdated = false;
     return HF_OK;
 }
 

@@ -107,10 +107,8 @@ static void barrier(sqlite3_file *file)
 static int close_file(sqlite3_file *file)
 {
     struct hfi_sqlite_part *part = (struct hfi_sqlite_part *)file;
-    if (part == part->files->log) {
-        hfi_sqlite_leave_log(part->files);
+    if (part == part->files->log)
         part->files->log = NULL;
-    }
     hfi_sqlite_descriptor_close(part->descriptor);
     return SQLITE_OK;
 }
@@ -149,7 +147,7 @@ static int open_log(struct hfi_sqlite_part *log, const char *path)
 {
     struct hfi_sqlite_files *files = (struct hfi_sqlite_files *)sqlite3_database_file_object(path);
     *log = (struct hfi_sqlite_part){.path = path, .files = files};
-    if (!hfi_sqlite_in_place(files) || !hfi_sqlite_one_name(files))
+    if (!hfi_sqlite_in_place(files) || !hfi_sqlite_one_name(files) || !hfi_sqlite_one_set(files))
         return SQLITE_IOERR;
     log->descriptor = hfi_sqlite_descriptor_open(path, &files->database.descriptor->about);
     if (!log->descriptor && errno == EACCES && access(path, F_OK) != 0)
@@ -157,10 +155,6 @@ static int open_log(struct hfi_sqlite_part *log, const char *path)
     if (!log->descriptor)
         return errno == ENOMEM ? SQLITE_NOMEM : SQLITE_CANTOPEN;
     log->descriptor->close_at_once = true;
-    if (!hfi_sqlite_belongs(log, &files->database)) {
-        hfi_sqlite_descriptor_close(log->descriptor);
-        return SQLITE_IOERR;
-    }
     files->log = log;
     return SQLITE_OK;
 }

@@ -21,12 +21,6 @@ enum { HFI_SQLITE_SMALLEST_DATABASE = 512, HFI_SQLITE_REGION_SIZE = 32768 };
 #define HFI_SQLITE_REMOVER_BYTE (INT64_C(1) << 41)
 #define HFI_SQLITE_OWNER_BYTES (INT64_C(1) << 62)
 
-/* How far checkpoints have got, as the index has it. */
-struct hfi_sqlite_progress {
-    uint64_t salt; /* changes when the log starts again */
-    uint32_t copied, attempted;
-};
-
 /* One connection's use of one of the files. */
 struct hfi_sqlite_part {
     sqlite3_file base;
@@ -47,15 +41,9 @@ struct hfi_sqlite_files {
 
     /* Why the connection is of no more use, or NULL. It then writes to none of the files. */
     const char *stale;
-    bool other_name; /* which is why */
-    bool changed;    /* the database file, since SQLite's cache was last emptied */
-    /* The database file at the latest check. */
-    struct {
-        struct statx_timestamp time;
-        struct hfi_sqlite_progress progress;
-        bool settled; /* no checkpoint was under way */
-        uint64_t digest;
-    } seen;
+    bool other_name;                /* which is why */
+    struct statx_timestamp changed; /* the database file, at the latest check */
+    bool cache_outdated;
 };
 
 /* vfs.c */
@@ -68,6 +56,8 @@ const char *hfi_sqlite_vfs(void);
 /* SQLite's code for hfi_sqlite_lock(). */
 int hfi_sqlite_lock_bytes(const struct hfi_sqlite_part *part, short type, off_t start,
                           off_t length);
+/* Whether a connection that does not go through this VFS is using the database. */
+bool hfi_sqlite_used_by_others(const struct hfi_sqlite_descriptor *database);
 int hfi_sqlite_raise_lock(sqlite3_file *file, int level);
 int hfi_sqlite_lower_lock(sqlite3_file *file, int level);
 int hfi_sqlite_is_reserved(sqlite3_file *file, int *reserved);
@@ -83,17 +73,19 @@ int hfi_sqlite_unmap_index(sqlite3_file *file, int remove);
 
 /* Whether the open files are still those that a newcomer would open. */
 bool hfi_sqlite_in_place(struct hfi_sqlite_files *files);
-/* Whether none of them was cut short or overwritten. */
+/* Whether none of them was cut short. */
 bool hfi_sqlite_undamaged(struct hfi_sqlite_files *files);
 /* Both. */
 bool hfi_sqlite_intact(struct hfi_sqlite_files *files);
 /* Whether all who have the database open know it by one name, and so share its side files. */
 bool hfi_sqlite_one_name(struct hfi_sqlite_files *files);
-/* Whether a side file that was just opened goes with `owner`. If it is left over from an earlier
- * owner, it is removed. */
-bool hfi_sqlite_belongs(struct hfi_sqlite_part *side, const struct hfi_sqlite_part *owner);
-/* Comes before closing the log. */
-void hfi_sqlite_leave_log(struct hfi_sqlite_files *files);
+/* Whether opening the side files would not start a second set, beside another connection's. */
+bool hfi_sqlite_one_set(struct hfi_sqlite_files *files);
+/* Whether an index that was just opened goes with the log and the database. If it is left over from
+ * an earlier log, it is removed. */
+bool hfi_sqlite_belongs(const struct hfi_sqlite_part *index);
+/* Comes before closing. Clears the way for a database that has taken this one's place. */
+void hfi_sqlite_make_way(const struct hfi_sqlite_files *files);
 
 /* FNV-1a, continued from `hash`, which starts as 0. */
 static inline uint64_t hfi_sqlite_hash(uint64_t hash, const void *data, size_t size)
