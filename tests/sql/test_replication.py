@@ -208,6 +208,31 @@ def test_nothing_is_granted_or_renewed_while_replication_has_fallen_back(
 
 
 @semi_synchronous
+@pytest.mark.parametrize("fallen_back", [False, True], ids=["falling back", "fallen back"])
+def test_flush_status_does_not_hide_an_unconfirmed_grant(pair, url, semi_sync, agents, fallen_back):
+    """The client last saw one unacknowledged commit, and after the flush its own makes one again."""
+    commit = "UPDATE holdfast_buckets SET counter = counter + 1 WHERE bucket = 0"
+    semi_sync(timeout=100)
+    with contextlib.ExitStack() as silence:
+        silence.enter_context(silent_replica(pair))
+        pair.ask("FLUSH STATUS")
+        pair.ask(commit)
+        if not fallen_back:
+            silence.close()
+            status = f"SHOW GLOBAL STATUS LIKE '{pair.primary_prefix}_status'"
+            wait_until(lambda: pair.ask(status)[0][1] == "ON", "replication to resume")
+            semi_sync(timeout=PATIENCE * 1000)
+            pair.ask(commit)
+            semi_sync(timeout=100)
+            silence.enter_context(silent_replica(pair))
+        agent = agents(url())
+        assert agent.ping().status == "OK"
+        pair.ask("FLUSH STATUS")
+        assert agent.lock(name="n").status == "UNAVAILABLE"
+    wait_until(lambda: agent.lock(name="other").status == "OK", "a grant")
+
+
+@semi_synchronous
 def test_a_client_notices_that_semi_synchronous_replication_was_turned_on(pair, url, agents):
     pair.wait_for_replica(False)
     agent = agents(url(lease="2s"))

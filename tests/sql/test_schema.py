@@ -98,6 +98,24 @@ def test_a_wrong_password_or_database_is_named_and_the_password_is_not(empty, ag
     assert "absent" in unknown.error.split(": ", 1)[1]
 
 
+@pytest.mark.stores("mariadb", "mysql")
+def test_a_locked_account_is_denied(empty, agents):
+    name, url = add_user(empty)
+    empty.ask(f"ALTER USER {name} ACCOUNT LOCK")
+    assert agents(url).lock(name="n").status == "DENIED"
+
+
+@direct
+@pytest.mark.parametrize("table", ["buckets", "claims", "records"])
+def test_doctor_warns_of_a_table_that_was_made_unsafe(empty, agents, table):
+    agent = agents(empty.url(timeout="60s"))
+    assert agent.ping().status == "OK"
+    change = "SET UNLOGGED" if empty.dialect == "postgres" else "ENGINE = MyISAM"
+    empty.ask(f"ALTER TABLE holdfast_{table} {change}")
+    [warning] = agent.diagnose().warnings
+    assert ("unlogged" if empty.dialect == "postgres" else "InnoDB") in warning
+
+
 def test_a_newer_schema_is_refused_and_left_alone(empty, agents):
     agent = agents(empty.url())
     agent.unlock(hold=agent.hold("n").hold)

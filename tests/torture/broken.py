@@ -91,7 +91,9 @@ CORE_AND_REDIS = {
 }
 
 WARNING_DROPPED = Edit(f"{SQL}/postgres/connection.c", "unconfirmed = true", "unconfirmed = false")
-COUNT_IGNORED = Edit(f"{SQL}/mysql/replication.c", "after != before", "false")
+COUNT_IGNORED = Edit(
+    f"{SQL}/mysql/replication.c", "status == HF_OK && may_be_un", "false && may_be_un"
+)
 POSIX_LOCKS = [
     Edit(f"{SQL}/sqlite/descriptors.c", f"F_OFD_{verb}", f"F_{verb}") for verb in ("SETLK", "GETLK")
 ]

@@ -137,7 +137,7 @@ static hf_status identify_server(struct hfi_mysql_connection *connection,
     }
     hfi_sql_result_free(&variables);
     if (status == HF_OK && connection->semi_synchronous)
-        status = hfi_mysql_count_unacknowledged(base, &connection->unacknowledged, call);
+        status = hfi_mysql_count_commits(base, &connection->before, call);
     if (status == HF_OK)
         hfi_sql_found_server(base, server);
     return status;

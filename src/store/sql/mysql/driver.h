@@ -27,7 +27,14 @@ struct hfi_mysql {
     const char *ca;
     const char *certificate;
     const char *key;
-    _Atomic int64_t unacknowledged; /* the server's count of such commits, as last read */
+    _Atomic int64_t acknowledged; /* the server's counts of such commits, as last read */
+    _Atomic int64_t unacknowledged;
+};
+
+/* How many of the server's commits a semi-synchronous replica did, and did not, acknowledge. */
+struct hfi_mysql_commits {
+    int64_t acknowledged;
+    int64_t unacknowledged;
 };
 
 struct hfi_mysql_connection {
@@ -37,7 +44,7 @@ struct hfi_mysql_connection {
     bool connected;
     bool encrypted;
     bool semi_synchronous;
-    int64_t unacknowledged; /* the store's, when the latest statement was sent */
+    struct hfi_mysql_commits before; /* the store's, when the latest statement was sent */
 };
 
 /* A stretch of calls into the client library, whose waits then keep to the call. */
@@ -79,8 +86,8 @@ hf_status hfi_mysql_query_two(struct hfi_sql_connection *connection, const char 
 
 /* replication.c */
 
-hf_status hfi_mysql_count_unacknowledged(struct hfi_sql_connection *connection, int64_t *count,
-                                         const struct hfi_call *call);
+hf_status hfi_mysql_count_commits(struct hfi_sql_connection *connection,
+                                  struct hfi_mysql_commits *commits, const struct hfi_call *call);
 hf_status hfi_mysql_confirm(struct hfi_sql_connection *connection, const struct hfi_call *call);
 /* Runs the CALL in `text` and confirms it. */
 hf_status hfi_mysql_call_confirmed(struct hfi_sql_connection *connection, struct hfi_sql_text *text,

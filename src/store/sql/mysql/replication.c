@@ -5,41 +5,52 @@
  * count of unacknowledged commits. So a commit is confirmed if that count has not moved. */
 #include "store/sql/mysql/driver.h"
 
-static const char count_query[] = "SHOW GLOBAL STATUS LIKE 'Rpl_semi_sync_%_no_tx'";
+/* The server sorts the rows by name: "no_tx", and then "yes_tx". */
+static const char count_query[] = "SHOW GLOBAL STATUS LIKE 'Rpl_semi_sync_%_tx'";
 
-/* Notes the count for the statements that the client sends from here on. */
+/* Notes the counts for the statements that the client sends from here on. */
 static hf_status note(struct hfi_sql_connection *connection, const struct hfi_sql_result *counts,
-                      int64_t *count)
+                      struct hfi_mysql_commits *commits)
 {
-    if (counts->rows != 1 || counts->columns != 2)
+    if (counts->rows != 2 || counts->columns != 2)
         return hfi_sql_fail(connection, HFI_SQL_LOST,
                             "the server does not count its unacknowledged commits");
-    *count = hfi_sql_cell_number(&hfi_sql_row(counts, 0)[1], 0);
-    ((struct hfi_mysql *)connection->sql)->unacknowledged = *count;
+    struct hfi_mysql *mysql = (struct hfi_mysql *)connection->sql;
+    commits->unacknowledged = hfi_sql_cell_number(&hfi_sql_row(counts, 0)[1], 0);
+    commits->acknowledged = hfi_sql_cell_number(&hfi_sql_row(counts, 1)[1], 0);
+    mysql->unacknowledged = commits->unacknowledged;
+    mysql->acknowledged = commits->acknowledged;
     return HF_OK;
 }
 
-hf_status hfi_mysql_count_unacknowledged(struct hfi_sql_connection *connection, int64_t *count,
-                                         const struct hfi_call *call)
+hf_status hfi_mysql_count_commits(struct hfi_sql_connection *connection,
+                                  struct hfi_mysql_commits *commits, const struct hfi_call *call)
 {
     struct hfi_sql_result counts;
     hf_status status = hfi_sql_query(connection, count_query, NULL, 0, &counts, call);
     if (status == HF_OK)
-        status = note(connection, &counts, count);
+        status = note(connection, &counts, commits);
     hfi_sql_result_free(&counts);
     return status;
+}
+
+/* FLUSH STATUS zeroes both counts, so that of unacknowledged commits can come back to what it was.
+ * The other has then fallen, or is still zero. */
+static bool may_be_unacknowledged(struct hfi_mysql_commits before, struct hfi_mysql_commits after)
+{
+    bool flushed = after.acknowledged < before.acknowledged || after.acknowledged == 0;
+    return after.unacknowledged != (flushed ? 0 : before.unacknowledged);
 }
 
 /* `counts` is the answer to count_query if that followed the commit, and otherwise empty. */
 static hf_status confirm(struct hfi_sql_connection *connection, const struct hfi_sql_result *counts,
                          const struct hfi_call *call)
 {
-    int64_t before = ((struct hfi_mysql_connection *)connection)->unacknowledged;
-    int64_t after = 0;
-    hf_status status = counts->columns > 0
-                           ? note(connection, counts, &after)
-                           : hfi_mysql_count_unacknowledged(connection, &after, call);
-    if (status == HF_OK && after != before)
+    struct hfi_mysql_commits before = ((struct hfi_mysql_connection *)connection)->before;
+    struct hfi_mysql_commits after = {0};
+    hf_status status = counts->columns > 0 ? note(connection, counts, &after)
+                                           : hfi_mysql_count_commits(connection, &after, call);
+    if (status == HF_OK && may_be_unacknowledged(before, after))
         return hfi_sql_fail(connection, HFI_SQL_UNCONFIRMED,
                             "no replica confirmed the commit: semi-synchronous replication has "
                             "fallen back to asynchronous, or its wait was killed");

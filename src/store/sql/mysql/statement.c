@@ -178,7 +178,8 @@ static void enter(struct hfi_mysql_io *io, struct hfi_sql_connection *base,
                   const struct hfi_call *call)
 {
     struct hfi_mysql_connection *connection = (struct hfi_mysql_connection *)base;
-    connection->unacknowledged = ((struct hfi_mysql *)base->sql)->unacknowledged;
+    struct hfi_mysql *mysql = (struct hfi_mysql *)base->sql;
+    connection->before = (struct hfi_mysql_commits){mysql->acknowledged, mysql->unacknowledged};
     hfi_mysql_enter(io, connection, call);
 }
 
