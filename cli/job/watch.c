@@ -110,6 +110,14 @@ static enum ending hear_guard(const struct job *job)
     return ENDED_UNWATCHED;
 }
 
+/* While the guard lives it adopts the job's orphans, so any other child here is the caller's.
+ * Nothing announces an adoption, so this is repeated. */
+static void spare_callers_processes(const struct job *job)
+{
+    if (job->inherited_children)
+        tree_spare_children(job->guard_pid);
+}
+
 /* The relay starts nothing if its socket ends, or if the guard has gone. */
 static void start(struct job *job, const struct terms *terms, const struct message *plan)
 {
@@ -139,6 +147,7 @@ static void watch(struct job *job, const struct terms *terms, int signals, int c
         fds[GUARD].events = feed_guard(job, terms) ? POLLIN : POLLIN | POLLOUT;
         if (poll(fds, COUNT, nap_ms(terms, term_time(job, terms))) < 0)
             continue;
+        spare_callers_processes(job);
         if (fds[CHILDREN].revents) {
             rearm_children(children);
             reap_children();
@@ -170,8 +179,7 @@ int job_run(struct job *job, const struct terms *terms, struct outcome *outcome)
         return fail(EX_OSERR, "cannot watch the lock: %s", hf_last_error());
     if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
         return fail(EX_OSERR, "cannot adopt the job's orphans: %m");
-    if (job->inherited_children)
-        tree_spare_children(job->guard_pid);
+    spare_callers_processes(job);
 
     sigdelset(&blocked, SIGCHLD);
     int signals = signalfd(-1, &blocked, SFD_CLOEXEC | SFD_NONBLOCK);

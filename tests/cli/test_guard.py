@@ -190,6 +190,21 @@ def test_processes_that_the_caller_started_are_not_the_jobs(shell):
     assert shell.process("bystander").alive
 
 
+def test_a_daemon_of_the_callers_that_is_orphaned_later_is_not_the_jobs(shell):
+    daemon = "sleep 600 & echo $! > bystander"
+    starter = f"(while [ ! -e job ]; do sleep 0.05; done; {daemon}) >/dev/null 2>&1 &"
+    caller = f'{starter} echo $! > starter; exec holdfast run n -c "$0"'
+    holder = shell.spawn("sh", "-c", caller, STUBBORN_TREE)
+    _, guard, _ = shell.guardians(shell.tree()[0])
+    bystander = shell.process("bystander")
+    starter = Path("/proc", *shell.wait_for("starter"))
+    wait_until(lambda: not starter.exists(), "the daemon's parent to be reaped")
+    guard.send(signal.SIGKILL)
+    shell.ok("run", "n", "-c", TREE_IS_DEAD)
+    assert_fails(finish(holder), 125, "was killed")
+    assert bystander.alive
+
+
 def test_a_host_that_dies_whole_frees_the_lock_with_its_lease(shell):
     holder = shell.start("run", "--lease", "2s", "n", "-c", "echo $$ > job; exec sleep 600")
     job = shell.process("job")
