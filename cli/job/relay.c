@@ -87,10 +87,12 @@ static void forget_pending_signals(void)
         continue;
 }
 
-/* Under nohup, a hangup means nothing to a job that still ignores it. */
+/* A hangup means nothing to a job under nohup. The other signals count unless the caller ignored
+ * them too: system() ignores INT and QUIT while it waits for a child that they end. */
 static void note_signal(struct relay *relay, int signal)
 {
-    if (asks_to_stop(signal) && !(is_ignored(signal) && process_ignores(relay->job, signal)))
+    bool may_ignore = signal == SIGHUP || is_ignored(signal);
+    if (asks_to_stop(signal) && !(may_ignore && process_ignores(relay->job, signal)))
         relay->told_to_stop = true;
 }
 

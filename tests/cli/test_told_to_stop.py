@@ -1,7 +1,7 @@
 """A job that was told to stop leaves nothing running when the lock is released."""
 
 import os
-from signal import SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGSTOP, SIGTERM, SIGUSR1
+from signal import SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGRTMIN, SIGSTOP, SIGTERM, SIGUSR1
 
 import pytest
 
@@ -68,3 +68,16 @@ def test_under_nohup_a_hangup_counts_only_if_the_job_heeds_it(shell, heeds):
     holder.send_signal(SIGUSR1)
     assert finish(holder).returncode == 0
     assert worker.alive != heeds
+
+
+@pytest.mark.parametrize(("number", "lives"), [(SIGHUP, True), (SIGTERM, False)])
+def test_of_the_signals_that_the_job_chose_to_ignore_only_a_hangup_does_not_count(
+    shell, number, lives
+):
+    job = f"trap '' HUP TERM; trap 'exit 0' {SIGRTMIN:d}; {WORKER} {HOLD}"
+    holder = shell.start("run", "--grace", "200ms", "n", "-c", job)
+    worker = shell.process("worker")
+    holder.send_signal(number)
+    holder.send_signal(SIGRTMIN)
+    assert finish(holder).returncode == 0
+    assert worker.alive == lives
