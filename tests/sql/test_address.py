@@ -8,10 +8,27 @@ from pathlib import Path
 import pytest
 
 from harness.agent import FOREVER
-from harness.process import wait_until
+from harness.process import now, wait_until
+from harness.proxy import Proxy
 from sql.test_schema import add_user
 
 pytestmark = pytest.mark.only("postgres", "mariadb", "mysql")
+
+
+class SlowToConnect(Proxy):
+    delay = 0
+
+    def _serve(self, client, target_port):
+        time.sleep(self.delay)
+        super()._serve(client, target_port)
+
+
+@pytest.fixture
+def slow(store, agents):
+    """A proxy on which each new connection waits for `delay` seconds."""
+    assert agents(store.url(timeout="60s")).ping().status == "OK"
+    with contextlib.closing(SlowToConnect(store.port)) as proxy:
+        yield proxy
 
 
 @pytest.fixture(params=["one address", "two hosts"])
@@ -90,6 +107,29 @@ def test_a_holder_that_can_make_no_new_connection_keeps_its_lock(empty, agents):
     )
     assert agents(url).ping().status == "DENIED"
     assert holder.watch(hold=held.hold, wait=3500).status == "OK"
+
+
+@pytest.mark.only("postgres")
+def test_short_calls_that_fail_to_check_do_not_keep_a_renewal_from_it(store, slow, pair, agents):
+    assert agents(pair.primary.url(timeout="60s")).ping().status == "OK"
+    holder = agents(store.url(port=slow.port, lease="8s"))
+    held = holder.hold("n")
+    slow.delay = 0.3  # more than the check of a short wait gets, and less than a renewal's
+    slow.lead_to(pair.port)
+    a_lease_later = now() + 8
+    while holder.check(hold=held.hold).status == "OK":
+        assert now() < a_lease_later
+        holder.lock(name=f"never renewed {now()}", wait=1, max_hold=8000)
+        time.sleep(0.02)
+
+
+@pytest.mark.only("postgres")
+def test_a_check_that_hangs_does_not_use_up_the_lease_of_a_claim(store, slow, agents):
+    agent = agents(store.url(port=slow.port, lease="4s", timeout="10s"))
+    assert agent.ping().status == "OK"
+    slow.delay = 6
+    time.sleep(1)
+    assert agent.lock(name="n").status == "OK"
 
 
 def test_the_checks_stay_within_the_stated_connections(store, agents):

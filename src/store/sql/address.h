@@ -15,8 +15,9 @@ static inline bool hfi_sql_left_behind(const struct hfi_sql_connection *connecti
 }
 
 /* Before `pool` is used for a lease of `lease_ms`, makes a new connection to see where the URL
- * leads, unless one was made lately. If that fails, the open connections stay in use. */
+ * leads, unless one was made lately. If that fails, the open connections stay in use. A `renewal`
+ * tries again after another request has failed, which may have had too little time. */
 void hfi_sql_check_address(struct hfi_sql *sql, struct hfi_pool *pool, int64_t lease_ms,
-                           const struct hfi_call *call);
+                           bool renewal, const struct hfi_call *call);
 
 #endif

@@ -143,7 +143,7 @@ hf_status hfi_sql_run(struct hfi_store *store, const struct hfi_sql_request *req
     *result = (struct hfi_sql_result){0};
     struct hfi_sql *sql = (struct hfi_sql *)store;
     hfi_sql_check_address(sql, &sql->pool, request->lease_ms ? request->lease_ms : store->lease_ms,
-                          call);
+                          request->routine && request->routine->id == HFI_SQL_RENEW, call);
     struct hfi_sql_connection *connection;
     hf_status status = hfi_sql_take(&sql->pool, &connection, call);
     if (status != HF_OK)

@@ -220,7 +220,7 @@ static hf_status take_connection(struct attempt *attempt)
 {
     struct hfi_call call = plain_call(attempt);
     struct hfi_sql *sql = attempt->sql;
-    hfi_sql_check_address(sql, &sql->user_pool, sql->store.lease_ms, &call);
+    hfi_sql_check_address(sql, &sql->user_pool, sql->store.lease_ms, false, &call);
     return hfi_sql_take(&sql->user_pool, &attempt->connection, &call);
 }
 

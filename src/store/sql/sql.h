@@ -96,8 +96,10 @@ struct hfi_sql {
     atomic_uint claims_sent;
     atomic_size_t host; /* the one to try first */
     struct {
-        _Atomic int64_t server;   /* of the newest connection */
-        _Atomic hfi_time checked; /* when one was last tried, starting from the first host */
+        _Atomic int64_t server; /* of the newest connection */
+        _Atomic hfi_time
+            checked; /* when one was last made from the first host, or a renewal tried */
+        _Atomic hfi_time failed; /* when any request last tried in vain */
         atomic_bool checking;
     } address;
     struct {
