@@ -210,7 +210,7 @@ def test_nothing_is_granted_or_renewed_while_replication_has_fallen_back(
 @semi_synchronous
 @pytest.mark.parametrize("fallen_back", [False, True], ids=["falling back", "fallen back"])
 def test_flush_status_does_not_hide_an_unconfirmed_grant(pair, url, semi_sync, agents, fallen_back):
-    """The client last saw one unacknowledged commit, and after the flush its own makes one again."""
+    """The client last saw one unacknowledged commit. After the flush, its own makes one again."""
     commit = "UPDATE holdfast_buckets SET counter = counter + 1 WHERE bucket = 0"
     semi_sync(timeout=100)
     with contextlib.ExitStack() as silence:
