@@ -109,3 +109,19 @@ def test_a_schema_named_after_the_user_draws_a_warning(empty, agents):
     empty.ask("CREATE SCHEMA postgres")
     [warning] = agents(empty.url()).diagnose().warnings
     assert "named after this user" in warning
+
+
+@pytest.mark.parametrize(
+    "hidden", ["pg_class, pg_namespace", "FUNCTION pg_postmaster_start_time()"]
+)
+def test_a_role_from_which_the_catalog_is_hidden_is_held_to_the_same(empty, user, agents, hidden):
+    name, url = user
+    agents(on(empty.url(), "locks")).hold("n")
+    empty.ask(f"REVOKE ALL ON {hidden} FROM PUBLIC")
+    refused = agents(on(url, "locks,public")).lock(name="n")
+    assert refused.status == "DENIED"
+    assert f"GRANT USAGE ON SCHEMA locks TO {name}" in refused.error
+    grant_as_documented(empty, name, "locks")
+    for path in "locks,public", "absent,public,locks":
+        agent = agents(on(url, path))
+        assert (agent.lock(name="n").status, agent.lock(name=path).status) == ("BUSY", "OK")

@@ -24,6 +24,7 @@ struct hfi_postgres {
     size_t host_count; /* 0 if libpq finds the server by itself */
     bool has_address;  /* hostaddr= is set, so a host is only a name for TLS to check */
     char host_list[HFI_URL_MAX + 1];
+    atomic_bool catalog_hidden; /* from this role */
 };
 
 struct hfi_postgres_connection {

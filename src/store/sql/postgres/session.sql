@@ -1,8 +1,7 @@
 -- The server's id, and the schema where a role with every right would find holdfast's tables on
 -- this search_path, or else create them. The server itself passes over a schema that the role may
 -- not use, so the path is parsed here. The id changes with that schema too.
-SELECT CAST(date_part('epoch', pg_postmaster_start_time()) * 1000000 AS BIGINT)
-           + COALESCE(CAST(home.oid AS BIGINT), 0),
+SELECT {server} + COALESCE(CAST(home.oid AS BIGINT), 0),
        quote_ident(home.name), quote_ident(current_user),
        CASE WHEN home.name = 'pg_temp' THEN 'temporary'
             WHEN NOT has_schema_privilege(home.oid, 'USAGE') THEN 'forbidden' END
@@ -14,10 +13,7 @@ SELECT CAST(date_part('epoch', pg_postmaster_start_time()) * 1000000 AS BIGINT)
             CROSS JOIN CAST(COALESCE(NULLIF(COALESCE(replace(word[1], '""', '"'),
                                                      lower(word[2] COLLATE "C")), '$user'),
                                      CAST(current_user AS TEXT)) AS NAME) AS asked (name)
-            LEFT JOIN pg_catalog.pg_namespace AS n ON n.nspname = asked.name
+            CROSS JOIN CAST(to_regnamespace(quote_ident(asked.name)) AS OID) AS n (oid)
             WHERE n.oid IS NOT NULL OR asked.name = 'pg_temp'
-            ORDER BY NOT EXISTS (
-                SELECT FROM pg_catalog.pg_class WHERE relnamespace = n.oid
-                    AND relname IN ('holdfast_buckets', 'holdfast_claims', 'holdfast_records')),
-                place
+            ORDER BY NOT {has_tables}, place
             LIMIT 1) AS home ON true
