@@ -14,7 +14,7 @@ extern "C" {
 
 #define HF_API __attribute__((visibility("default")))
 
-#define HF_VERSION "0.1.0"
+#define HF_VERSION "0.2.0"
 
 /* The version of the library in use, which may be later than HF_VERSION. */
 HF_API const char *hf_version(void);
