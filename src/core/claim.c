@@ -8,7 +8,7 @@
 #include "core/watchdog.h"
 
 /* A waiter's resend is both its renewal and the net under a missed wake-up. */
-enum { RESEND_MS = 1000, WAIT_LEASE_MS = 5000, LONGEST_PAUSE_MS = 250 };
+enum { RESEND_MS = 1000, LONGEST_PAUSE_MS = 250 };
 
 /* A hold granted by message has only what is left of its waiting lease. One that lasts this long is
  * renewed to its full length; a shorter one saves the request. */
@@ -160,7 +160,7 @@ hf_status hfi_claim(struct hfi_waiter *waiter)
                               .ask = {.queue = hfi_now() < waiter->deadline,
                                       .tokens = hfi_cohort_lead(hold, waiter),
                                       .lease_ms = lease_ms,
-                                      .wait_lease_ms = hfi_min(lease_ms, WAIT_LEASE_MS)}};
+                                      .wait_lease_ms = hfi_min(lease_ms, HFI_WAIT_LEASE_MS)}};
     waiter->asking = hold;
     waiter->heard_token = 0;
     DL_APPEND(client->askers, waiter);

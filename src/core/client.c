@@ -115,6 +115,11 @@ void hfi_reached(struct hfi_store *store)
         store->client->reached = true;
 }
 
+void hfi_connected(struct hfi_store *store, hfi_time start)
+{
+    store->client->connect_ms = (hfi_now() - start) / HFI_MS;
+}
+
 void hfi_count_round_trip(struct hfi_store *store)
 {
     atomic_fetch_add_explicit(&store->client->round_trips, 1, memory_order_relaxed);

@@ -50,6 +50,7 @@ struct hf_client {
     uint64_t renewals;
     uint64_t losses;
     _Atomic uint64_t round_trips;
+    _Atomic int64_t connect_ms; /* what the latest connection took */
     atomic_bool reached;
 };
 

@@ -10,10 +10,12 @@ enum { LEAST_PATIENCE_MS = 1000 };
 
 /* While a request hangs on one silent connection, nothing else is renewed, and a hold granted
  * meanwhile may start with 4 s whatever its lease. So a request gets a second, not a whole
- * timeout=, unless recent ones show that the store is slow. */
+ * timeout=, unless recent ones show that the store is slow. Half of that time may go on a new
+ * connection, to see where the store's address leads. */
 static struct hfi_call watchdog_call(hf_client *client)
 {
     int64_t ms = hfi_max(LEAST_PATIENCE_MS, 3 * client->slowest_request_ms);
+    ms = hfi_max(ms, 4 * client->connect_ms);
     return (struct hfi_call){.deadline =
                                  hfi_after(hfi_now(), hfi_min(ms, client->store->timeout_ms)),
                              .cancel = client->closing,

@@ -128,6 +128,15 @@ static void end_turn(struct hfi_pool *pool, void *idle)
     pthread_mutex_unlock(&pool->mutex);
 }
 
+static hf_status connect_anew(struct hfi_pool *pool, void **connection, const struct hfi_call *call)
+{
+    hfi_time start = hfi_now();
+    hf_status status = pool->ops->connect(pool, connection, call);
+    if (status == HF_OK)
+        hfi_connected(pool->store, start);
+    return status;
+}
+
 hf_status hfi_pool_take(struct hfi_pool *pool, void **connection, const struct hfi_call *call)
 {
     hfi_time since = 0;
@@ -145,7 +154,7 @@ hf_status hfi_pool_take(struct hfi_pool *pool, void **connection, const struct h
         close_idle(pool);
         pool->broken = true;
     }
-    status = pool->ops->connect(pool, connection, call);
+    status = connect_anew(pool, connection, call);
     if (status != HF_OK) {
         *connection = NULL;
         end_turn(pool, NULL);
@@ -188,7 +197,7 @@ hf_status hfi_pool_probe(struct hfi_pool *pool, const struct hfi_call *call)
 
     if (connection)
         pool->ops->close(connection);
-    status = pool->ops->connect(pool, &connection, call);
+    status = connect_anew(pool, &connection, call);
     if (status == HF_OK)
         pool->ops->close(connection);
     end_turn(pool, NULL);

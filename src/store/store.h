@@ -20,6 +20,9 @@
 /* A claim's id is 32 hex digits, of which the first 16 are its client's id. */
 enum { HFI_CLIENT_ID_LENGTH = 16, HFI_CLAIM_ID_LENGTH = 32 };
 
+/* The longest lease of a claim that waits. */
+enum { HFI_WAIT_LEASE_MS = 5000 };
+
 /* The start of every store's own struct. The core fills it in before open(). */
 struct hfi_store {
     const struct hfi_store_ops *ops; /* open() may swap in the table of another layout */
@@ -158,6 +161,8 @@ HFI_API void hfi_reconnected(struct hfi_store *store);
 /* Says that the URL does lead to a store, so its outages are worth waiting out. Until this call or
  * a first success, HF_UNAVAILABLE ends a wait at once. */
 HFI_API void hfi_reached(struct hfi_store *store);
+/* Says that a connection which was begun at `start` is ready, so that renewals allow for one. */
+HFI_API void hfi_connected(struct hfi_store *store, hfi_time start);
 HFI_API void hfi_count_round_trip(struct hfi_store *store);
 HFI_API void hfi_log(struct hfi_store *store, hf_log_level level, const char *format, ...)
     HFI_PRINTF(3, 4);

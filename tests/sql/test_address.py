@@ -124,6 +124,16 @@ def test_short_calls_that_fail_to_check_do_not_keep_a_renewal_from_it(store, slo
 
 
 @pytest.mark.only("postgres")
+def test_a_holder_that_is_slow_to_connect_still_learns_within_a_lease(store, slow, pair, agents):
+    assert agents(pair.primary.url(timeout="60s")).ping().status == "OK"
+    slow.delay = 1.2
+    holder = agents(store.url(port=slow.port, lease="15s", timeout="10s"))
+    held = holder.hold("n")
+    slow.lead_to(pair.port)
+    assert holder.watch(hold=held.hold, wait=15000).status == "LOST"
+
+
+@pytest.mark.only("postgres")
 def test_a_check_that_hangs_does_not_use_up_the_lease_of_a_claim(store, slow, agents):
     agent = agents(store.url(port=slow.port, lease="4s", timeout="10s"))
     assert agent.ping().status == "OK"
@@ -145,3 +155,5 @@ def test_the_checks_stay_within_the_stated_connections(store, agents):
         counts.append(sum("socket" in os.readlink(fd) for fd in (process / "fd").iterdir()))
         agent.thaw()
     assert 4 <= max(counts) <= 5
+    agent.cancel()
+    assert agent.receive().holds  # a reply that outgrows its pipe would keep the agent from exiting

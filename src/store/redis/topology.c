@@ -256,6 +256,8 @@ hf_status hfi_redis_meet(struct hfi_redis_node *node, struct hfi_redis_connectio
     if (status == HF_OK && (!node->connect_time || took < node->connect_time))
         node->connect_time = took;
     if (status == HF_OK)
+        hfi_connected(&redis->base, start);
+    if (status == HF_OK)
         status = check_role(node, greeting, first, fate);
     if (status == HF_OK)
         return HF_OK;

@@ -4,9 +4,6 @@
 
 enum { LONGEST_PAUSE_MS = 4 };
 
-/* The lease of a claim that waits. */
-enum { WAITING_LEASE_MS = 5000 };
-
 void hfi_sql_found_server(struct hfi_sql_connection *connection, int64_t server)
 {
     struct hfi_sql *sql = connection->sql;
@@ -51,7 +48,7 @@ void hfi_sql_check_address(struct hfi_sql *sql, struct hfi_pool *pool, int64_t l
         return;
     struct hfi_call half = hfi_sql_share_of(call, 2);
     /* The lease that the request asks for counts from before the check. */
-    int64_t counted_ms = renewal ? lease_ms : hfi_min(lease_ms, WAITING_LEASE_MS);
+    int64_t counted_ms = renewal ? lease_ms : hfi_min(lease_ms, HFI_WAIT_LEASE_MS);
     half.deadline = hfi_min(half.deadline, hfi_after(hfi_now(), counted_ms / 2));
     /* One thread checks. The others wait for it only if the last check is long past. */
     for (unsigned pauses = 0; atomic_exchange(&sql->address.checking, true); pauses++)
