@@ -27,7 +27,8 @@ class Authority:
 
     def _make(self, name, *options):
         cert, key = self.folder / f"{name}.crt", self.folder / f"{name}.key"
-        command = [program("openssl"), "req", "-x509", "-nodes", "-days", "2"]
+        command = [program("faketime"), "-f", "-1d"]  # for clients whose clocks are set back
+        command += [program("openssl"), "req", "-x509", "-nodes", "-days", "3"]
         command += ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-subj", f"/CN={name}"]
         command += ["-out", cert, "-keyout", key, *options]
         subprocess.run(command, check=True, capture_output=True)
