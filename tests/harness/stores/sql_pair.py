@@ -153,6 +153,11 @@ class MariaDbPair(SqlPair):
             self.primary.server.start()
             self.start_replica()
 
+    def stop_replica(self):
+        """One that is killed at work may apply a commit twice, and then stop replicating."""
+        self.replica.server.ask("STOP REPLICA")
+        super().stop_replica()
+
     def wait_for_replica(self, wanted):
         self._set(self.primary, f"{self.primary_prefix}_enabled", int(wanted))
 

@@ -151,9 +151,6 @@ class OnMySql(OnMariaDb):
 class _WithReplica(_OnSqlServer):
     """A client's link is its one address for the primary. The other clients list both servers."""
 
-    def _stop_replica(self):
-        self.store.stop_replica()
-
     @contextlib.contextmanager
     def _fail_over(self, stop_primary=True):
         self.store.promote(stop_primary)
@@ -164,7 +161,7 @@ class _WithReplica(_OnSqlServer):
     @contextlib.contextmanager
     def _cancel_and_fail_over(self):
         """Commits that wait for the replica are cancelled, and its promotion undoes them."""
-        self._stop_replica()
+        self.store.stop_replica()
         with self._interrupting(disconnect=False) as struck:
             yield struck
         with self._fail_over():
@@ -173,7 +170,7 @@ class _WithReplica(_OnSqlServer):
     @contextlib.contextmanager
     def _without_replica(self):
         self.store.wait_for_replica(False)
-        with between(self._stop_replica, self.store.start_replica):
+        with between(self.store.stop_replica, self.store.start_replica):
             yield
         self.store.wait_for_replica(True)
 
@@ -184,7 +181,7 @@ class _WithReplica(_OnSqlServer):
             Fault("address-failover", "server", lambda: self._fail_over(stop_primary=False)),
             Fault("lagging-failover", "server", self._cancel_and_fail_over),
             Fault(
-                "replica-kill", "server", lambda: between(self._stop_replica, store.start_replica)
+                "replica-kill", "server", lambda: between(store.stop_replica, store.start_replica)
             ),
             Fault("replica-leave-join", "server", self._without_replica),
         ]
@@ -197,11 +194,6 @@ class OnPostgresPair(_WithReplica, OnPostgres):
 class OnMariaDbPair(_WithReplica, OnMariaDb):
     make_store = MariaDbPair
     create_user = ()
-
-    def _stop_replica(self):
-        """One that is killed at work may apply a commit twice, and then stop replicating."""
-        self.store.replica.server.ask("STOP REPLICA")
-        super()._stop_replica()
 
     def start(self):
         script = self.store.folder / "init.sql"
