@@ -292,7 +292,8 @@ void guard_main(const struct launch *launch, int holdfast, int holdfast_for_rela
     struct message over = {.kind = MSG_OVER, .value = guard.ending};
     if (guard.outer >= 0)
         wire_send(guard.outer, &over);
-    if (!wire_send(guard.holdfast, &over))
+    /* Without a plan, holdfast left before there was a job. */
+    if (!wire_send(guard.holdfast, &over) && guard.plan.at)
         release_for_holdfast(&guard);
     _exit(0);
 }
