@@ -10,7 +10,9 @@
 #include <unistd.h>
 
 /* The fields of /proc/PID/stat, as proc(5) numbers them. */
-enum { FIELD_NAME = 2, FIELD_PARENT = 4, FIELD_IGNORED = 33 };
+enum { FIELD_NAME = 2, FIELD_PARENT = 4, FIELD_FLAGS = 9, FIELD_IGNORED = 33 };
+
+enum { FLAG_EXITING = 4 }; /* the kernel's PF_EXITING */
 
 static unsigned long field(const char *name_end, int number)
 {
@@ -36,6 +38,7 @@ static bool read_stat(int folder, const char *path, struct process *process)
         return false;
     snprintf(process->name, sizeof process->name, "%.*s", (int)(name_end - name - 1), name + 1);
     process->parent = (pid_t)field(name_end, FIELD_PARENT);
+    process->exiting = field(name_end, FIELD_FLAGS) & FLAG_EXITING;
     process->ignored = field(name_end, FIELD_IGNORED);
     return true;
 }

@@ -187,9 +187,10 @@ void tree_spare_children(pid_t kept)
     start_list(&kept, 1);
     size_t first = listed_count;
     add_children(getpid(), 0);
-    /* Asked after the list is read: once `kept` has ended, its own children are in it. */
-    siginfo_t ended = {0};
-    if (waitid(P_PID, (id_t)kept, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid)
+    /* Asked after the list is read. From the moment that `kept` begins to exit, which is before
+     * waitpid() shows it, the orphans of its tree pass it by and are in the list. */
+    struct process process;
+    if (!process_read(kept, &process) || process.parent != getpid() || process.exiting)
         return;
     for (size_t i = first; i < listed_count; i++)
         put(&spared, listed[i], true);

@@ -12,7 +12,7 @@
 bool tree_adopt_orphans(void);
 
 /* Leaves the present children, all but `kept`, and their descendants out of the tree. Does nothing
- * if `kept` has ended. */
+ * if `kept` is ending or has ended. */
 void tree_spare_children(pid_t kept);
 
 /* Reaps the children that have ended. Returns one that has stopped, or 0 once there is no news.

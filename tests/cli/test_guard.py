@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import signal
+import socket
 import sys
 from pathlib import Path
 
@@ -96,6 +97,37 @@ def test_with_guard_and_relay_both_killed_the_tree_is_dead_before_the_lock_is_fr
             with contextlib.suppress(ProcessLookupError):
                 victim.send(signal.SIGKILL)
         holder.send_signal(signal.SIGCONT)
+    shell.ok("run", "n", "-c", TREE_IS_DEAD)
+    assert_fails(finish(holder), 125, "was killed")
+    assert shell.process("bystander").alive
+
+
+def slow_down_exit(guard):
+    """Sends a stopped guard a large file, which it has to free between being killed and dead."""
+    address = f"\0holdfast/{os.stat('/proc/self/ns/pid').st_ino}/{guard.pid}"
+    with (
+        socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as connection,
+        open(os.memfd_create("ballast"), "wb") as ballast,
+    ):
+        os.posix_fallocate(ballast.fileno(), 0, 256 << 20)
+        connection.connect(address)
+        socket.send_fds(connection, [b"."], [ballast.fileno()])
+
+
+def test_a_job_orphaned_while_its_guard_is_dying_is_not_taken_for_a_bystander(shell):
+    bystander = "sleep 600 >/dev/null 2>&1 & echo $! > bystander"
+    holder = shell.spawn("sh", "-c", f'{bystander}; exec holdfast run n -c "$0"', STUBBORN_TREE)
+    job, *_ = shell.tree()
+    relay, guard, holdfast = shell.guardians(job)
+    for process in (holdfast, guard, relay):
+        process.send(signal.SIGSTOP)
+        wait_until(lambda process=process: process.stopped, "a guardian to stop")
+    slow_down_exit(guard)
+    guard.send(signal.SIGKILL)
+    with contextlib.suppress(ProcessLookupError):
+        relay.send(signal.SIGKILL)
+    wait_for_death([relay])
+    holdfast.send(signal.SIGCONT)
     shell.ok("run", "n", "-c", TREE_IS_DEAD)
     assert_fails(finish(holder), 125, "was killed")
     assert shell.process("bystander").alive
