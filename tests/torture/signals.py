@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from harness import HOLDFAST
-from harness.process import now
+from harness.process import PATIENCE, now
 from torture.checker import OVERRUN
 from torture.clients import Client
 from torture.faults import Fault
@@ -77,20 +77,29 @@ class _Run(Client):
 class SignalledJobs(Client):
     """Each fault starts a long job and a short one that waits for it, and then stops the first."""
 
+    def _running_job(self):
+        """In an outage holdfast exits without starting the job. None if that lasts."""
+        script, stubborn = self.random.choice([SCRIPT, SCRIPT, ()]), self.random.randrange(2)
+        deadline = now() + PATIENCE
+        while now() < deadline:
+            job = _Run(self.journal, self.name, self.url).start(OVERRUN // MS, stubborn, script)
+            if job.process.stdout.readline():
+                return job
+            job.finish("exit")
+            time.sleep(0.1)
+        return None
+
     @contextlib.contextmanager
     def _strike(self, send):
-        script = self.random.choice([SCRIPT, SCRIPT, ()])
-        job = _Run(self.journal, self.name, self.url)
-        job.start(OVERRUN // MS, self.random.randrange(2), script)
         struck = False
-        if job.process.stdout.readline():
+        if job := self._running_job():
             successor = _Run(self.journal, f"{self.name}-next", self.url).start(50)
             # An outage may have ended the job meanwhile.
             with contextlib.suppress(ProcessLookupError, FileNotFoundError, ValueError):
                 send(job.process.pid)
                 struck = True
             successor.finish("exit")
-        job.finish("stopped" if struck else "exit")
+            job.finish("stopped" if struck else "exit")
         yield lambda: struck
 
     def faults(self):
