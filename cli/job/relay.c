@@ -141,17 +141,32 @@ static void report_refusal(struct relay *relay, int signal)
     sigaddset(&relay->refused, signal);
 }
 
+static bool suspends(int signal)
+{
+    return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
+}
+
+static bool group_was_continued(void)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    return sigismember(&pending, SIGCONT) == 1;
+}
+
 static void pass_on(struct relay *relay, const struct message *message)
 {
     int signal = message->value;
     note_signal(relay, signal);
-    /* SIGCONT wipes out the evidence of a stop signal, which is then passed on, and after it. */
+    /* A stop that was passed on just as the group was continued may have reached the job last. */
     bool undoes_stop = signal == SIGCONT && relay->sent_stop;
     if (sent_to_group(relay, message) && getpgid(relay->job) == getpgrp() && !undoes_stop)
         return;
+    /* SIGCONT cancels an earlier stop, and wipes out the sign that the job has had it already. */
+    if (suspends(signal) && group_was_continued())
+        return;
     if (kill(relay->job, signal) != 0)
         report_refusal(relay, signal);
-    if (signal == SIGCONT || signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU)
+    if (signal == SIGCONT || suspends(signal))
         relay->sent_stop = signal != SIGCONT;
 }
 

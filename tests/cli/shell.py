@@ -45,6 +45,10 @@ class Process:
     def parent(self):
         return int(self._stat()[1])
 
+    def has_pending(self, number):
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        return bool(int(status.partition("ShdPnd:")[2].split()[0], 16) & 1 << (number - 1))
+
     def _stat(self):
         return Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
 

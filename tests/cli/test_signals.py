@@ -4,7 +4,20 @@ import os
 import sys
 import time
 from pathlib import Path
-from signal import SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGRTMAX, SIGRTMIN, SIGSTOP, SIGTERM, SIGUSR1
+from signal import (
+    SIGCONT,
+    SIGHUP,
+    SIGINT,
+    SIGQUIT,
+    SIGRTMAX,
+    SIGRTMIN,
+    SIGSTOP,
+    SIGTERM,
+    SIGTSTP,
+    SIGTTIN,
+    SIGTTOU,
+    SIGUSR1,
+)
 
 import pytest
 
@@ -25,12 +38,14 @@ def signals_in_all(shell, holder):
 @pytest.mark.parametrize("prefix", [(), ("setsid",)], ids=["same-group", "own-group"])
 @pytest.mark.parametrize("kill", [os.kill, os.killpg])
 def test_each_signal_reaches_the_job_once(shell, kill, prefix):
-    sent = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGTERM, SIGRTMIN]
+    sent = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGTERM, SIGRTMIN, *[SIGTSTP, SIGCONT] * 2]
     holder = shell.start("run", "n", *prefix, *LOG_SIGNALS)
-    shell.process("job")
+    relay, *_ = shell.guardians(shell.process("job"))
     for count, number in enumerate(sent, 1):
         kill(holder.pid, number)
         shell.wait_for("signals", count)
+        # Or the kernel may merge it with a later one.
+        wait_until(lambda number=number: not relay.has_pending(number), "the relay to take it")
     assert not shell.is_free("n")
     assert signals_in_all(shell, holder) == sent
 
@@ -46,6 +61,21 @@ def test_no_signal_is_lost_or_repeated_while_the_relay_falls_behind(shell, kill)
     shell.ok("status", "n")  # time for holdfast to fill the relay's socket
     relay.send(SIGCONT)
     assert sorted(signals_in_all(shell, holder)) == [SIGTERM] + [SIGRTMIN] * 600
+
+
+@pytest.mark.parametrize("stop", [SIGTSTP, SIGTTIN, SIGTTOU])
+def test_a_stop_is_not_repeated_after_the_group_was_continued(shell, stop):
+    """As when `fg` follows Ctrl-Z before the relay has had a turn."""
+    holder = shell.start("run", "n", *LOG_SIGNALS)
+    relay, _, holdfast = shell.guardians(shell.process("job"))
+    relay.send(SIGSTOP)
+    wait_until(lambda: relay.stopped, "the relay to stop")
+    os.killpg(holder.pid, stop)
+    shell.wait_for("signals")
+    wait_until(lambda: not holdfast.has_pending(stop), "holdfast to take the signal")
+    os.killpg(holder.pid, SIGCONT)
+    shell.wait_for("signals", 2)
+    assert signals_in_all(shell, holder) == [stop, SIGCONT]
 
 
 def test_term_arrives_after_600_usr1(shell):
