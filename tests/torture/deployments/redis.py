@@ -35,8 +35,15 @@ class OnAnyRedis(Deployment):
     def _nodes(self):
         return [self.store.server]
 
+    def _admin(self, node):
+        return node.client()
+
+    def _ask(self, node, *words):
+        with self._admin(node) as admin:
+            return admin.execute_command(*words)
+
     def _ask_all(self, *words):
-        return [node.ask(*words) for node in self._nodes()]
+        return [self._ask(node, *words) for node in self._nodes()]
 
     def _disconnect(self):
         return sum(self._ask_all("CLIENT", "KILL", "USER", USER))

@@ -4,7 +4,9 @@ import contextlib
 import itertools
 import time
 
+from redis.backoff import NoBackoff
 from redis.crc import key_slot
+from redis.retry import Retry
 
 from harness.process import wait_until
 from harness.stores import Link
@@ -58,7 +60,7 @@ class _OnRedisGroup(OnAnyRedis):
             return sum(ask("CLIENT", "UNBLOCK", client, next(reasons)) for client in blocked)
 
         with (
-            primary.client() as admin,
+            self._admin(primary) as admin,
             between(replica.freeze, self.store.start),
             repeatedly(unblock) as struck,
         ):
@@ -84,6 +86,10 @@ class OnSentinel(_OnRedisGroup):
     @staticmethod
     def make_store(folder):
         return Sentinel(folder, *safe_options(folder))
+
+    def _admin(self, node):
+        """Each Sentinel that reconfigures a node after a failover closes all its connections."""
+        return node.client(retry=Retry(NoBackoff(), len(self.store.sentinels)))
 
     def _primary(self, other_than=None):
         return self.store.primary(other_than)
