@@ -17,13 +17,13 @@ def safe_options(folder):
     return *durable, "--aclfile", users, "--repl-diskless-sync-delay", 0
 
 
-def visiting_replica(store):
-    """A fault: one more replica joins the primary on `store.port`, and leaves again."""
+def visiting_replica(folder, primary):
+    """A fault: one more replica joins the server that `primary()` gives, and leaves again."""
 
     @contextlib.contextmanager
     def visit():
-        replica = Member(store.folder / "visitor")
-        replica.reset(f"replicaof 127.0.0.1 {store.port}")
+        replica = Member(folder / "visitor")
+        replica.reset(f"replicaof 127.0.0.1 {primary().port}")
         with between(replica.start, replica.kill):
             wait_until(lambda: replica.info().get("master_link_status") == "up", "the replica")
             yield
@@ -77,7 +77,8 @@ class OnRedis(OnAnyRedis):
         return store
 
     def maintenance(self, workers):
-        return [*super().maintenance(workers), visiting_replica(self.store)]
+        visit = visiting_replica(self.store.folder, lambda: self.store.server)
+        return [*super().maintenance(workers), visit]
 
 
 class OnRedisTls(OnRedis):

@@ -220,7 +220,7 @@ class OnPair(_OnRedisGroup):
         return [move, *(fault for fault in super().outages() if fault.kind in self.safe_from)]
 
     def maintenance(self, workers):
-        return [*super().maintenance(workers), visiting_replica(self.store)]
+        return [*super().maintenance(workers), visiting_replica(self.store.folder, self._primary)]
 
 
 class OnPairByDefault(OnPair):
