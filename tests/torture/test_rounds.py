@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from torture.deployments import USUAL
+from torture.deployments import DEPLOYMENTS, USUAL
 from torture.faults import Fault, inject, repeatedly
 from torture.history import History, Journal
 from torture.round import run
@@ -34,7 +34,9 @@ def test_a_short_round_violates_nothing(name, tmp_path):
     )
     assert result.grants > 20
     assert result.writes["OK"] > 0
-    assert {"kill", "pause", "clock-ahead", "clock-behind"} <= set(result.faults)
+    assert {"kill", "pause"} <= set(result.faults)
+    if DEPLOYMENTS[name].steps_clocks:
+        assert {"clock-ahead", "clock-behind"} <= set(result.faults)
     assert set(WAYS) & set(result.faults)
 
 

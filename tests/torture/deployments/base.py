@@ -16,6 +16,7 @@ class Deployment:
     has_user = True  # clients log in as USER
     shared_modes = "s0", "s3"  # that its layout offers
     serves_in_order = True
+    steps_clocks = True  # the wall clocks of some clients
 
     def __init__(self, folder, journal):
         self.store = self.make_store(folder)

@@ -59,6 +59,9 @@ class OnSqlite(Deployment):
 class OnSqliteSideFiles(OnSqlite):
     """Only holdfast has the file open: any other user of SQLite could corrupt it here."""
 
+    # Removing the log sets the counters back, and then only the wall clock keeps tokens rising.
+    steps_clocks = False
+
     def _side_file(self, suffix):
         return Path(f"{self.store.path}{suffix}")
 
