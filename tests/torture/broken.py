@@ -28,7 +28,7 @@ class Breakage(NamedTuple):
 CORE_AND_REDIS = {
     "release-ignores-the-claim-id": Breakage(
         [Edit(f"{LUA}/release.lua", "string.sub(lone, 1, 34) ~= '1 ' .. ARGV[1]", "false")],
-        any_store.late_release,
+        redis.late_release,
         Redis,
     ),
     "deadline-counted-from-the-reply": Breakage(

@@ -6,7 +6,7 @@ from torture.faults import LEASE
 from torture.round import look_for_residue, probe
 
 
-def _take_over(stage, store):
+def take_over(stage, store):
     """One worker is paused past its lease, and wakes to find that another has the lock."""
     first, second = stage.worker("first", store, LEASE), stage.worker("second", store)
     hold(first)
@@ -20,13 +20,8 @@ def _take_over(stage, store):
     return first
 
 
-def late_release(stage, store):
-    _take_over(stage, store).ask("unlock")
-    stage.worker("third", store).lock("lock", WHILE)
-
-
 def late_write(stage, store):
-    _take_over(stage, store).ask("write")
+    take_over(stage, store).ask("write")
 
 
 def long_hold(stage, store):

@@ -4,8 +4,19 @@ import time
 
 from harness.process import wait_until
 from harness.stores.redis_group import Member
+from torture.aimed.any_store import take_over
 from torture.aimed.stage import SHORT, WHILE, hold
 from torture.round import probe
+
+
+def late_release(stage, store):
+    """The release of a hold that ran out is sent in the background, and the third worker must come
+    after it: any claim turns the key into a hash, which the script treats on another path."""
+    first = take_over(stage, store)
+    store.server.ask("CONFIG", "RESETSTAT")
+    first.ask("unlock")
+    wait_until(lambda: "cmdstat_mget" in store.server.ask("INFO", "commandstats"), "the release")
+    stage.worker("third", store).lock("lock", WHILE)
 
 
 def slow_grant(stage, store):
