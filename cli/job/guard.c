@@ -5,7 +5,6 @@
  *                |<--- grace --->|<-- margin -->|
  */
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -29,6 +28,7 @@ enum scope { SCOPE_NONE, SCOPE_FOLLOWERS, SCOPE_TREE };
 struct guard {
     int holdfast; /* each socket is -1 once it has ended */
     int outer;
+    int to_relay;
     int children;
     int timer;
     int inquiries; /* see ancestors.h */
@@ -170,6 +170,16 @@ static void relay_ended(struct guard *guard, int status)
         stop(guard, SCOPE_TREE, code == RELAY_TOO_LATE ? ENDED_UNRENEWED : ENDED_UNWATCHED);
 }
 
+static void hear_relay(struct guard *guard)
+{
+    struct message message;
+    enum received received = wire_receive(guard->to_relay, &message, MSG_DONTWAIT);
+    if (received == RECEIVED_MESSAGE)
+        stop(guard, SCOPE_TREE, ENDED_ITSELF);
+    else if (received == RECEIVED_END)
+        hang_up(&guard->to_relay);
+}
+
 static void reap(struct guard *guard)
 {
     rearm_children(guard->children);
@@ -200,20 +210,22 @@ static int64_t keep_time(struct guard *guard)
         return MIN(unrenewed_at, max_hold_at);
     if (now < kill_time(guard))
         return kill_time(guard);
+    if (guard->to_relay >= 0) { /* the relay then kills too */
+        hang_up(&guard->to_relay);
+        tree_kill_last(guard->relay);
+    }
     signal_scope(guard, SIGKILL);
     return now + tree_kill_pause_ms(now - kill_time(guard));
 }
 
-enum { HOLDFAST, OUTER, CHILDREN, TIMER, INQUIRIES, FOLLOWERS };
+enum { HOLDFAST, OUTER, RELAY, CHILDREN, TIMER, INQUIRIES, FOLLOWERS };
 
 /* The timer, unlike poll()'s own, counts a suspend. */
 static void sleep_until(const struct guard *guard, int64_t time, struct pollfd *fds)
 {
-    const int ours[FOLLOWERS] = {[HOLDFAST] = guard->holdfast,
-                                 [OUTER] = guard->outer,
-                                 [CHILDREN] = guard->children,
-                                 [TIMER] = guard->timer,
-                                 [INQUIRIES] = guard->inquiries};
+    const int ours[FOLLOWERS] = {
+        [HOLDFAST] = guard->holdfast, [OUTER] = guard->outer, [RELAY] = guard->to_relay,
+        [CHILDREN] = guard->children, [TIMER] = guard->timer, [INQUIRIES] = guard->inquiries};
     for (size_t i = 0; i < FOLLOWERS; i++)
         fds[i] = (struct pollfd){ours[i], POLLIN, 0};
     struct itimerspec setting = {.it_value = timespec_of(time)};
@@ -231,6 +243,8 @@ static void watch(struct guard *guard)
             hear_holdfast(guard);
         if (guard->outer >= 0)
             hear_outer(guard);
+        if (guard->to_relay >= 0)
+            hear_relay(guard);
         reap(guard);
         if (fds[INQUIRIES].revents)
             ancestors_answer(guard->inquiries, guard->announcement.text);
@@ -255,15 +269,17 @@ static void release_for_holdfast(const struct guard *guard)
 
 static bool set_up(struct guard *guard, const struct launch *launch, int holdfast_for_relay)
 {
-    int alive[2];
-    if (!tree_adopt_orphans() || pipe2(alive, O_CLOEXEC) != 0 || (guard->relay = fork()) < 0)
+    int ends[2];
+    if (!tree_adopt_orphans() || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0 ||
+        (guard->relay = fork()) < 0)
         return false;
     if (guard->relay == 0) {
         close(guard->holdfast);
-        close(alive[1]);
-        relay_main(launch, holdfast_for_relay, alive[0]);
+        close(ends[1]);
+        relay_main(launch, holdfast_for_relay, ends[0]);
     }
-    close(alive[0]);
+    close(ends[0]);
+    guard->to_relay = ends[1];
     close(holdfast_for_relay);
     guard->inquiries = ancestors_listen(); /* anyone may have taken that address */
     /* holdfast continues a guard that was stopped, and so does its death. */

@@ -25,6 +25,8 @@ enum {
 struct relay {
     const struct launch *launch;
     int holdfast;
+    int guard;
+    int children;
     pid_t job;
     bool job_stopped;
     bool sent_stop;
@@ -109,11 +111,32 @@ static void note_pending_signals(struct relay *relay)
         note_signal(relay, message.value);
 }
 
+/* The guard stops what is left, but it and holdfast may both be killed before that is done. */
+static void outlast_tree(const struct relay *relay)
+{
+    close(relay->holdfast);
+    struct pollfd fds[] = {{relay->guard, POLLIN, 0}, {relay->children, POLLIN, 0}};
+    for (bool told = false; !fds[0].revents; told = true) {
+        rearm_children(relay->children);
+        pid_t pid;
+        while ((pid = waitpid(-1, NULL, WNOHANG)) > 0)
+            continue;
+        if (pid < 0)
+            return;
+        if (!told && !wire_send(relay->guard, &(struct message){.kind = MSG_CUT_SHORT}))
+            break;
+        poll(fds, 2, -1);
+    }
+    tree_kill();
+}
+
 static _Noreturn void end_with_job(struct relay *relay, int status)
 {
     note_pending_signals(relay);
-    bool of_its_own_accord = WIFEXITED(status) && !relay->told_to_stop;
-    _exit(of_its_own_accord ? RELAY_JOB_EXITED : RELAY_JOB_CUT_SHORT);
+    if (WIFEXITED(status) && !relay->told_to_stop)
+        _exit(RELAY_JOB_EXITED);
+    outlast_tree(relay);
+    _exit(RELAY_JOB_CUT_SHORT);
 }
 
 /* Whether this process got the signal too. The wait for it counts from when holdfast got its own,
@@ -189,8 +212,9 @@ static void reap(struct relay *relay)
 
 void relay_main(const struct launch *launch, int holdfast, int guard)
 {
-    struct relay relay = {.launch = launch, .holdfast = holdfast};
     int children = watch_children();
+    struct relay relay = {
+        .launch = launch, .holdfast = holdfast, .guard = guard, .children = children};
     /* A relay that was stopped must be awake when the guard dies. */
     if (children < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 ||
         prctl(PR_SET_PDEATHSIG, SIGCONT) != 0)
@@ -219,6 +243,6 @@ void relay_main(const struct launch *launch, int holdfast, int guard)
         else if (received == RECEIVED_END)
             fds[1].fd = -1;
     }
-    tree_kill(); /* with the guard gone, holdfast may be gone too */
+    tree_kill(); /* the guard and holdfast may both be gone before they have done it */
     _exit(RELAY_FAILED);
 }

@@ -13,6 +13,7 @@
 #include "signals.h"
 
 enum { PID_LIMIT = 1 << 22 /* the kernel's */, LISTED_MAX = 1 << 16, PASSES_MAX = 4 };
+enum { HELPER_MS = 50 };
 
 struct pid_set {
     unsigned char bits[PID_LIMIT / 8];
@@ -23,6 +24,8 @@ static struct pid_set spared;
 static struct pid_set members;
 static pid_t listed[LISTED_MAX]; /* the members: roots first, and parents before children */
 static size_t listed_count;
+static pid_t helper_pid;
+static int64_t helper_until;
 
 static bool has(const struct pid_set *set, pid_t pid)
 {
@@ -35,12 +38,17 @@ static void put(struct pid_set *set, pid_t pid, bool present)
         set->bits[pid / 8] ^= 1U << (pid % 8);
 }
 
+static int signal_for(pid_t pid, int signal)
+{
+    return signal == SIGKILL && pid == helper_pid && now_ms() < helper_until ? SIGCONT : signal;
+}
+
 static void add_member(pid_t pid, int signal)
 {
     if (pid <= 0 || has(&members, pid) || has(&spared, pid))
         return;
     if (signal)
-        kill(pid, signal);
+        kill(pid, signal_for(pid, signal));
     if (listed_count == LISTED_MAX)
         return;
     put(&members, pid, true);
@@ -100,7 +108,7 @@ static void signal_member(pid_t pid, int signal)
     if (fd < 0)
         return;
     if (has(&members, process.parent)) {
-        process_signal(fd, pid, signal);
+        process_signal(fd, pid, signal_for(pid, signal));
         if (signal == SIGTERM)
             process_signal(fd, pid, SIGCONT);
     }
@@ -156,6 +164,12 @@ void tree_kill(void)
         while (tree_reap())
             continue;
     }
+}
+
+void tree_kill_last(pid_t helper)
+{
+    helper_pid = helper;
+    helper_until = now_ms() + HELPER_MS;
 }
 
 int64_t tree_kill_pause_ms(int64_t elapsed_ms)

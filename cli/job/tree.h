@@ -26,6 +26,10 @@ bool tree_contains(pid_t root, pid_t pid);
  * repeated until there are no children. */
 void tree_signal(const pid_t *roots, size_t root_count, int signal);
 
+/* For a moment from now, SIGKILL passes over `helper`, which gets SIGCONT. It is killing the same
+ * tree, and must be left to finish if this process dies halfway. */
+void tree_kill_last(pid_t helper);
+
 /* How long to wait before repeating SIGKILL: ever longer, for a process that cannot be killed. */
 int64_t tree_kill_pause_ms(int64_t elapsed_ms);
 

@@ -106,6 +106,7 @@ static enum ending hear_guard(const struct job *job)
     struct message message;
     if (wire_receive(job->guard, &message, 0) == RECEIVED_MESSAGE)
         return message.value;
+    tree_kill_last(job->relay_pid);
     tree_kill();
     return ENDED_UNWATCHED;
 }

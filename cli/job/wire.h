@@ -40,6 +40,8 @@ enum message_kind {
     MSG_ASK_TURN, /* holdfast to its guard, and that to the outer one; value: the mode */
     MSG_TURN,     /* the way back; value: 0, EBUSY with another to follow, or ESTALE */
     MSG_KEEP,     /* holdfast to the relay; carries the socket to the outer guard */
+    /* the relay to the guard */
+    MSG_CUT_SHORT, /* as RELAY_JOB_CUT_SHORT, but part of the tree is left */
 };
 
 enum ending {
@@ -75,7 +77,7 @@ struct launch {
 
 _Noreturn void guard_main(const struct launch *launch, int holdfast, int holdfast_for_relay);
 
-/* `guard` is a pipe that ends with the guard. */
+/* `guard` is a socket that ends when the guard dies, or wants the tree killed. */
 _Noreturn void relay_main(const struct launch *launch, int holdfast, int guard);
 
 /* Never waits. False with EPIPE if the peer has gone, and with EAGAIN if it has too much unread. */

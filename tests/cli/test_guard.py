@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from cli.shell import HOLD, STUBBORN_TREE, TREE_IS_DEAD, assert_fails, finish, wait_for_death
-from harness.process import now, wait_until
+from harness.process import PATIENCE, now, wait_until
 
 
 def test_a_lost_lock_stops_the_whole_tree_even_if_the_job_then_exits_0(shell):
@@ -214,6 +214,32 @@ def test_what_a_job_leaves_behind_when_it_is_killed_is_stopped(shell):
     job.send(signal.SIGKILL)
     shell.ok("run", "n", "-c", TREE_IS_DEAD)
     assert finish(holder).returncode == 137
+
+
+def test_the_relay_stays_to_kill_what_a_killed_job_left_behind(shell):
+    holder = shell.start("run", "--lease", "1h", "--grace", "5m", "n", "-c", STUBBORN_TREE)
+    job, *rest = shell.tree()
+    _, guard, _ = shell.guardians(job)
+    job.send(signal.SIGKILL)
+    wait_until(lambda: not Path(f"/proc/{job.pid}").exists(), "the job to be reaped")
+    holder.kill()
+    holder.wait()
+    guard.send(signal.SIGKILL)
+    wait_for_death(rest)
+
+
+def test_the_relay_finishes_for_a_holdfast_that_is_killed_while_it_kills(shell):
+    many = "for i in $(seq 100); do sleep 600 & echo $! >> many; done"
+    holder = shell.start("run", "n", "-c", f"{many}; {STUBBORN_TREE}")
+    job, *_ = shell.tree()
+    workers = [shell.watch(int(pid)) for pid in shell.lines("many")]
+    relay, guard, _ = shell.guardians(job)
+    guard.send(signal.SIGKILL)
+    deadline = now() + PATIENCE
+    while relay.alive and job.alive:  # no sleep: the killing takes a millisecond
+        assert now() < deadline
+    holder.kill()
+    wait_for_death(workers)
 
 
 def test_processes_that_the_caller_started_are_not_the_jobs(shell):
