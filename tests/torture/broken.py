@@ -169,7 +169,10 @@ GUARD = {
         Redis,
     ),
     "guard-never-kills": Breakage(
-        [Edit("cli/job/guard.c", "signal_scope(guard, SIGKILL)", "signal_scope(guard, SIGTERM)")],
+        [
+            Edit("cli/job/guard.c", "signal_scope(guard, SIGKILL)", "signal_scope(guard, SIGTERM)"),
+            Edit("cli/job/guard.c", "guard->to_relay >= 0) {", "false) {"),
+        ],
         guard.work_ignores_term,
         Redis,
     ),
