@@ -45,11 +45,14 @@ static hf_status send_claim(struct attempt *attempt)
 
     pthread_mutex_unlock(&client->mutex);
     hf_status status;
+    bool sent = false;
     bool resent = false;
-    do
+    do {
+        answer.unsent = false;
         status =
             client->store->ops->claim(client->store, &hold->claim, &attempt->ask, &answer, &call);
-    while (hfi_client_resend(client, status, &resent, &call));
+        sent |= !answer.unsent;
+    } while (hfi_client_resend(client, status, &resent, &call));
     if (status == HF_OK && (answer.token <= 0 || answer.token > INT64_MAX - answer.tokens))
         status = hfi_fail(HF_INVALID, "the store granted a token that is out of range");
     status = hfi_client_finish(client, status);
@@ -60,7 +63,7 @@ static hf_status send_claim(struct attempt *attempt)
     hold->busy_until = queued ? hfi_after(hfi_now(), RESEND_MS + HFI_MOMENT_MS) : 0;
     if (status == HF_BUSY)
         hold->on_store = queued;
-    else if (!refused || resent || client->store->ops->session_leases)
+    else if (sent && (!refused || resent || client->store->ops->session_leases))
         hold->on_store = true;
     if (status == HF_OK || status == HF_BUSY) {
         attempt->answer = answer;

@@ -52,7 +52,7 @@ bool hfi_withdraw(struct hfi_hold *hold, hf_status why)
     bool failing = why == HF_UNAVAILABLE;
     if (!failing)
         failing = release_within(hold, HFI_MOMENT_MS) == HF_UNAVAILABLE;
-    else if (hold->client->reached || hold->client->store->ops->session_leases)
+    else if (hold->on_store && (hold->client->reached || hold->client->store->ops->session_leases))
         hfi_watchdog_adopt(hold);
     hfi_cohort_step_aside(hold);
     hfi_hold_unref(hold);

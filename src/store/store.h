@@ -64,6 +64,7 @@ struct hfi_answer {
     hfi_time since;   /* ... from this time, which a store may only move back */
     bool cut_short;   /* the store can never promise this hold more than lease_ms at a time */
     int64_t retry_ms; /* if positive, resend no later than this: to poll, or as a blocker expires */
+    bool unsent;      /* the request failed before it left, so the store has nothing to withdraw */
 };
 
 struct hfi_renewal {

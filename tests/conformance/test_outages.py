@@ -79,6 +79,20 @@ def test_many_tries_under_one_key_all_hear_busy_over_a_slow_link(store, link, ag
     assert tries.failures == ["the lock 'n' is busy"] * 32
 
 
+@over_tcp
+def test_a_claim_that_never_left_is_not_withdrawn(link, agents):
+    agent = warmed(agents(link.url()))
+    link.refusing = True
+    link.reset()
+    assert agent.ping().status == "UNAVAILABLE"
+    assert agent.lock(name="never-sent", wait=1).status == "UNAVAILABLE"
+    link.drop_request(b"never-sent")
+    link.refusing = False
+    wait_until(lambda: agent.ping().status == "OK", "a connection")
+    agent.close()  # which sends the withdrawals that are still due
+    assert link.faults == 0
+
+
 def test_a_short_outage_across_a_renewal_loses_nothing(store, link, agents):
     holder = agents(link.url(lease="6s"))
     held = holder.hold("n")

@@ -66,6 +66,7 @@ static hf_status send_claim(struct hfi_store *store, struct hfi_claim *claim,
     request.lease_ms = ask->lease_ms;
     hf_status status =
         hfi_redis_run(hfi_redis_of(store), &request, 1, HFI_REDIS_DURABLE | HFI_REDIS_GRANT, call);
+    answer->unsent = request.unsent;
     if (status != HF_OK)
         return status;
     status = read_answer(request.reply, ask, answer);

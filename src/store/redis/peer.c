@@ -104,6 +104,7 @@ hf_status hfi_redis_peer_claim(struct hfi_store *store, struct hfi_claim *claim,
     request.lease_ms = answer->lease_ms;
     status =
         hfi_redis_run(hfi_redis_of(store), &request, 1, HFI_REDIS_DURABLE | HFI_REDIS_GRANT, call);
+    answer->unsent = request.unsent;
     if (status != HF_OK)
         return status;
 

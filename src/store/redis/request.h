@@ -36,6 +36,7 @@ struct hfi_redis_request {
 
     /* Set by hfi_redis_run(): a reply that is not an error, for the caller to free, or NULL. */
     redisReply *reply;
+    bool unsent; /* also set by it: none of the requests left for a server */
 };
 
 /* Starts the command `name key`. The key may be NULL. */

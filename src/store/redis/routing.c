@@ -10,6 +10,7 @@ struct run {
     struct hfi_redis *redis;
     struct hfi_redis_request *requests, *end;
     unsigned flags;
+    bool sent;
     bool in_doubt;
     hf_status status; /* of the first failure */
     char *message;
@@ -52,6 +53,7 @@ static void send_group(struct run *run, struct hfi_redis_request *first,
     enum hfi_redis_fate fate;
     hf_status status =
         hfi_redis_node_run(node, first, (size_t)(run->end - first), run->flags, &fate, &share);
+    run->sent |= status == HF_OK || fate == HFI_REDIS_SENT;
     if (status == HF_OK)
         return;
     bool again = fate == HFI_REDIS_MISROUTED && !first->server && hfi_now() < call->deadline;
@@ -155,7 +157,7 @@ hf_status hfi_redis_run(struct hfi_redis *redis, struct hfi_redis_request *reque
                         unsigned flags, const struct hfi_call *call)
 {
     char message[HFI_MESSAGE_SIZE];
-    struct run run = {redis, requests, requests + count, flags, false, HF_OK, message};
+    struct run run = {redis, requests, requests + count, flags, false, false, HF_OK, message};
     int64_t lease_ms = redis->base.lease_ms;
     for (struct hfi_redis_request *request = requests; request < run.end; request++) {
         if (request->lease_ms > 0)
@@ -180,6 +182,8 @@ hf_status hfi_redis_run(struct hfi_redis *redis, struct hfi_redis_request *reque
             break;
         }
     }
+    for (struct hfi_redis_request *request = requests; request < run.end; request++)
+        request->unsent = !run.sent;
     if (run.status == HF_OK)
         return HF_OK;
     return hfi_fail(run.in_doubt && (flags & HFI_REDIS_ONCE) ? HF_IN_DOUBT : run.status, "%s",

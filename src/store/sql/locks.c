@@ -73,7 +73,8 @@ hf_status hfi_sql_claim(struct hfi_store *store, struct hfi_claim *claim, const 
     struct hfi_sql_request request = {.routine = &hfi_sql_routines[HFI_SQL_CLAIM],
                                       HFI_SQL_VALUES(values),
                                       .columns = CLAIM_COLUMNS,
-                                      .lease_ms = ask->lease_ms};
+                                      .lease_ms = ask->lease_ms,
+                                      .unsent = &answer->unsent};
     struct hfi_sql_result result;
     hf_status status = hfi_sql_run(store, &request, &result, call);
     if (status == HF_OK)

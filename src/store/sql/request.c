@@ -146,6 +146,8 @@ hf_status hfi_sql_run(struct hfi_store *store, const struct hfi_sql_request *req
                           request->routine && request->routine->id == HFI_SQL_RENEW, call);
     struct hfi_sql_connection *connection;
     hf_status status = hfi_sql_take(&sql->pool, &connection, call);
+    if (request->unsent)
+        *request->unsent = status != HF_OK;
     if (status != HF_OK)
         return status;
     status = run_on(connection, request, result, call);

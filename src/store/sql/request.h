@@ -16,6 +16,7 @@ struct hfi_sql_request {
      * change made by an earlier request, which was never confirmed. */
     bool confirm_reads;
     int64_t lease_ms; /* the shortest that it grants or extends; 0 for the client's own */
+    bool *unsent;     /* if not NULL, is told whether the request got no connection */
 };
 
 /* Sets `values` and `count` in a request's initializer. */
