@@ -12,7 +12,19 @@ struct hfi_pool_ops {
     hf_status (*connect)(struct hfi_pool *pool, void **connection, const struct hfi_call *call);
     /* Whether a connection that has been idle is still fit for use. It must not block. */
     bool (*alive)(void *connection);
+    /* Reads and drops the reply to an abandoned request. False if that fails, or at once if none of
+     * it has come. Only hfi_pool_abandon() needs it. */
+    bool (*drain)(void *connection, const struct hfi_call *call);
     void (*close)(void *connection);
+};
+
+/* A connection that no caller has. */
+struct hfi_pool_idle {
+    void *connection;
+    hfi_time since;
+    bool abandoned; /* it has a reply to drain */
+    int fd;         /* while the pool waits for that reply, and otherwise -1 */
+    hfi_time until; /* when it stops waiting */
 };
 
 struct hfi_pool {
@@ -23,22 +35,15 @@ struct hfi_pool {
     pthread_mutex_t mutex;
     size_t busy;
     struct hfi_pool_waiter *waiters;
-    struct {
-        void *connection;
-        hfi_time since;
-    } idle[HFI_POOL_MAX + 1];
+    struct hfi_pool_idle idle[HFI_POOL_MAX + 1]; /* the most recently used last */
     size_t idle_count;
-    struct {
-        int fd;
-        hfi_time until;
-    } abandoned[HFI_POOL_MAX];
-    size_t abandoned_count;
+    size_t awaited;     /* how many of those have an `fd` */
     atomic_bool broken; /* so the next connection made is a reconnection */
 };
 
 enum hfi_connection_state {
     HFI_CONNECTION_GOOD,
-    HFI_CONNECTION_SPOILT, /* by us, as by a cancel in mid-request */
+    HFI_CONNECTION_SPOILT, /* by us, as by a cancel in mid-reply */
     HFI_CONNECTION_BROKEN  /* by the server or the network, which condemns the idle ones too */
 };
 
@@ -58,9 +63,10 @@ HFI_API bool hfi_pool_is_empty(struct hfi_pool *pool);
 /* Waits for its turn, and makes a new connection only to close it. */
 HFI_API hf_status hfi_pool_probe(struct hfi_pool *pool, const struct hfi_call *call);
 
-/* Says that the request on socket `fd` was given up, before giving its connection back. It goes on
- * counting against the limit until it is answered, or `until`. Callers with short waits would
- * otherwise send a slow server more work the slower it gets, and it would never recover. */
-HFI_API void hfi_pool_abandon(struct hfi_pool *pool, int fd, hfi_time until);
+/* Gives back a connection whose caller has stopped waiting for a reply on socket `fd`. It goes on
+ * counting against the limit until the reply comes, or `until`, and is then used again. Callers
+ * with short waits would otherwise send a slow server more requests and more logins the slower it
+ * gets, and it would never recover. */
+HFI_API void hfi_pool_abandon(struct hfi_pool *pool, void *connection, int fd, hfi_time until);
 
 #endif

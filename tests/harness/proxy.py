@@ -39,6 +39,7 @@ class Proxy:
         self.refusing = False  # new connections are reset at once
         self.faults = 0  # how many of the one-off faults have struck
         self.requests = 0  # how many writes have come from clients
+        self.accepted = 0  # how many connections they have made
         self._flowing = threading.Event()
         self._flowing.set()
         self._hearing = threading.Event()  # as _flowing, for requests alone
@@ -140,6 +141,7 @@ class Proxy:
         with contextlib.suppress(OSError):
             while True:
                 client = listener.accept()[0]
+                self.accepted += 1
                 _spawn(self._serve, client, self._targets[port])
 
     def _serve(self, client, target_port):

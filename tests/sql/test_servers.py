@@ -7,7 +7,7 @@ import time
 import pytest
 
 from harness.agent import FOREVER
-from harness.process import PATIENCE, free_port, now, wait_until
+from harness.process import free_port, now, wait_until
 from harness.stores.sql import run
 
 pytestmark = [pytest.mark.stores("sql"), pytest.mark.not_stores("sqlite")]
@@ -38,23 +38,6 @@ def test_idle_timeouts_and_killed_sessions_lose_nothing(store, configure, agents
     assert holder.renew(hold=held.hold).status == "OK"
     assert agents(store.url()).lock(name="n").status == "BUSY"
     assert holder.unlock(hold=held.hold).status == "OK"
-
-
-@direct
-def test_short_waits_do_not_pile_requests_on_a_stalled_server(store, agents):
-    agent = agents(store.url(lease="1h", timeout="10m"))
-    agent.unlock(hold=agent.hold("n").hold)
-    if store.dialect == "postgres":
-        blocked = "SELECT 1 FROM pg_stat_activity WHERE wait_event_type = 'Lock'"
-    else:
-        blocked = "SELECT 1 FROM information_schema.processlist WHERE info LIKE 'SELECT format%'"
-    with contextlib.closing(store.connect()) as connection:
-        run(connection, "BEGIN")
-        run(connection, "SELECT 1 FROM holdfast_buckets FOR UPDATE")
-        for _ in range(12):
-            assert agent.lock(name="n", wait=1).status == "UNAVAILABLE"
-        assert 0 < len(store.ask(blocked)) <= 9  # a full pool, and the watchdog
-    assert agent.lock(name="other", wait=PATIENCE * 1000).status == "OK"
 
 
 def test_a_client_frozen_at_any_moment_leaves_no_row_locked(store, agents):

@@ -1,6 +1,7 @@
 /* What is the same about every driver's connections. */
 #include <poll.h>
 
+#include "store/net.h"
 #include "store/sql/address.h"
 
 hf_status hfi_sql_take(struct hfi_pool *pool, struct hfi_sql_connection **connection,
@@ -36,24 +37,43 @@ hf_status hfi_sql_wait(struct hfi_sql_connection *connection, int fd, short even
                        const struct hfi_call *call)
 {
     hf_status status = hfi_wait_fd(fd, events, call);
-    if (status == HF_OK || !connection->routine_sent || connection->abandoned || events != POLLIN)
+    if (status == HF_OK || !connection->routine_sent || events != POLLIN)
         return status;
     /* After a wait of most of a timeout, it is the connection that is suspect. */
     int64_t timeout_ms = connection->sql->store.timeout_ms;
-    connection->abandoned = hfi_now() < hfi_after(connection->routine_sent, timeout_ms / 2);
-    if (connection->abandoned)
-        hfi_pool_abandon(connection->pool, fd, hfi_after(connection->routine_sent, timeout_ms));
+    if (hfi_now() < hfi_after(connection->routine_sent, timeout_ms / 2)) {
+        connection->abandoned.until = hfi_after(connection->routine_sent, timeout_ms);
+        connection->abandoned.fd = fd;
+    }
     return status;
 }
 
 void hfi_sql_give(struct hfi_sql_connection *connection)
 {
+    hfi_time until = connection->abandoned.until;
+    if (until && connection->abandoned.fd >= 0) {
+        hfi_pool_abandon(connection->pool, connection, connection->abandoned.fd, until);
+        return;
+    }
     enum hfi_connection_state state = HFI_CONNECTION_GOOD;
     if (connection->fault >= HFI_SQL_READ_ONLY)
-        state = connection->abandoned ? HFI_CONNECTION_SPOILT : HFI_CONNECTION_BROKEN;
+        state = until ? HFI_CONNECTION_SPOILT : HFI_CONNECTION_BROKEN;
     else if (connection->sql->driver->in_transaction(connection))
         state = HFI_CONNECTION_SPOILT;
     hfi_pool_give(connection->pool, connection, state);
+}
+
+bool hfi_sql_drain(void *taken, const struct hfi_call *call)
+{
+    struct hfi_sql_connection *connection = taken;
+    if (!hfi_readable(connection->abandoned.fd))
+        return false;
+    connection->abandoned.until = 0;
+    connection->fault = HFI_SQL_NO_FAULT;
+    struct hfi_sql_result reply = {0};
+    hf_status status = connection->sql->driver->read_reply(connection, &reply, call);
+    hfi_sql_result_free(&reply);
+    return status == HF_OK;
 }
 
 hf_status hfi_sql_query(struct hfi_sql_connection *connection, const char *statement,

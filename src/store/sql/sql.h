@@ -35,9 +35,12 @@ struct hfi_sql_connection {
     struct hfi_pool *pool;
     enum hfi_sql_fault fault; /* of the latest statement */
     hfi_time routine_sent;    /* 0 unless a routine is running */
-    bool abandoned;           /* by its caller, before the server was overdue */
-    bool confirm_reads;       /* as in the running routine's request */
-    int64_t server;           /* see address.h */
+    struct {
+        hfi_time until; /* 0 unless a routine's caller has left before the server was overdue */
+        int fd;         /* where the reply will come, or -1 if the driver can no longer read it */
+    } abandoned;
+    bool confirm_reads; /* as in the running routine's request */
+    int64_t server;     /* see address.h */
 };
 
 struct hfi_sql_macro {
@@ -61,6 +64,10 @@ struct hfi_sql_driver {
     hf_status (*call)(struct hfi_sql_connection *connection, const struct hfi_sql_routine *routine,
                       const struct hfi_sql_value *values, size_t count,
                       struct hfi_sql_result *result, const struct hfi_call *call);
+    /* Reads the reply to a call() that was abandoned. NULL unless the driver uses hfi_sql_wait().
+     */
+    hf_status (*read_reply)(struct hfi_sql_connection *connection, struct hfi_sql_result *result,
+                            const struct hfi_call *call);
     /* After a statement that committed a change, fails if a synchronous replica may lack it. NULL
      * if query() itself would have failed, as call() always must. */
     hf_status (*confirm)(struct hfi_sql_connection *connection, const struct hfi_call *call);
@@ -128,7 +135,8 @@ static inline bool hfi_sql_in_doubt(const struct hfi_sql_connection *connection)
 hf_status hfi_sql_wait(struct hfi_sql_connection *connection, int fd, short events,
                        const struct hfi_call *call);
 
-/* Closes the connection if it failed or is still in a transaction, which rolls that back. */
+/* Closes the connection if it failed or is still in a transaction, which rolls that back. One whose
+ * routine was abandoned stays open for the reply. */
 void hfi_sql_give(struct hfi_sql_connection *connection);
 
 /* Runs one statement, in which $1, $2 and so on stand for the values. `result` may be NULL, and is
@@ -158,6 +166,9 @@ hf_status hfi_sql_fail(struct hfi_sql_connection *connection, enum hfi_sql_fault
 
 /* HF_NO_MEMORY, with the fault HFI_SQL_LOST: the statement's reply could not be kept. */
 hf_status hfi_sql_lose_reply(struct hfi_sql_connection *connection);
+
+/* The pool's drain(), for a driver that has read_reply(). */
+bool hfi_sql_drain(void *taken, const struct hfi_call *call);
 
 /* Says that wake-ups will arrive from now on. */
 void hfi_sql_listening(struct hfi_sql *sql);

@@ -178,12 +178,16 @@ static hf_status install(struct hfi_sql_connection *connection, const char *scri
 }
 
 static const struct hfi_sql_driver driver = {
-    .pool = {.connect = hfi_mysql_connect, .alive = hfi_mysql_alive, .close = hfi_mysql_close},
+    .pool = {.connect = hfi_mysql_connect,
+             .alive = hfi_mysql_alive,
+             .drain = hfi_sql_drain,
+             .close = hfi_mysql_close},
     .pool_limit = 4,
     .quote = '`',
     .macros = macros,
     .query = hfi_mysql_query,
     .call = call_routine,
+    .read_reply = hfi_mysql_read_reply,
     .confirm = hfi_mysql_confirm,
     .in_transaction = in_transaction,
     .limit_wait = limit_wait,

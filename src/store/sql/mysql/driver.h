@@ -83,6 +83,8 @@ hf_status hfi_mysql_query(struct hfi_sql_connection *connection, const char *sta
 hf_status hfi_mysql_query_two(struct hfi_sql_connection *connection, const char *statements,
                               struct hfi_sql_result *first, struct hfi_sql_result *second,
                               const struct hfi_call *call);
+hf_status hfi_mysql_read_reply(struct hfi_sql_connection *connection, struct hfi_sql_result *result,
+                               const struct hfi_call *call);
 
 /* replication.c */
 

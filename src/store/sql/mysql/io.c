@@ -38,6 +38,7 @@ static int wait_for_socket(my_socket fd, my_bool reading, int timeout)
         tame(fd);
     current->status =
         hfi_sql_wait(&current->connection->base, fd, reading ? POLLIN : POLLOUT, current->call);
+    current->connection->base.abandoned.fd = -1; /* the library closes it after a failed wait */
     if (current->status == HF_OK && !reading && !current->connection->connected)
         getsockopt(fd, SOL_SOCKET, SO_ERROR, &current->socket_error, &(socklen_t){sizeof(int)});
     return current->status == HF_OK && current->socket_error == 0;

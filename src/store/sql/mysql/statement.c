@@ -1,5 +1,6 @@
 /* Running statements: as text, or prepared if they have values. */
 #include <mysqld_error.h>
+#include <poll.h>
 #include <stdlib.h>
 
 #include "store/sql/mysql/driver.h"
@@ -38,12 +39,11 @@ static bool add_text_rows(struct hfi_sql_result *result, MYSQL_RES *rows)
 
 /* A CALL gives its rows, and then its status as a result without any. `next`, which may be NULL,
  * takes the second set of rows. */
-static hf_status run_text(const struct hfi_mysql_io *io, const char *text,
-                          struct hfi_sql_result *result, struct hfi_sql_result *next)
+static hf_status read_results(const struct hfi_mysql_io *io, struct hfi_sql_result *result,
+                              struct hfi_sql_result *next)
 {
     MYSQL *db = io->connection->db;
-    int error = mysql_real_query(db, text, strlen(text));
-    for (; error == 0; error = mysql_next_result(db)) {
+    for (bool failed = mysql_read_query_result(db); !failed; failed = mysql_next_result(db) != 0) {
         MYSQL_RES *rows = mysql_store_result(db);
         if (!rows && mysql_field_count(db) > 0)
             break;
@@ -56,6 +56,21 @@ static hf_status run_text(const struct hfi_mysql_io *io, const char *text,
             return HF_OK;
     }
     return hfi_mysql_fail(io, mysql_errno(db), mysql_error(db));
+}
+
+/* It waits for the reply outside the library, so that giving up leaves the connection open. */
+static hf_status run_text(const struct hfi_mysql_io *io, const char *text,
+                          struct hfi_sql_result *result, struct hfi_sql_result *next)
+{
+    struct hfi_sql_connection *base = &io->connection->base;
+    MYSQL *db = io->connection->db;
+    if (mysql_send_query(db, text, strlen(text)) != 0)
+        return hfi_mysql_fail(io, mysql_errno(db), mysql_error(db));
+    hf_status status = hfi_sql_wait(base, mysql_get_socket(db), POLLIN, io->call);
+    if (status == HF_OK)
+        return read_results(io, result, next);
+    base->fault = HFI_SQL_LOST;
+    return status;
 }
 
 static MYSQL_BIND binding_of(const struct hfi_sql_value *value)
@@ -202,6 +217,16 @@ hf_status hfi_mysql_query_two(struct hfi_sql_connection *connection, const char 
     struct hfi_mysql_io io;
     enter(&io, connection, call);
     hf_status status = run_text(&io, statements, first, second);
+    hfi_mysql_leave(&io);
+    return status;
+}
+
+hf_status hfi_mysql_read_reply(struct hfi_sql_connection *connection, struct hfi_sql_result *result,
+                               const struct hfi_call *call)
+{
+    struct hfi_mysql_io io;
+    enter(&io, connection, call);
+    hf_status status = read_results(&io, result, NULL);
     hfi_mysql_leave(&io);
     return status;
 }

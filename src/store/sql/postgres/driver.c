@@ -161,12 +161,14 @@ static hf_status install(struct hfi_sql_connection *connection, const char *scri
 static const struct hfi_sql_driver driver = {
     .pool = {.connect = hfi_postgres_connect,
              .alive = hfi_postgres_alive,
+             .drain = hfi_sql_drain,
              .close = hfi_postgres_close},
     .pool_limit = 4, /* a connection is a process on the server */
     .quote = '"',
     .macros = macros,
     .query = hfi_postgres_query,
     .call = call_routine,
+    .read_reply = hfi_postgres_read_reply,
     .in_transaction = in_transaction,
     .limit_wait = limit_wait,
     .define = define,

@@ -62,6 +62,9 @@ hf_status hfi_postgres_check_session(struct hfi_sql_connection *connection, bool
 hf_status hfi_postgres_query(struct hfi_sql_connection *connection, const char *statement,
                              const struct hfi_sql_value *values, size_t count,
                              struct hfi_sql_result *result, const struct hfi_call *call);
+/* Reads up to the server's word that it is ready, which follows the commit. */
+hf_status hfi_postgres_read_reply(struct hfi_sql_connection *connection,
+                                  struct hfi_sql_result *result, const struct hfi_call *call);
 /* Waits for input and reads it. */
 hf_status hfi_postgres_receive(struct hfi_sql_connection *connection, short events,
                                const struct hfi_call *call);

@@ -104,9 +104,8 @@ static hf_status read_result(struct hfi_sql_connection *connection, PGresult *re
     return added ? HF_OK : hfi_sql_lose_reply(connection);
 }
 
-/* Reads up to the server's word that it is ready, which follows the commit. */
-static hf_status finish(struct hfi_sql_connection *connection, struct hfi_sql_result *result,
-                        const struct hfi_call *call)
+hf_status hfi_postgres_read_reply(struct hfi_sql_connection *connection,
+                                  struct hfi_sql_result *result, const struct hfi_call *call)
 {
     PGconn *pg = hfi_postgres_of(connection);
     hf_status io = HF_OK;
@@ -172,7 +171,7 @@ hf_status hfi_postgres_query(struct hfi_sql_connection *connection, const char *
     PGconn *pg = hfi_postgres_of(connection);
     ((struct hfi_postgres_connection *)connection)->unconfirmed = false;
     if (count > 0 ? send_bound(pg, statement, values, count) : PQsendQuery(pg, statement))
-        return finish(connection, result, call);
+        return hfi_postgres_read_reply(connection, result, call);
     return PQstatus(pg) == CONNECTION_OK && !*PQerrorMessage(pg)
                ? hfi_sql_fail(connection, HFI_SQL_NO_MEMORY, "")
                : fail_with(connection, HFI_SQL_UNSENT, PQerrorMessage(pg));

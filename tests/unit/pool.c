@@ -1,0 +1,97 @@
+#include "store/pool.h"
+
+#include <unistd.h>
+
+#include "core/client.h"
+#include "test.h"
+
+static hf_client client;
+static struct hfi_store store = {.client = &client};
+static struct hfi_pool pool;
+static atomic_int turns;
+
+static hf_status connect_to_nothing(struct hfi_pool *from, void **connection,
+                                    const struct hfi_call *call)
+{
+    (void)call;
+    *connection = from;
+    return HF_OK;
+}
+
+static bool is_alive(void *connection)
+{
+    return connection != NULL;
+}
+
+static bool drain(void *connection, const struct hfi_call *call)
+{
+    (void)call;
+    return connection != NULL;
+}
+
+static void close_nothing(void *connection)
+{
+    (void)connection;
+}
+
+struct caller {
+    struct hfi_call call;
+    int turn; /* 0 if it timed out */
+};
+
+static void *take_turn(void *arg)
+{
+    struct caller *caller = arg;
+    void *connection;
+    if (hfi_pool_take(&pool, &connection, &caller->call) == HF_OK) {
+        caller->turn = ++turns;
+        hfi_pool_give(&pool, connection, HFI_CONNECTION_GOOD);
+    }
+    return NULL;
+}
+
+static bool has_a_waiter(void)
+{
+    pthread_mutex_lock(&pool.mutex);
+    bool found = pool.waiters != NULL;
+    pthread_mutex_unlock(&pool.mutex);
+    return found;
+}
+
+/* Two callers queue behind an abandoned request that takes `stall_ms`: the first for `wait_ms`, and
+ * the second for ever. Gives the turn that the second got. */
+static int turn_of_second(int64_t wait_ms, int64_t stall_ms)
+{
+    static const struct hfi_pool_ops ops = {connect_to_nothing, is_alive, drain, close_nothing};
+    struct caller first = {.call.deadline = hfi_after(hfi_now(), wait_ms)};
+    struct caller second = {.call.deadline = HFI_NEVER};
+    int silent[2];
+    assert_int_equal(pipe(silent), 0);
+    turns = 0;
+    hfi_pool_init(&pool, &store, &ops, 1);
+    void *connection;
+    assert_ok(hfi_pool_take(&pool, &connection, &second.call));
+
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, take_turn, &first), 0);
+    while (!has_a_waiter() && hfi_now() < first.call.deadline)
+        usleep(1000);
+    hfi_pool_abandon(&pool, connection, silent[0], hfi_after(hfi_now(), stall_ms));
+    take_turn(&second);
+    pthread_join(thread, NULL);
+
+    hfi_pool_destroy(&pool);
+    close(silent[0]);
+    close(silent[1]);
+    return second.turn;
+}
+
+TEST(on_a_slow_server_a_caller_that_has_spent_half_its_time_lets_others_pass)
+{
+    assert_int_equal(turn_of_second(4000, 3000), 1);
+}
+
+TEST(on_a_slow_server_callers_with_time_left_keep_their_order)
+{
+    assert_int_equal(turn_of_second(600000, 200), 2);
+}
