@@ -84,9 +84,11 @@ def _probe_all(workers, first):
     return all(_each(lambda share: all(probe(share[0], name) for name in share[1]), shares))
 
 
-def _probe_unopposed(workers, first):
-    """For a layout with no queue, which promises a waiter nothing while others keep asking."""
-    _each(lambda worker: worker.ask("stand-back"), workers)
+def _test_progress(deployment, workers, first):
+    """With all healed, a store is unavailable only if it is overloaded, so threads that find it so
+    ease off. A layout with no queue promises a waiter nothing while others keep asking."""
+    pace = "ease-off" if deployment.serves_in_order else "stand-back"
+    _each(lambda worker: worker.ask(pace), workers)
     progress = _probe_all(workers, first)
     _each(lambda worker: worker.ask("go-on"), workers)
     return progress
@@ -118,14 +120,13 @@ def _play(stack, deployment, journal, seed, seconds, kinds):
     lists = [[fault for fault in one if not kinds or fault.kind in kinds] for one in lists]
     if unknown := set(kinds) - {fault.kind for one in lists for fault in one}:
         raise LookupError(f"it has no fault called {min(unknown)!r}")
-    probe_all = _probe_all if deployment.serves_in_order else _probe_unopposed
     _each(lambda worker: worker.ask("ping"), workers)
     probe(workers[0], "/sweeper")  # the store then has its tables or nodes, which some faults need
 
     end = now() + seconds
     for number, storm in enumerate(storms(seed, *lists)):
         _each(lambda steps: _run_steps(journal, steps), storm)
-        if not probe_all(workers, number) or now() >= end:
+        if not _test_progress(deployment, workers, number) or now() >= end:
             break
 
     _each(lambda client: client.ask("rest") if client in workers else client.close(), clients)

@@ -5,7 +5,9 @@
  * answers each with a status:
  *
  *   ping | lock NAME MODE WAIT_MS | read | write | unlock
- *   stand-back, go-on   the threads start no more turns; they start them again
+ *   ease-off            a thread that finds the store unavailable starts no more turns
+ *   stand-back          no thread does
+ *   go-on               they go back to their full pace
  *   rest                the threads stop
  *   open PATH           opens the file and closes it */
 #include <fcntl.h>
@@ -53,8 +55,12 @@ static hf_status obey(struct turn *turn, char *line, bool *holding)
         return close(open(strsep(&line, "\n"), O_RDONLY | O_CLOEXEC)) == 0 ? HF_OK : HF_NOT_FOUND;
     if (strcmp(verb, "rest") == 0)
         mix_stop();
-    else if (strcmp(verb, "stand-back") == 0 || strcmp(verb, "go-on") == 0)
-        mix_stand_back(*verb == 's');
+    else if (strcmp(verb, "ease-off") == 0)
+        mix_set_pace(MIX_EASED);
+    else if (strcmp(verb, "stand-back") == 0)
+        mix_set_pace(MIX_STANDING_BACK);
+    else if (strcmp(verb, "go-on") == 0)
+        mix_set_pace(MIX_FULL);
     else if (strcmp(verb, "ping") != 0)
         die("unknown command");
     return HF_OK;

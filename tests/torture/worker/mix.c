@@ -24,10 +24,11 @@ static struct mixer {
     int number;
     unsigned process_seed;
     unsigned seed;
+    bool met_outage; /* in its latest turn */
 } mixers[THREADS_MAX];
 static int mixer_count;
 static atomic_bool stopping;
-static atomic_bool standing_back;
+static _Atomic enum mix_pace pace;
 
 static int below(struct mixer *mixer, int limit)
 {
@@ -121,7 +122,9 @@ static void quick_turn(struct mixer *mixer, const struct target *target)
     struct turn turn = turn_at(mixer, target);
     if (one_in(mixer, 16))
         turn.options.owner = one_in(mixer, 2) ? HF_OWNER_UNIQUE : (uint64_t)mixer->number;
-    if (lock_somehow(mixer, &turn) != HF_OK) {
+    hf_status status = lock_somehow(mixer, &turn);
+    mixer->met_outage = status == HF_UNAVAILABLE;
+    if (status != HF_OK) {
         sleep_for(MS);
         return;
     }
@@ -214,7 +217,9 @@ static void slow_turn(struct mixer *mixer)
     }
     if (one_in(mixer, 8))
         turn.options.max_hold_ms = HF_LEASE_MIN_MS;
-    if (lock(&turn, below(mixer, 2500)) != HF_OK)
+    hf_status status = lock(&turn, below(mixer, 2500));
+    mixer->met_outage = status == HF_UNAVAILABLE;
+    if (status != HF_OK)
         return;
     bool writes = turn.options.mode == HF_EXCLUSIVE;
     if (writes)
@@ -231,7 +236,8 @@ static void *mix(void *arg)
     struct mixer *mixer = arg;
     while (!stopping) {
         int choice = below(mixer, 64);
-        if (standing_back)
+        bool eased = pace == MIX_EASED;
+        if (pace == MIX_STANDING_BACK || (eased && mixer->met_outage))
             sleep_for(10 * MS);
         else if (mixer->number == 1)
             slow_turn(mixer);
@@ -243,6 +249,7 @@ static void *mix(void *arg)
             brief_turn(mixer, &slow[below(mixer, 3)]);
         else
             quick_turn(mixer, choice < 8 ? &quick[below(mixer, 4)] : target_of_spell(mixer));
+        mixer->met_outage &= eased; /* an earlier one may have been a fault's doing */
     }
     return NULL;
 }
@@ -259,9 +266,9 @@ void mix_start(hf_client *client, int threads, unsigned seed)
     }
 }
 
-void mix_stand_back(bool wanted)
+void mix_set_pace(enum mix_pace wanted)
 {
-    standing_back = wanted;
+    pace = wanted;
 }
 
 void mix_stop(void)

@@ -8,8 +8,13 @@
  * If $TORTURE_SHARED_MODES is set, claims in a mode that it does not list are made exclusive. */
 void mix_start(hf_client *client, int threads, unsigned seed);
 
-/* While this is wanted, no thread starts a turn. */
-void mix_stand_back(bool wanted);
+enum mix_pace {
+    MIX_FULL,
+    MIX_EASED,        /* a thread that finds the store unavailable starts no more turns */
+    MIX_STANDING_BACK /* no thread starts a turn */
+};
+
+void mix_set_pace(enum mix_pace wanted);
 
 /* Lets each thread finish its turn, and waits for it. */
 void mix_stop(void);
