@@ -38,6 +38,7 @@ struct hf_client {
     struct hfi_hold *orphans;  /* claims that the watchdog has yet to remove from the store */
 
     struct hfi_schedule watchdog;
+    hfi_time tidy_at;           /* when the watchdog calls the store's tidy(), or 0 */
     int64_t slowest_request_ms; /* of the watchdog's recent ones */
     struct hfi_schedule notifier;
     size_t callback_count;            /* waiters and holds that have an on_lost */

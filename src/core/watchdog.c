@@ -4,7 +4,7 @@
 #include "core/process.h"
 #include "core/release.h"
 
-enum { BATCH_MAX = 256, ORPHAN_PAUSE_MS = 100, AFTER_RECONNECT_MS = 20 };
+enum { BATCH_MAX = 256, ORPHAN_PAUSE_MS = 100, AFTER_RECONNECT_MS = 20, TIDY_PAUSE_MS = 250 };
 
 enum { LEAST_PATIENCE_MS = 1000 };
 
@@ -164,12 +164,19 @@ struct hfi_hold *hfi_watchdog_next_orphan(hf_client *client)
     return hold;
 }
 
+/* For work that should be over by the next chore, but needs a little time even if that is near. */
+static struct hfi_call spare_time_call(hf_client *client, hfi_time now, hfi_time next_chore)
+{
+    struct hfi_call call = watchdog_call(client);
+    call.deadline = hfi_min(call.deadline, hfi_max(next_chore, hfi_after(now, 50)));
+    return call;
+}
+
 /* Tries one orphan, in the time before the next chore. False if the store is still failing. */
 static bool release_orphan(hf_client *client, hfi_time now, hfi_time next_chore)
 {
     struct hfi_hold *hold = hfi_watchdog_next_orphan(client);
-    struct hfi_call call = watchdog_call(client);
-    call.deadline = hfi_min(call.deadline, hfi_max(next_chore, hfi_after(now, 50)));
+    struct hfi_call call = spare_time_call(client, now, next_chore);
     /* A hold granted meanwhile must not wait long for its first renewal. */
     call.deadline = hfi_min(call.deadline, hfi_after(now, hold->lease.length_ms / 3));
     hf_status status = now < hold->give_up_at ? hfi_release_claim(hold, &call) : HF_OK;
@@ -184,6 +191,24 @@ static bool release_orphan(hf_client *client, hfi_time now, hfi_time next_chore)
     return !again;
 }
 
+static void plan_tidying(hf_client *client)
+{
+    if (!client->tidy_at)
+        client->tidy_at = hfi_after(hfi_now(), TIDY_PAUSE_MS);
+    hfi_schedule_wake(&client->watchdog, client->tidy_at);
+}
+
+static void tidy(hf_client *client, hfi_time now, hfi_time next_chore)
+{
+    struct hfi_call call = spare_time_call(client, now, next_chore);
+    client->tidy_at = 0;
+    pthread_mutex_unlock(&client->mutex);
+    bool again = client->store->ops->tidy(client->store, &call);
+    pthread_mutex_lock(&client->mutex);
+    if (again)
+        plan_tidying(client);
+}
+
 static void *run(void *arg)
 {
     hf_client *client = arg;
@@ -192,12 +217,15 @@ static void *run(void *arg)
     while (!client->watchdog.stopping) {
         struct hfi_task *first = hfi_schedule_first(&client->watchdog);
         hfi_time next_chore = first ? first->due : HFI_NEVER;
+        hfi_time tidy_at = client->tidy_at ? client->tidy_at : HFI_NEVER;
         hfi_time now = hfi_now();
         if (next_chore <= now)
             do_due_chores(client);
+        else if (tidy_at <= now)
+            tidy(client, now, next_chore);
         else if (!client->orphans || orphans_at > now)
             hfi_schedule_sleep(&client->watchdog, &client->mutex,
-                               client->orphans ? orphans_at : HFI_NEVER);
+                               hfi_min(tidy_at, client->orphans ? orphans_at : HFI_NEVER));
         else if (!release_orphan(client, now, next_chore))
             orphans_at = hfi_after(hfi_now(), ORPHAN_PAUSE_MS);
     }
@@ -232,6 +260,18 @@ void hfi_reconnected(struct hfi_store *store)
         }
     }
     pthread_mutex_unlock(&client->mutex);
+}
+
+void hfi_tidy_soon(struct hfi_store *store)
+{
+    hf_client *client = store->client;
+    char message[HFI_MESSAGE_SIZE];
+    hfi_save_error(message);
+    pthread_mutex_lock(&client->mutex);
+    if (!client->watchdog.stopping && hfi_watchdog_prepare(client) == HF_OK)
+        plan_tidying(client);
+    pthread_mutex_unlock(&client->mutex);
+    hfi_set_error("%s", message);
 }
 
 hf_status hf_renew(hf_hold hold)

@@ -29,16 +29,20 @@ void hfi_pool_init(struct hfi_pool *pool, struct hfi_store *store, const struct 
     pthread_mutex_init(&pool->mutex, NULL);
 }
 
+static struct hfi_pool_idle remove_idle(struct hfi_pool *pool, size_t i)
+{
+    struct hfi_pool_idle idle = pool->idle[i];
+    memmove(&pool->idle[i], &pool->idle[i + 1], (--pool->idle_count - i) * sizeof idle);
+    pool->awaited -= idle.fd >= 0;
+    return idle;
+}
+
 /* The most recently used idle connection that the pool is not waiting on, if there is one. */
 static struct hfi_pool_idle take_idle(struct hfi_pool *pool)
 {
-    for (size_t i = pool->idle_count; i-- > 0;) {
-        struct hfi_pool_idle idle = pool->idle[i];
-        if (idle.fd < 0) {
-            memmove(&pool->idle[i], &pool->idle[i + 1], (--pool->idle_count - i) * sizeof idle);
-            return idle;
-        }
-    }
+    for (size_t i = pool->idle_count; i-- > 0;)
+        if (pool->idle[i].fd < 0)
+            return remove_idle(pool, i);
     return (struct hfi_pool_idle){0};
 }
 
@@ -63,7 +67,8 @@ void hfi_pool_destroy(struct hfi_pool *pool)
     pthread_mutex_destroy(&pool->mutex);
 }
 
-static bool has_room(struct hfi_pool *pool)
+/* Stops waiting on the abandoned requests that are answered or overdue. */
+static void look_for_replies(struct hfi_pool *pool)
 {
     for (size_t i = 0; pool->awaited > 0 && i < pool->idle_count; i++) {
         struct hfi_pool_idle *idle = &pool->idle[i];
@@ -72,6 +77,11 @@ static bool has_room(struct hfi_pool *pool)
             pool->awaited--;
         }
     }
+}
+
+static bool has_room(struct hfi_pool *pool)
+{
+    look_for_replies(pool);
     return pool->busy + pool->awaited < pool->limit;
 }
 
@@ -126,13 +136,11 @@ static hf_status wait_for_turn(struct hfi_pool *pool, const struct hfi_call *cal
     return HF_OK;
 }
 
-/* Keeps the connection, if there is one. The watchdog never waits for its turn, so abandoned
- * requests can leave more connections than the pool may keep. */
+/* Keeps the connection, if there is one. make_room() has seen to it that there is a place. */
 static void end_turn(struct hfi_pool *pool, struct hfi_pool_idle idle)
 {
     pthread_mutex_lock(&pool->mutex);
-    bool kept = idle.connection && pool->idle_count <= pool->limit;
-    if (kept) {
+    if (idle.connection) {
         idle.since = hfi_now();
         pool->idle[pool->idle_count++] = idle;
         pool->awaited += idle.fd >= 0;
@@ -140,12 +148,25 @@ static void end_turn(struct hfi_pool *pool, struct hfi_pool_idle idle)
     pool->busy--;
     admit(pool);
     pthread_mutex_unlock(&pool->mutex);
-    if (idle.connection && !kept)
-        pool->ops->close(idle.connection);
+}
+
+/* Before a new connection, closes an idle one if the two would pass the limit. That can be one with
+ * a reply still due, because the watchdog never waits for its turn. */
+static void make_room(struct hfi_pool *pool)
+{
+    pthread_mutex_lock(&pool->mutex);
+    bool full = pool->idle_count > 0 && pool->busy + pool->idle_count > pool->limit + 1;
+    void *connection = full ? take_idle(pool).connection : NULL;
+    if (full && !connection)
+        connection = remove_idle(pool, 0).connection;
+    pthread_mutex_unlock(&pool->mutex);
+    if (connection)
+        pool->ops->close(connection);
 }
 
 static hf_status connect_anew(struct hfi_pool *pool, void **connection, const struct hfi_call *call)
 {
+    make_room(pool);
     hfi_time start = hfi_now();
     hf_status status = pool->ops->connect(pool, connection, call);
     if (status == HF_OK)
@@ -208,6 +229,34 @@ void hfi_pool_abandon(struct hfi_pool *pool, void *connection, int fd, hfi_time 
 {
     end_turn(pool, (struct hfi_pool_idle){
                        .connection = connection, .abandoned = true, .fd = fd, .until = until});
+    hfi_tidy_soon(pool->store);
+}
+
+/* Starts a turn with an abandoned connection that is answered or overdue, if there is one. */
+static void *take_abandoned(struct hfi_pool *pool)
+{
+    void *connection = NULL;
+    pthread_mutex_lock(&pool->mutex);
+    look_for_replies(pool);
+    for (size_t i = 0; !connection && i < pool->idle_count; i++)
+        if (pool->idle[i].abandoned && pool->idle[i].fd < 0)
+            connection = remove_idle(pool, i).connection;
+    pool->busy += connection != NULL;
+    pthread_mutex_unlock(&pool->mutex);
+    return connection;
+}
+
+bool hfi_pool_tidy(struct hfi_pool *pool, const struct hfi_call *call)
+{
+    for (void *connection; hfi_now() < call->deadline && (connection = take_abandoned(pool));)
+        hfi_pool_give(pool, connection,
+                      drain(pool, connection, call) ? HFI_CONNECTION_GOOD : HFI_CONNECTION_SPOILT);
+    bool left = false;
+    pthread_mutex_lock(&pool->mutex);
+    for (size_t i = 0; i < pool->idle_count; i++)
+        left |= pool->idle[i].abandoned;
+    pthread_mutex_unlock(&pool->mutex);
+    return left;
 }
 
 bool hfi_pool_is_empty(struct hfi_pool *pool)
@@ -222,14 +271,11 @@ hf_status hfi_pool_probe(struct hfi_pool *pool, const struct hfi_call *call)
 {
     pthread_mutex_lock(&pool->mutex);
     hf_status status = wait_for_turn(pool, call);
-    bool full = status == HF_OK && pool->busy + pool->idle_count > pool->limit + 1;
-    void *connection = full ? take_idle(pool).connection : NULL;
     pthread_mutex_unlock(&pool->mutex);
     if (status != HF_OK)
         return status;
 
-    if (connection)
-        pool->ops->close(connection);
+    void *connection;
     status = connect_anew(pool, &connection, call);
     if (status == HF_OK)
         pool->ops->close(connection);

@@ -69,4 +69,9 @@ HFI_API hf_status hfi_pool_probe(struct hfi_pool *pool, const struct hfi_call *c
  * gets, and it would never recover. */
 HFI_API void hfi_pool_abandon(struct hfi_pool *pool, void *connection, int fd, hfi_time until);
 
+/* For the store's tidy(). Reads the late replies that no caller has, and closes each connection
+ * whose reply is an error or overdue: the server may have left a transaction open on it. True while
+ * any are left. */
+HFI_API bool hfi_pool_tidy(struct hfi_pool *pool, const struct hfi_call *call);
+
 #endif

@@ -95,6 +95,9 @@ struct hfi_store_ops {
 
     /* Frees what open() made, once no operation is running. It must not wait long. */
     void (*close)(struct hfi_store *store);
+    /* Clears up after requests whose callers have left; see hfi_tidy_soon(). True if some of that
+     * must wait for another call. NULL if the store never asks for it. */
+    bool (*tidy)(struct hfi_store *store, const struct hfi_call *call);
     hf_status (*ping)(struct hfi_store *store, const struct hfi_call *call);
 
     /* Adds the claim to its name's queue, or finds it there and restarts its lease without ever
@@ -159,6 +162,8 @@ HFI_API void hfi_wake(struct hfi_store *store, const char *claim_id, int64_t tok
 HFI_API void hfi_wake_name(struct hfi_store *store, const char *name);
 /* Renews every hold soon, because the store may have forgotten some. */
 HFI_API void hfi_reconnected(struct hfi_store *store);
+/* Has the watchdog call tidy() in a moment, even if the client is idle. */
+HFI_API void hfi_tidy_soon(struct hfi_store *store);
 /* Says that the URL does lead to a store, so its outages are worth waiting out. Until this call or
  * a first success, HF_UNAVAILABLE ends a wait at once. */
 HFI_API void hfi_reached(struct hfi_store *store);

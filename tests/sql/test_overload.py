@@ -21,9 +21,9 @@ def stalled(store):
 
 def blocked_sessions(store):
     if store.dialect == "postgres":
-        return store.ask("SELECT 1 FROM pg_stat_activity WHERE wait_event_type = 'Lock'")
+        return store.ask("SELECT pid FROM pg_stat_activity WHERE wait_event_type = 'Lock'")
     return store.ask(
-        "SELECT 1 FROM information_schema.processlist WHERE info LIKE 'SELECT format%'"
+        "SELECT id FROM information_schema.processlist WHERE info LIKE 'SELECT format%'"
     )
 
 
@@ -49,3 +49,19 @@ def test_a_late_reply_costs_no_connection_and_answers_no_other_request(store, li
         assert agent.lock(name="taken").status == "BUSY"
     address_checks = (now() - start) // 10
     assert link.accepted <= 5 + address_checks
+
+
+def test_an_idle_client_leaves_no_transaction_open_when_its_late_request_is_killed(store, agents):
+    agent = agents(store.url(lease="1h", timeout="10m"))
+    agent.unlock(hold=agent.hold("n").hold)
+    with stalled(store):
+        assert agent.lock(name="n", wait=1).status == "UNAVAILABLE"
+        wait_until(lambda: len(blocked_sessions(store)) > 1, "the claim and its withdrawal")
+        store.interrupt(min(blocked_sessions(store)))
+    with contextlib.closing(store.connect()) as backup:  # it waits for open transactions
+        if store.dialect == "postgres":
+            run(backup, f"BEGIN; SET lock_timeout = '{PATIENCE}s'; LOCK holdfast_buckets")
+        else:
+            run(backup, f"SET lock_wait_timeout = {PATIENCE}")
+            run(backup, "LOCK TABLES holdfast_buckets WRITE")
+    assert agent.lock(name="n", wait=PATIENCE * 1000).status == "OK"

@@ -5,16 +5,18 @@
 #include "core/client.h"
 #include "test.h"
 
-static hf_client client;
+static hf_client client = {.watchdog.stopping = true}; /* the tests take its part */
 static struct hfi_store store = {.client = &client};
 static struct hfi_pool pool;
 static atomic_int turns;
+static atomic_int connections;
 
 static hf_status connect_to_nothing(struct hfi_pool *from, void **connection,
                                     const struct hfi_call *call)
 {
     (void)call;
     *connection = from;
+    connections++;
     return HF_OK;
 }
 
@@ -32,7 +34,10 @@ static bool drain(void *connection, const struct hfi_call *call)
 static void close_nothing(void *connection)
 {
     (void)connection;
+    connections--;
 }
+
+static const struct hfi_pool_ops ops = {connect_to_nothing, is_alive, drain, close_nothing};
 
 struct caller {
     struct hfi_call call;
@@ -62,7 +67,6 @@ static bool has_a_waiter(void)
  * the second for ever. Gives the turn that the second got. */
 static int turn_of_second(int64_t wait_ms, int64_t stall_ms)
 {
-    static const struct hfi_pool_ops ops = {connect_to_nothing, is_alive, drain, close_nothing};
     struct caller first = {.call.deadline = hfi_after(hfi_now(), wait_ms)};
     struct caller second = {.call.deadline = HFI_NEVER};
     int silent[2];
@@ -94,4 +98,22 @@ TEST(on_a_slow_server_a_caller_that_has_spent_half_its_time_lets_others_pass)
 TEST(on_a_slow_server_callers_with_time_left_keep_their_order)
 {
     assert_int_equal(turn_of_second(600000, 200), 2);
+}
+
+TEST(requests_that_the_watchdog_abandons_add_no_connection_beyond_its_own)
+{
+    struct hfi_call urgent = {.deadline = HFI_NEVER, .urgent = true};
+    int silent[2];
+    assert_int_equal(pipe(silent), 0);
+    hfi_pool_init(&pool, &store, &ops, 2);
+    for (int i = 1; i <= 2 * HFI_POOL_MAX; i++) {
+        void *connection;
+        assert_ok(hfi_pool_take(&pool, &connection, &urgent));
+        assert_int_equal(connections, hfi_min(i, 3));
+        hfi_pool_abandon(&pool, connection, silent[0], HFI_NEVER);
+    }
+    hfi_pool_destroy(&pool);
+    assert_int_equal(connections, 0);
+    close(silent[0]);
+    close(silent[1]);
 }

@@ -32,7 +32,7 @@ struct hfi_call hfi_sql_share_of(const struct hfi_call *call, size_t parts)
 }
 
 /* Only a routine may stay connected after its caller has left, since it ends its own transaction.
- */
+ * One that is killed on Oracle's MySQL does not, so hfi_pool_tidy() closes it. */
 hf_status hfi_sql_wait(struct hfi_sql_connection *connection, int fd, short events,
                        const struct hfi_call *call)
 {

@@ -12,6 +12,11 @@ static void close_store(struct hfi_store *store)
         sql->driver->close(sql);
 }
 
+static bool tidy(struct hfi_store *store, const struct hfi_call *call)
+{
+    return hfi_pool_tidy(&((struct hfi_sql *)store)->pool, call);
+}
+
 static hf_status ping(struct hfi_store *store, const struct hfi_call *call)
 {
     int64_t unix_ms;
@@ -33,6 +38,7 @@ static hf_status diagnose(struct hfi_store *store, hf_warning_fn warn, void *arg
 
 static const struct hfi_store_ops ops = {
     .close = close_store,
+    .tidy = tidy,
     .ping = ping,
     .claim = hfi_sql_claim,
     .release = hfi_sql_release,
