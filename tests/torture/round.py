@@ -85,8 +85,8 @@ def _probe_all(workers, first):
 
 
 def _test_progress(deployment, workers, first):
-    """With all healed, a store is unavailable only if it is overloaded, so threads that find it so
-    ease off. A layout with no queue promises a waiter nothing while others keep asking."""
+    """With all healed, a store stays unavailable only if it is overloaded, so threads then ease
+    off. A layout with no queue promises a waiter nothing while others keep asking."""
     pace = "ease-off" if deployment.serves_in_order else "stand-back"
     _each(lambda worker: worker.ask(pace), workers)
     progress = _probe_all(workers, first)

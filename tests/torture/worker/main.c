@@ -5,7 +5,7 @@
  * answers each with a status:
  *
  *   ping | lock NAME MODE WAIT_MS | read | write | unlock
- *   ease-off            a thread that finds the store unavailable starts no more turns
+ *   ease-off            after a delay, a thread that finds the store unavailable starts no turn
  *   stand-back          no thread does
  *   go-on               they go back to their full pace
  *   rest                the threads stop

@@ -29,6 +29,7 @@ static struct mixer {
 static int mixer_count;
 static atomic_bool stopping;
 static _Atomic enum mix_pace pace;
+static _Atomic int64_t pace_set_at;
 
 static int below(struct mixer *mixer, int limit)
 {
@@ -236,7 +237,7 @@ static void *mix(void *arg)
     struct mixer *mixer = arg;
     while (!stopping) {
         int choice = below(mixer, 64);
-        bool eased = pace == MIX_EASED;
+        bool eased = pace == MIX_EASED && now() - pace_set_at > MIX_EASING_DELAY_MS * MS;
         if (pace == MIX_STANDING_BACK || (eased && mixer->met_outage))
             sleep_for(10 * MS);
         else if (mixer->number == 1)
@@ -268,6 +269,7 @@ void mix_start(hf_client *client, int threads, unsigned seed)
 
 void mix_set_pace(enum mix_pace wanted)
 {
+    pace_set_at = now();
     pace = wanted;
 }
 

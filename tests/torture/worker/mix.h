@@ -8,9 +8,11 @@
  * If $TORTURE_SHARED_MODES is set, claims in a mode that it does not list are made exclusive. */
 void mix_start(hf_client *client, int threads, unsigned seed);
 
+enum { MIX_EASING_DELAY_MS = 10000 };
+
 enum mix_pace {
     MIX_FULL,
-    MIX_EASED,        /* a thread that finds the store unavailable starts no more turns */
+    MIX_EASED,        /* after a delay, a thread that finds the store unavailable stands back */
     MIX_STANDING_BACK /* no thread starts a turn */
 };
 
