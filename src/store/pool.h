@@ -64,9 +64,9 @@ HFI_API bool hfi_pool_is_empty(struct hfi_pool *pool);
 HFI_API hf_status hfi_pool_probe(struct hfi_pool *pool, const struct hfi_call *call);
 
 /* Gives back a connection whose caller has stopped waiting for a reply on socket `fd`. It goes on
- * counting against the limit until the reply comes, or `until`, and is then used again. Callers
- * with short waits would otherwise send a slow server more requests and more logins the slower it
- * gets, and it would never recover. */
+ * counting against the limit until the reply comes, and is then used again; past `until` it is
+ * closed. Callers with short waits would otherwise send a slow server more requests and more logins
+ * the slower it gets, and it would never recover. */
 HFI_API void hfi_pool_abandon(struct hfi_pool *pool, void *connection, int fd, hfi_time until);
 
 /* For the store's tidy(). Reads the late replies that no caller has, and closes each connection
