@@ -52,8 +52,8 @@ bool hfi_withdraw(struct hfi_hold *hold, hf_status why)
     bool failing = why == HF_UNAVAILABLE;
     if (!failing)
         failing = release_within(hold, HFI_MOMENT_MS) == HF_UNAVAILABLE;
-    else if (hold->on_store && (hold->client->reached || hold->client->store->ops->session_leases))
-        hfi_watchdog_adopt(hold);
+    else if (hold->client->reached || hold->client->store->ops->session_leases)
+        release_within(hold, 0);
     hfi_cohort_step_aside(hold);
     hfi_hold_unref(hold);
     hfi_set_error("%s", message);
