@@ -10,15 +10,6 @@ from harness.stores.sql import run
 pytestmark = pytest.mark.stores("postgres", "mariadb", "mysql")
 
 
-@contextlib.contextmanager
-def stalled(store):
-    """No claim or release is answered meanwhile."""
-    with contextlib.closing(store.connect()) as connection:
-        run(connection, "BEGIN")
-        run(connection, "SELECT 1 FROM holdfast_buckets FOR UPDATE")
-        yield
-
-
 def blocked_sessions(store):
     if store.dialect == "postgres":
         return store.ask("SELECT pid FROM pg_stat_activity WHERE wait_event_type = 'Lock'")
@@ -30,7 +21,7 @@ def blocked_sessions(store):
 def test_short_waits_do_not_pile_requests_on_a_stalled_server(store, agents):
     agent = agents(store.url(lease="1h", timeout="10m"))
     agent.unlock(hold=agent.hold("n").hold)
-    with stalled(store):
+    with store.stalled():
         for _ in range(12):
             assert agent.lock(name="n", wait=1).status == "UNAVAILABLE"
         assert 0 < len(blocked_sessions(store)) <= 9  # a full pool, and the watchdog
@@ -43,7 +34,7 @@ def test_a_late_reply_costs_no_connection_and_answers_no_other_request(store, li
     start = now()
     assert agent.lock(name="taken").status == "BUSY"
     for number in range(8):
-        with stalled(store):
+        with store.stalled():
             assert agent.lock(name=f"free {number}", wait=1).status == "UNAVAILABLE"
         wait_until(lambda: not blocked_sessions(store), "the late grant")
         assert agent.lock(name="taken").status == "BUSY"
@@ -54,7 +45,7 @@ def test_a_late_reply_costs_no_connection_and_answers_no_other_request(store, li
 def test_an_idle_client_leaves_no_transaction_open_when_its_late_request_is_killed(store, agents):
     agent = agents(store.url(lease="1h", timeout="10m"))
     agent.unlock(hold=agent.hold("n").hold)
-    with stalled(store):
+    with store.stalled():
         assert agent.lock(name="n", wait=1).status == "UNAVAILABLE"
         wait_until(lambda: len(blocked_sessions(store)) > 1, "the claim and its withdrawal")
         store.interrupt(min(blocked_sessions(store)))

@@ -176,9 +176,7 @@ def test_waiters_keep_their_places_without_the_lock_that_a_release_needs(store, 
     waiter.send("lock", name="n", wait=FOREVER)
     wait_until(lambda: len(holder.claims("n")) == 2, "the claim to queue")
     place = holder.claims("n")[1].token
-    with contextlib.closing(store.connect()) as connection:
-        run(connection, "BEGIN")
-        run(connection, "SELECT 1 FROM holdfast_buckets FOR UPDATE")
+    with store.stalled():
         time.sleep(2.5)
         assert [claim.token for claim in holder.claims("n")] == [held.token, place]
     holder.unlock(hold=held.hold)

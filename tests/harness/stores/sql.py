@@ -26,6 +26,14 @@ class SqlStore(Store):
         with contextlib.closing(self.connect()) as connection:
             return run(connection, statement)
 
+    @contextlib.contextmanager
+    def stalled(self):
+        """No claim or release is answered meanwhile. Not for SQLite."""
+        with contextlib.closing(self.connect()) as connection:
+            run(connection, "BEGIN")
+            run(connection, "SELECT 1 FROM holdfast_buckets FOR UPDATE")
+            yield
+
     def with_new_database(self, folder):
         """A copy that leads to an empty database, which for SQLite is in `folder`."""
         made = copy.copy(self)

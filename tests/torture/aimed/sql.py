@@ -5,7 +5,6 @@ import subprocess
 import time
 
 from harness.process import PATIENCE, wait_until
-from harness.stores.sql import run
 from torture.aimed.stage import SHORT, WHILE, hold
 from torture.faults import Fault, inject, repeatedly
 from torture.round import probe
@@ -16,12 +15,9 @@ def simultaneous_claims(stage, store):
     workers = [stage.worker(name, store) for name in ("first", "second")]
     assert probe(workers[0], "warm-up")  # which makes the tables
     stalled = "SELECT 1 FROM pg_stat_activity WHERE wait_event_type = 'Lock'"
-    with store.connect() as admin:
-        run(admin, "BEGIN")
-        run(admin, "SELECT 1 FROM holdfast_buckets FOR UPDATE")
+    with store.stalled():
         tries = [stage.meanwhile(worker.lock, "lock", 0) for worker in workers]
         wait_until(lambda: len(store.ask(stalled)) == len(tries), "both claims to stall")
-        run(admin, "ROLLBACK")
     assert any([one.result() for one in tries])
 
 
