@@ -97,6 +97,22 @@ hf_status hfi_call_check(const struct hfi_call *call)
     return hfi_now() < call->deadline ? HF_OK : hfi_fail(HF_UNAVAILABLE, "timed out");
 }
 
+struct hfi_call hfi_call_share(const struct hfi_call *call, size_t parts)
+{
+    struct hfi_call share = *call;
+    hfi_time now = hfi_now();
+    if (call->deadline > now)
+        share.deadline = now + (call->deadline - now) / (int64_t)parts;
+    return share;
+}
+
+struct hfi_call hfi_call_slice(const struct hfi_call *call, int64_t ms)
+{
+    struct hfi_call slice = *call;
+    slice.deadline = hfi_min(call->deadline, hfi_after(hfi_now(), ms));
+    return slice;
+}
+
 static int64_t sleep_length(hfi_time until)
 {
     return hfi_min(hfi_max(until - hfi_now(), 0), LONGEST_SLEEP);

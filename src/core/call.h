@@ -20,6 +20,12 @@ HFI_API bool hfi_cancelled(const hf_cancel *cancel);
 /* HF_OK while the call may go on, and then HF_CANCELLED or HF_UNAVAILABLE. */
 HFI_API hf_status hfi_call_check(const struct hfi_call *call);
 
+/* An equal part of the time that is left, so that a silent server leaves some for what follows. */
+HFI_API struct hfi_call hfi_call_share(const struct hfi_call *call, size_t parts);
+
+/* The same call, ending within `ms` from now. */
+HFI_API struct hfi_call hfi_call_slice(const struct hfi_call *call, int64_t ms);
+
 /* Waits for poll() events on a descriptor. Fails as hfi_call_check() does. */
 HFI_API hf_status hfi_wait_fd(int fd, short events, const struct hfi_call *call);
 

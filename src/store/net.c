@@ -135,9 +135,7 @@ hf_status hfi_connect_tcp(const char *host, int port, int *fd, const struct hfi_
         return status;
     for (const struct addrinfo *address = addresses; address; address = address->ai_next) {
         /* A silent address must leave time for the next. */
-        struct hfi_call share = *call;
-        if (address->ai_next)
-            share.deadline -= (share.deadline - hfi_now()) / 2;
+        struct hfi_call share = hfi_call_share(call, address->ai_next ? 2 : 1);
         status = connect_to(address->ai_addr, address->ai_addrlen, fd, &share);
         if (status != HF_UNAVAILABLE)
             break;

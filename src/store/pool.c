@@ -116,9 +116,8 @@ static hf_status wait_for_turn(struct hfi_pool *pool, const struct hfi_call *cal
         pool->busy++;
         return HF_OK;
     }
-    hfi_time now = hfi_now();
     struct hfi_pool_waiter waiter = {.parker = {.cancel = call->cancel},
-                                     .halfway = now + (call->deadline - now) / 2};
+                                     .halfway = hfi_call_share(call, 2).deadline};
     DL_APPEND(pool->waiters, &waiter);
     while (!waiter.admitted) {
         hf_status status = hfi_call_check(call);
@@ -176,8 +175,7 @@ static hf_status connect_anew(struct hfi_pool *pool, void **connection, const st
 
 static bool drain(struct hfi_pool *pool, void *connection, const struct hfi_call *call)
 {
-    struct hfi_call brief = *call;
-    brief.deadline = hfi_min(call->deadline, hfi_after(hfi_now(), DRAIN_MS));
+    struct hfi_call brief = hfi_call_slice(call, DRAIN_MS);
     return pool->ops->drain(connection, &brief);
 }
 

@@ -114,13 +114,6 @@ static hf_status note(struct hfi_redis_connection *connection, hf_status status)
     return status;
 }
 
-static struct hfi_call slice_of(const struct hfi_call *call, int64_t ms)
-{
-    struct hfi_call slice = *call;
-    slice.deadline = hfi_min(call->deadline, hfi_after(hfi_now(), ms));
-    return slice;
-}
-
 /* After a slice has run out: whether to go on waiting. */
 static hf_status persist(struct hfi_redis_connection *connection, const struct hfi_call *call)
 {
@@ -136,7 +129,7 @@ static hf_status wait_for(struct hfi_redis_connection *connection, short events,
         return hfi_wait_fd(connection->fd, events, call);
     hf_status status;
     do {
-        struct hfi_call slice = slice_of(call, CHECK_MS);
+        struct hfi_call slice = hfi_call_slice(call, CHECK_MS);
         if (hfi_wait_fd(connection->fd, events, &slice) == HF_OK)
             return HF_OK;
     } while ((status = persist(connection, call)) == HF_OK);
@@ -258,7 +251,7 @@ static hf_status open_socket(struct hfi_redis_connection *connection,
         return hfi_connect_tcp(address->host, address->port, &connection->fd, call);
     /* Each slice starts afresh, so they grow. */
     for (int64_t ms = CHECK_MS;; ms += CHECK_MS / 2) {
-        struct hfi_call slice = slice_of(call, ms);
+        struct hfi_call slice = hfi_call_slice(call, ms);
         hf_status status = hfi_connect_tcp(address->host, address->port, &connection->fd, &slice);
         if (status != HF_UNAVAILABLE || hfi_now() < slice.deadline)
             return status;

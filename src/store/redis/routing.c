@@ -46,7 +46,7 @@ static void send_group(struct run *run, struct hfi_redis_request *first,
     struct hfi_call share = *call;
     for (struct hfi_redis_request *request = first; request < run->end; request++) {
         if (is_due(request) && request->node != node) {
-            share.deadline -= (call->deadline - hfi_now()) / 2;
+            share = hfi_call_share(call, 2);
             break;
         }
     }

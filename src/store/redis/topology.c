@@ -115,8 +115,7 @@ struct hfi_redis_node *hfi_redis_route_now(struct hfi_redis *redis, const char *
 /* The routes in memory may still work when nobody answers, so this leaves time to try them. */
 static hf_status refresh(struct hfi_redis *redis, hfi_time since, const struct hfi_call *call)
 {
-    struct hfi_call half = *call;
-    half.deadline -= (call->deadline - hfi_now()) / 2;
+    struct hfi_call half = hfi_call_share(call, 2);
     return hfi_redis_discover(redis->topology, since, &half);
 }
 

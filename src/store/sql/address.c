@@ -46,10 +46,10 @@ void hfi_sql_check_address(struct hfi_sql *sql, struct hfi_pool *pool, int64_t l
     int64_t ttl_ms = hfi_address_ttl_ms(lease_ms);
     if (sql->address.server == 0 || checked_within(sql, ttl_ms, renewal) || hfi_pool_is_empty(pool))
         return;
-    struct hfi_call half = hfi_sql_share_of(call, 2);
+    struct hfi_call half = hfi_call_share(call, 2);
     /* The lease that the request asks for counts from before the check. */
     int64_t counted_ms = renewal ? lease_ms : hfi_min(lease_ms, HFI_WAIT_LEASE_MS);
-    half.deadline = hfi_min(half.deadline, hfi_after(hfi_now(), counted_ms / 2));
+    half = hfi_call_slice(&half, counted_ms / 2);
     /* One thread checks. The others wait for it only if the last check is long past. */
     for (unsigned pauses = 0; atomic_exchange(&sql->address.checking, true); pauses++)
         if (checked_within(sql, 2 * ttl_ms, renewal) ||

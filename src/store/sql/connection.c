@@ -22,15 +22,6 @@ hf_status hfi_sql_take(struct hfi_pool *pool, struct hfi_sql_connection **connec
     return HF_OK;
 }
 
-struct hfi_call hfi_sql_share_of(const struct hfi_call *call, size_t parts)
-{
-    struct hfi_call share = *call;
-    hfi_time now = hfi_now();
-    if (call->deadline > now)
-        share.deadline = now + (call->deadline - now) / (int64_t)parts;
-    return share;
-}
-
 /* Only a routine may stay connected after its caller has left, since it ends its own transaction.
  * One that is killed on Oracle's MySQL does not, so hfi_pool_tidy() closes it. */
 hf_status hfi_sql_wait(struct hfi_sql_connection *connection, int fd, short events,

@@ -19,7 +19,7 @@ static hf_status dial_host(struct hfi_sql_connection *connection, const struct h
         char address[NI_MAXHOST] = "";
         getnameinfo(next->ai_addr, next->ai_addrlen, address, sizeof address, NULL, 0,
                     NI_NUMERICHOST);
-        struct hfi_call share = hfi_sql_share_of(call, next->ai_next ? 2 : 1);
+        struct hfi_call share = hfi_call_share(call, next->ai_next ? 2 : 1);
         status = dial(connection, host, address, &share);
         if (status != HF_UNAVAILABLE || connection->fault == HFI_SQL_READ_ONLY)
             break;
@@ -35,7 +35,7 @@ hf_status hfi_sql_dial(struct hfi_sql_connection *connection, const struct hfi_h
     size_t first = connection->sql->host;
     for (size_t tried = 0; tried < count; tried++) {
         size_t at = (first + tried) % count;
-        struct hfi_call share = hfi_sql_share_of(call, count - tried);
+        struct hfi_call share = hfi_call_share(call, count - tried);
         hf_status status = dial_host(connection, &hosts[at], dial, &share);
         if (status == HF_OK)
             connection->sql->host = at;

@@ -122,9 +122,6 @@ struct hfi_sql {
 hf_status hfi_sql_take(struct hfi_pool *pool, struct hfi_sql_connection **connection,
                        const struct hfi_call *call);
 
-/* An equal part of the time that is left, so that a silent server leaves some for what follows. */
-struct hfi_call hfi_sql_share_of(const struct hfi_call *call, size_t parts);
-
 /* Whether the latest statement may have applied although it failed. */
 static inline bool hfi_sql_in_doubt(const struct hfi_sql_connection *connection)
 {

@@ -28,8 +28,7 @@ hf_status hfi_zk_resolve(const struct hfi_url *url, struct zk_addresses *address
     addresses->count = 0;
     for (size_t i = 0; i < url->host_count; i++) {
         /* A silent name server must leave time for the other hosts. */
-        struct hfi_call share = *call;
-        share.deadline = hfi_now() + (call->deadline - hfi_now()) / (int64_t)(url->host_count - i);
+        struct hfi_call share = hfi_call_share(call, url->host_count - i);
         int port = url->hosts[i].port ? url->hosts[i].port : DEFAULT_PORT;
         struct addrinfo *found;
         status = hfi_resolve(url->hosts[i].name, port, &found, &share);
@@ -49,8 +48,7 @@ hf_status hfi_zk_probe(const struct zk_addresses *addresses, const struct hfi_ca
 {
     hf_status status = HF_OK;
     for (size_t i = 0; i < addresses->count; i++) {
-        struct hfi_call brief = *call;
-        brief.deadline = hfi_min(call->deadline, hfi_after(hfi_now(), PROBE_MS));
+        struct hfi_call brief = hfi_call_slice(call, PROBE_MS);
         int fd;
         status = hfi_connect_tcp(addresses->hosts[i], addresses->ports[i], &fd, &brief);
         if (status == HF_OK)
