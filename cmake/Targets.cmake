@@ -22,7 +22,7 @@ function(holdfast_program target)
   target_link_libraries(${target} PRIVATE holdfast Threads::Threads)
 endfunction()
 
-# Lets a target include the private headers, as "core/..." and "store/...".
+# Lets a target include the private headers, such as "base/clock.h".
 function(holdfast_internal target)
   holdfast_target(${target})
   target_include_directories(${target} PRIVATE

@@ -14,7 +14,7 @@ extern "C" {
 
 #define HF_API __attribute__((visibility("default")))
 
-#define HF_VERSION "0.2.0"
+#define HF_VERSION "0.3.0"
 
 /* The version of the library in use, which may be later than HF_VERSION. */
 HF_API const char *hf_version(void);
@@ -69,16 +69,46 @@ typedef enum hf_log_level { HF_LOG_DEBUG, HF_LOG_INFO, HF_LOG_WARNING } hf_log_l
  * falls 1,024 messages behind, more are dropped and counted. hf_close() delivers what remains. */
 typedef void (*hf_log_fn)(hf_log_level level, const char *message, void *arg);
 
+typedef enum hf_loss_cause {
+    HF_LOSS_EXPIRED,       /* its lease ran out before the store confirmed a renewal */
+    HF_LOSS_GONE,          /* the store no longer had it */
+    HF_LOSS_BROKEN,        /* by hf_break() */
+    HF_LOSS_MAX_HOLD,      /* it reached max_hold_ms */
+    HF_LOSS_THREAD_EXITED, /* the thread that owned it */
+    HF_LOSS_CAUSES = 8     /* the length of an array by cause, with room for more */
+} hf_loss_cause;
+
+typedef enum hf_activity_kind {
+    HF_ACTIVITY_GRANT,   /* re-entry does not count */
+    HF_ACTIVITY_RELEASE, /* the last unlock, or hf_close(); one follows each grant, lost or not */
+    HF_ACTIVITY_LOSS
+} hf_activity_kind;
+
+/* It lives until the callback returns, and may gain fields at the end. */
+typedef struct hf_activity {
+    hf_activity_kind kind;
+    const char *name;
+    int64_t token;
+    int64_t duration_us; /* of the wait, for a grant; otherwise of the hold so far */
+    hf_loss_cause cause; /* of a loss */
+} hf_activity;
+
+/* Runs on a thread of the client's own, in order, and must not call the library. If it falls 65,536
+ * reports behind, more are dropped and counted in hf_info(). hf_close() delivers what remains. */
+typedef void (*hf_activity_fn)(const hf_activity *activity, void *arg);
+
 typedef struct hf_client_options {
     size_t size;              /* set by HF_CLIENT_OPTIONS_INIT */
     int64_t lease_ms;         /* overrides the URL's lease= */
     int64_t default_lease_ms; /* applies if nothing else gives a lease; 0 means 30 s */
     hf_log_fn log;
     void *log_arg;
+    hf_activity_fn on_activity; /* is told of each grant, release and loss */
+    void *on_activity_arg;
 } hf_client_options;
 
 /* clang-format off */
-#define HF_CLIENT_OPTIONS_INIT {sizeof(hf_client_options), 0, 0, NULL, NULL}
+#define HF_CLIENT_OPTIONS_INIT {sizeof(hf_client_options), 0, 0, NULL, NULL, NULL, NULL}
 /* clang-format on */
 
 /* Checks the URL and makes a client, without waiting for the server. A NULL url means the
@@ -95,9 +125,25 @@ HF_API hf_status hf_open_with(const char *url, const hf_client_options *options,
 /* Reaches the store, within the URL's timeout=. */
 HF_API hf_status hf_ping(hf_client *client);
 
+/* Ends every call on the client, now and later, with HF_CANCELLED; a write of data that has already
+ * been sent may instead succeed or be HF_IN_DOUBT. Its holds are still renewed, and the calls that
+ * take a hold still work, as do hf_info() and hf_close(). It may race with any call. NULL is
+ * allowed. */
+HF_API void hf_shutdown(hf_client *client);
+
 /* Releases what is still held and frees the client. It must not race with other calls on that
  * client, but may be called from on_lost. NULL is allowed. */
 HF_API void hf_close(hf_client *client);
+
+#define HF_HISTOGRAM_BUCKETS 40
+
+/* buckets[0] counts the durations below 1 microsecond, and buckets[i] the others below 2 to the
+ * power i. The last also counts all that are longer. */
+typedef struct hf_histogram {
+    uint64_t count;
+    uint64_t sum_us;
+    uint64_t buckets[HF_HISTOGRAM_BUCKETS];
+} hf_histogram;
 
 typedef struct hf_client_info {
     size_t size;       /* set by HF_CLIENT_INFO_INIT */
@@ -113,10 +159,20 @@ typedef struct hf_client_info {
     /* Where the URL was found: "$HOLDFAST_STORE", a file's path, or a few words on the default
      * store. NULL if the program gave it. Lives as long as the client. */
     const char *origin;
+    uint64_t holds;           /* now, lost or not, that have yet to be unlocked */
+    uint64_t waiters;         /* now: locks that were asked for and have no result yet */
+    uint64_t failed_renewals; /* attempts to extend a lease that got no answer, or an error */
+    uint64_t losses_by_cause[HF_LOSS_CAUSES];
+    uint64_t dropped_reports;  /* that on_activity was too slow for */
+    hf_histogram wait_time;    /* of each lock call, granted or not; re-entry does not count */
+    hf_histogram hold_time;    /* from each grant to its last unlock */
+    hf_histogram request_time; /* of each claim, release or renewal, or batch of them */
 } hf_client_info;
 
 /* clang-format off */
-#define HF_CLIENT_INFO_INIT {sizeof(hf_client_info), NULL, 0, 0, 0, 0, 0, 0, 0, NULL, NULL}
+#define HF_CLIENT_INFO_INIT \
+    {sizeof(hf_client_info), NULL, 0, 0, 0, 0, 0, 0, 0, NULL, NULL, 0, 0, 0, {0}, 0, \
+     {0, 0, {0}}, {0, 0, {0}}, {0, 0, {0}}}
 /* clang-format on */
 
 /* The client's settings, and its counters since it was opened. Answers from memory. */
@@ -187,6 +243,10 @@ typedef struct hf_lock_options {
  * HF_BUSY: others hold it, and the wait is over. HF_UNAVAILABLE: the store was still failing when
  * the wait ended, or this client has never reached it.
  *
+ * A silent store can make the call outlast its wait, since only an answer tells "busy" from "down":
+ * a try by up to the URL's timeout=, and any other wait by up to 500 ms. options->cancel sets a
+ * limit of your own, and <holdfast/async.h> never blocks.
+ *
  * An owner that already holds the name re-enters: it gets the same hold one level deeper, with the
  * options of the outermost call. Re-entering a lost hold is HF_LOST, and asking for HF_EXCLUSIVE
  * inside one's own shared hold is HF_INVALID. */
@@ -201,7 +261,10 @@ HF_API hf_status hf_lock_all(hf_client *client, const char *const *names, size_t
 
 /* Leaves one level, and at the outermost releases the lock. Only HF_NOT_OWNER leaves the hold as it
  * was. HF_LOST: the lock was lost before now, so the work was not protected to its end.
- * HF_UNAVAILABLE: the store did not confirm the release, which is retried in the background. */
+ * HF_UNAVAILABLE: the store did not confirm the release, which is retried in the background. A
+ * silent store blocks the call for up to the URL's timeout=.
+ *
+ * Any thread may unlock the hold of a thread that has exited, once that hold is lost. */
 HF_API hf_status hf_unlock(hf_hold hold);
 
 /* Unlocks each of `holds`, and returns HF_LOST if any was lost, or else the first failure. */

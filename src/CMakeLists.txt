@@ -3,7 +3,7 @@ if(NOT HOLDFAST_UTHASH_DIR)
   message(FATAL_ERROR "holdfast needs uthash: install uthash-dev")
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS core/*.c data/*.c store/*.c)
+file(GLOB sources CONFIGURE_DEPENDS base/*.c net/*.c store/*.c lock/*.c data/*.c)
 add_library(holdfast_core OBJECT ${sources})
 holdfast_internal(holdfast_core)
 

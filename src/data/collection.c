@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "core/client.h"
-#include "core/text.h"
+#include "base/text.h"
+#include "lock/client.h"
 
 hf_status hfi_collection_check(const hf_client *client, const char *name)
 {

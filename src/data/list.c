@@ -1,5 +1,5 @@
 /* Lists. */
-#include "core/clock.h"
+#include "base/clock.h"
 #include "data/collection.h"
 
 hf_status hf_list_append(hf_client *client, const char *name, const void *data, size_t size)

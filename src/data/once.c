@@ -11,9 +11,9 @@
 #include <string.h>
 #include <time.h>
 
-#include "core/client.h"
-#include "core/process.h"
-#include "core/text.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "lock/client.h"
 
 #define HEADER "once1\n"
 #define DAY_MS INT64_C(86400000)

@@ -3,8 +3,8 @@
  * A blocking pop is two steps: a wait that takes nothing, and then a pop that does not wait. So a
  * timeout, a cancel or an outage in the wait cannot lose an element, and a pop once sent is always
  * heard out. */
-#include "core/client.h"
 #include "data/collection.h"
+#include "lock/client.h"
 
 /* No single wait on the store is longer, so that a dead connection is noticed. */
 enum { AWAIT_MS = 5000, LONGEST_PAUSE_MS = 250 };
@@ -62,7 +62,7 @@ hf_status hf_queue_pop(hf_client *client, const char *name, hf_end end, int64_t 
             return HF_OK;
         if (status == HF_CANCELLED)
             break;
-        bool outage = status == HF_UNAVAILABLE && client->reached;
+        bool outage = status == HF_UNAVAILABLE && client->store->reached;
         if (wait_ms <= 0 || (status != HF_OK && status != HF_NOT_FOUND && !outage))
             return status;
         if (hfi_now() >= wait.deadline && outage)

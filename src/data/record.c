@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "core/client.h"
-#include "core/text.h"
+#include "base/text.h"
+#include "lock/client.h"
 
 enum { LONGEST_PAUSE_MS = 100 };
 
@@ -102,7 +102,7 @@ static hf_status update_once(hf_client *client, const char *key, int64_t fence,
             return hfi_fail(verdict, "the callback ended the update of '%s': %s", key,
                             hf_status_text(verdict));
     }
-    *again = status == HF_CONFLICT || (status == HF_UNAVAILABLE && client->reached);
+    *again = status == HF_CONFLICT || (status == HF_UNAVAILABLE && client->store->reached);
     return status;
 }
 

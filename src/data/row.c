@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "core/text.h"
+#include "base/text.h"
 
 hf_status hfi_row_check_column(const hf_column *column)
 {

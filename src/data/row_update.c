@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "core/client.h"
-#include "core/text.h"
+#include "base/text.h"
 #include "data/row.h"
+#include "lock/client.h"
 
 enum { KEY_COLUMNS_MAX = 32, LONGEST_PAUSE_MS = 100, LOCKED_PAUSE_MS = 2 };
 
@@ -111,7 +111,7 @@ hf_status hf_row_update(hf_client *client, const char *table, const hf_column *k
         if (ours.refused)
             return status;
         bool again = status == HF_BUSY || status == HF_CONFLICT ||
-                     (status == HF_UNAVAILABLE && client->reached);
+                     (status == HF_UNAVAILABLE && client->store->reached);
         if (again && hfi_now() < wait.deadline)
             hfi_back_off(attempt, status == HF_BUSY ? LOCKED_PAUSE_MS : LONGEST_PAUSE_MS, &wait);
         else if (status == HF_CONFLICT && is_fenced(client->store, ours))

@@ -13,9 +13,10 @@
 #include <holdfast/admin.h>
 #include <holdfast/record.h>
 
-#include "core/call.h"
-#include "core/error.h"
-#include "core/url.h"
+#include "base/call.h"
+#include "base/error.h"
+#include "base/url.h"
+#include "net/pool.h"
 
 /* A claim's id is 32 hex digits, of which the first 16 are its client's id. */
 enum { HFI_CLIENT_ID_LENGTH = 16, HFI_CLAIM_ID_LENGTH = 32 };
@@ -23,16 +24,35 @@ enum { HFI_CLIENT_ID_LENGTH = 16, HFI_CLAIM_ID_LENGTH = 32 };
 /* The longest lease of a claim that waits. */
 enum { HFI_WAIT_LEASE_MS = 5000 };
 
+struct hfi_store;
+
+/* How a store reaches the core. The functions at the end of this file call these. */
+struct hfi_store_hooks {
+    void (*wake)(struct hfi_store *store, const char *claim_id, int64_t token);
+    void (*wake_name)(struct hfi_store *store, const char *name);
+    void (*reconnected)(struct hfi_store *store);
+    void (*tidy_soon)(struct hfi_store *store);
+};
+
 /* The start of every store's own struct. The core fills it in before open(). */
 struct hfi_store {
     const struct hfi_store_ops *ops; /* open() may swap in the table of another layout */
-    hf_client *client;
     const char *client_id;
     const char *space;  /* namespace= */
     bool space_given;   /* whether the URL named it */
     const char *compat; /* compat=, or NULL; open() refuses a layout that it does not have */
     int64_t lease_ms;
     int64_t timeout_ms;
+    bool is_default; /* nothing was configured, so this is the one-user SQLite file */
+
+    /* For the functions at the end of this file. */
+    const struct hfi_store_hooks *hooks;
+    hf_client *client;
+    struct hfi_log *log; /* NULL without a log callback */
+    hf_cancel *shutdown; /* fired by hf_shutdown() */
+    atomic_bool reached;
+    _Atomic int64_t connect_ms; /* what the latest connection took */
+    _Atomic uint64_t round_trips;
 };
 
 struct hfi_claim {
@@ -67,12 +87,34 @@ struct hfi_answer {
     bool unsent;      /* the request failed before it left, so the store has nothing to withdraw */
 };
 
+enum hfi_step_kind { HFI_STEP_CLAIM, HFI_STEP_RELEASE };
+
+/* One claim's part in a batch. */
+struct hfi_step {
+    enum hfi_step_kind kind;
+    struct hfi_claim *claim;
+    struct hfi_ask ask;       /* not for a release */
+    struct hfi_answer answer; /* nor is this */
+    hf_status status;         /* preset to HF_UNAVAILABLE; set it with hfi_step_end() */
+    char *message;            /* private to hfi_step_end() and the core */
+    bool look_again;          /* see keep_waiting() */
+};
+
+enum hfi_renewal_result {
+    HFI_RENEWAL_UNKNOWN, /* the preset: there was no answer */
+    HFI_RENEWAL_EXTENDED,
+    HFI_RENEWAL_GONE,
+    HFI_RENEWAL_REVOKED
+};
+
 struct hfi_renewal {
     const struct hfi_claim *claim;
     int64_t lease_ms; /* wanted; the store lowers it if it can promise only less */
-    /* Preset to HF_UNAVAILABLE. HF_OK: extended. HF_LOST: gone. HF_CANCELLED: revoked. */
-    hf_status result;
+    enum hfi_renewal_result result;
 };
+
+/* The most that one call of batch(), keep_waiting() or renew() is given. */
+enum { HFI_BATCH_MAX = 256 };
 
 /* Takes one name's live claims, holders first, and returns false to end the listing. The core fills
  * in `next` and replaces NULL strings. */
@@ -89,9 +131,16 @@ struct hfi_record_write {
 };
 
 struct hfi_store_ops {
-    /* Claims live as long as the client's session, whatever lease they asked for. The core then
-     * retries a release until it succeeds, and refuses detached locks. */
-    bool session_leases;
+    /* A claim stays until it is released, however long ago it was renewed. The core then releases
+     * a lost hold itself, and retries any release until it succeeds. */
+    bool claims_never_expire;
+    /* A claim ends with the process that made it, so the core refuses detached locks. */
+    bool claims_end_with_process;
+    /* Every hold gets the lease in the store's answer, whatever it asked for. */
+    bool sets_the_lease;
+    /* How many batches are worth having in flight to one shard; 0 for 4. Without batch(), a batch
+     * is one claim or release. */
+    unsigned batches_at_once;
 
     /* Frees what open() made, once no operation is running. It must not wait long. */
     void (*close)(struct hfi_store *store);
@@ -114,6 +163,27 @@ struct hfi_store_ops {
      * The results count even if the call fails. */
     hf_status (*renew)(struct hfi_store *store, struct hfi_renewal *renewals, size_t count,
                        const struct hfi_call *call);
+
+    /* The next three may be NULL. The first two fail only for what has kept them from ending some
+     * steps: those keep their preset status, and the core gives them the call's status and message.
+     * A failure that concerns one name belongs in its step, and must not fail the others. */
+
+    /* Does for each step what claim() or release() would, each one atomically, in as few round
+     * trips as it can. No claim comes twice, but a name may: such steps apply in the order given.
+     * The releases come first. There are two steps or more, mostly of one shard. */
+    hf_status (*batch)(struct hfi_store *store, struct hfi_step *steps, size_t count,
+                       const struct hfi_call *call);
+    /* A cheap stand-in for resending claims whose latest answer was "queued"; it never creates one.
+     * It ends each step with HF_BUSY. For a claim that is plainly still waiting, it leaves at least
+     * half of ask.wait_lease_ms to run, and sets the answer's lease_ms and retry_ms as claim()
+     * would. For any other (granted, gone, or behind a claim that has expired) it sets look_again,
+     * and the core then resends that claim. There is one step or more. */
+    hf_status (*keep_waiting)(struct hfi_store *store, struct hfi_step *steps, size_t count,
+                              const struct hfi_call *call);
+    /* A small number for the server that has the name, or 0 if that is unknown. The core keeps each
+     * shard's batches and renewals apart, so that a silent one delays no other. Unlike the rest,
+     * this runs under the core's mutex: it must answer from memory and take no mutex. */
+    unsigned (*shard_of)(struct hfi_store *store, const char *name);
 
     /* Visits the name if it has claims. */
     hf_status (*inspect)(struct hfi_store *store, const char *name, struct hfi_visitor *visitor,
@@ -150,27 +220,69 @@ struct hfi_driver {
     hf_status (*open)(struct hfi_store *store, struct hfi_url *url);
 };
 
-/* A call that ends one timeout= from now. */
+/* A call that ends one timeout= from now, or at hf_shutdown(). */
 HFI_API struct hfi_call hfi_store_call(const struct hfi_store *store);
+
+/* The same for clean-up and background work, which hf_shutdown() must not end. */
+static inline struct hfi_call hfi_store_own_call(const struct hfi_store *store, hf_cancel *cancel)
+{
+    return (struct hfi_call){.deadline = hfi_after(hfi_now(), store->timeout_ms), .cancel = cancel};
+}
+
+/* Sets a step's status. A failure takes a copy of the thread's error message. */
+HFI_API void hfi_step_end(struct hfi_step *step, hf_status status);
 
 /* A store may call these from any thread, until its close() returns. */
 
 /* Tells a waiter to look again. If `token` is the one in the claim's latest answer, the waiter
  * takes that as the grant and does not ask; pass 0 when it must confirm. */
-HFI_API void hfi_wake(struct hfi_store *store, const char *claim_id, int64_t token);
+static inline void hfi_wake(struct hfi_store *store, const char *claim_id, int64_t token)
+{
+    store->hooks->wake(store, claim_id, token);
+}
+
 /* Tells the waiters for `name`, or all of them if it is NULL, to look again. */
-HFI_API void hfi_wake_name(struct hfi_store *store, const char *name);
+static inline void hfi_wake_name(struct hfi_store *store, const char *name)
+{
+    store->hooks->wake_name(store, name);
+}
+
 /* Renews every hold soon, because the store may have forgotten some. */
-HFI_API void hfi_reconnected(struct hfi_store *store);
-/* Has the watchdog call tidy() in a moment, even if the client is idle. */
-HFI_API void hfi_tidy_soon(struct hfi_store *store);
+static inline void hfi_reconnected(struct hfi_store *store)
+{
+    store->hooks->reconnected(store);
+}
+
+/* Has the core call tidy() shortly, even if the client is idle. */
+static inline void hfi_tidy_soon(struct hfi_store *store)
+{
+    store->hooks->tidy_soon(store);
+}
+
 /* Says that the URL does lead to a store, so its outages are worth waiting out. Until this call or
  * a first success, HF_UNAVAILABLE ends a wait at once. */
-HFI_API void hfi_reached(struct hfi_store *store);
+static inline void hfi_reached(struct hfi_store *store)
+{
+    if (!store->reached)
+        store->reached = true;
+}
+
 /* Says that a connection which was begun at `start` is ready, so that renewals allow for one. */
-HFI_API void hfi_connected(struct hfi_store *store, hfi_time start);
-HFI_API void hfi_count_round_trip(struct hfi_store *store);
+static inline void hfi_connected(struct hfi_store *store, hfi_time start)
+{
+    store->connect_ms = (hfi_now() - start) / HFI_MS;
+}
+
+static inline void hfi_count_round_trip(struct hfi_store *store)
+{
+    atomic_fetch_add_explicit(&store->round_trips, 1, memory_order_relaxed);
+}
+
 HFI_API void hfi_log(struct hfi_store *store, hf_log_level level, const char *format, ...)
     HFI_PRINTF(3, 4);
+
+/* The listener for a pool whose owner is a store. It makes the calls above that each event needs.
+ */
+HFI_API void hfi_store_pool_event(void *owner, enum hfi_pool_event event, hfi_time began);
 
 #endif

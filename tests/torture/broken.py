@@ -34,7 +34,7 @@ CORE_AND_REDIS = {
     "deadline-counted-from-the-reply": Breakage(
         [
             Edit(
-                "src/core/lease.c",
+                "src/lock/lease.c",
                 "hfi_after(sent, granted_ms)",
                 "hfi_after(hfi_now(), granted_ms)",
             )

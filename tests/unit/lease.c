@@ -1,4 +1,4 @@
-#include "core/lease.h"
+#include "lock/lease.h"
 
 #include "test.h"
 

@@ -1,6 +1,6 @@
 #include <unistd.h>
 
-#include "core/call.h"
+#include "base/call.h"
 #include "test.h"
 
 enum { SLEEPERS = 512, ROUNDS = 200 };

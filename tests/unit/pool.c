@@ -1,12 +1,9 @@
-#include "store/pool.h"
+#include "net/pool.h"
 
 #include <unistd.h>
 
-#include "core/client.h"
 #include "test.h"
 
-static hf_client client = {.watchdog.stopping = true}; /* the tests take its part */
-static struct hfi_store store = {.client = &client};
 static struct hfi_pool pool;
 static atomic_int turns;
 static atomic_int connections;
@@ -35,6 +32,13 @@ static void close_nothing(void *connection)
 {
     (void)connection;
     connections--;
+}
+
+static void ignore(void *owner, enum hfi_pool_event event, hfi_time began)
+{
+    (void)owner;
+    (void)event;
+    (void)began;
 }
 
 static const struct hfi_pool_ops ops = {connect_to_nothing, is_alive, drain, close_nothing};
@@ -72,7 +76,7 @@ static int turn_of_second(int64_t wait_ms, int64_t stall_ms)
     int silent[2];
     assert_int_equal(pipe(silent), 0);
     turns = 0;
-    hfi_pool_init(&pool, &store, &ops, 1);
+    hfi_pool_init(&pool, NULL, ignore, &ops, 1);
     void *connection;
     assert_ok(hfi_pool_take(&pool, &connection, &second.call));
 
@@ -105,7 +109,7 @@ TEST(requests_that_the_watchdog_abandons_add_no_connection_beyond_its_own)
     struct hfi_call urgent = {.deadline = HFI_NEVER, .urgent = true};
     int silent[2];
     assert_int_equal(pipe(silent), 0);
-    hfi_pool_init(&pool, &store, &ops, 2);
+    hfi_pool_init(&pool, NULL, ignore, &ops, 2);
     for (int i = 1; i <= 2 * HFI_POOL_MAX; i++) {
         void *connection;
         assert_ok(hfi_pool_take(&pool, &connection, &urgent));

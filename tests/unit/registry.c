@@ -1,4 +1,4 @@
-#include "core/registry.h"
+#include "lock/registry.h"
 #include "test.h"
 
 enum { OWNERS = 20000 };

@@ -1,4 +1,4 @@
-#include "core/schedule.h"
+#include "lock/schedule.h"
 
 #include "test.h"
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "store/redis/discovery.h"
 
 /* CRC-16/XMODEM of the key, or of its hash tag. */

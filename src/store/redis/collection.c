@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/process.h"
-#include "core/text.h"
+#include "base/process.h"
+#include "base/text.h"
 #include "store/redis/peer.h"
 
 static const struct hfi_redis_script collection_script = {

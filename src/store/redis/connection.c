@@ -6,8 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "core/process.h"
-#include "store/net.h"
+#include "base/process.h"
+#include "net/net.h"
 #include "store/redis/tls/tls.h"
 
 /* Bounds on one reply, so that a faulty server cannot use up the program's memory. */

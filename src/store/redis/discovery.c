@@ -51,7 +51,7 @@ static hf_status ask_around(struct hfi_redis_topology *topology, const struct hf
 {
     struct hfi_call pause = *call;
     pause.deadline = hfi_min(call->deadline, topology->next_at);
-    while (hfi_now() < pause.deadline && !hfi_cancelled(call->cancel))
+    while (hfi_now() < pause.deadline && !hfi_call_cancelled(call))
         hfi_back_off(10, PAUSE_MS, &pause);
 
     hf_status status = hfi_call_check(call);
@@ -74,7 +74,7 @@ static hf_status ask_around(struct hfi_redis_topology *topology, const struct hf
         }
         failed = silent && status == HF_UNAVAILABLE ? 0 : failed + 1;
     }
-    return hfi_cancelled(call->cancel) ? hfi_call_check(call) : hfi_fail(status, "%s", cause);
+    return hfi_call_cancelled(call) ? hfi_call_check(call) : hfi_fail(status, "%s", cause);
 }
 
 static hf_status inquire(struct hfi_redis_topology *topology, const struct hfi_call *call)
@@ -110,7 +110,7 @@ static hf_status inquire(struct hfi_redis_topology *topology, const struct hfi_c
 hf_status hfi_redis_discover(struct hfi_redis_topology *topology, hfi_time since,
                              const struct hfi_call *call)
 {
-    struct hfi_redis_inquirer self = {.parker = {.cancel = call->cancel}};
+    struct hfi_redis_inquirer self = {.parker = hfi_parker_for(call)};
     hf_status status = HF_OK;
     pthread_mutex_lock(&topology->mutex);
     /* With no routes yet, the inquiry that is under way will do. */

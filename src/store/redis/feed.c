@@ -24,8 +24,7 @@ struct hfi_redis_feed {
 
 static struct hfi_call new_call(const struct hfi_redis_listener *listener)
 {
-    struct hfi_call call = hfi_store_call(&listener->redis->base);
-    call.cancel = listener->stop;
+    struct hfi_call call = hfi_store_own_call(&listener->redis->base, listener->stop);
     return call;
 }
 

@@ -5,8 +5,8 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "core/process.h"
-#include "core/text.h"
+#include "base/process.h"
+#include "base/text.h"
 #include "store/redis/feed.h"
 
 enum { KEPT_MS = 10000, POLL_MS = 50 };

@@ -116,9 +116,9 @@ static hf_status renew(struct hfi_store *store, struct hfi_renewal *renewals, si
     for (size_t i = 0; i < count; i++) {
         redisReply *reply = requests[i].reply;
         if (reply && reply->type == REDIS_REPLY_INTEGER)
-            renewals[i].result = reply->integer == 1    ? HF_OK
-                                 : reply->integer == -1 ? HF_CANCELLED
-                                                        : HF_LOST;
+            renewals[i].result = reply->integer == 1    ? HFI_RENEWAL_EXTENDED
+                                 : reply->integer == -1 ? HFI_RENEWAL_REVOKED
+                                                        : HFI_RENEWAL_GONE;
         else if (reply)
             status = hfi_redis_unexpected();
         freeReplyObject(reply);

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <utlist.h>
 
-#include "store/net.h"
+#include "net/net.h"
 #include "store/redis/line.h"
 #include "store/redis/topology.h"
 
@@ -295,7 +295,7 @@ hf_status hfi_redis_node_run(struct hfi_redis_node *node, struct hfi_redis_reque
                                     .count = count,
                                     .flags = flags,
                                     .message = message,
-                                    .parker = {.cancel = call->cancel}};
+                                    .parker = hfi_parker_for(call)};
     bool shared = !call->urgent && !(flags & HFI_REDIS_BLOCKING);
     hf_status status = HF_OK;
     pthread_mutex_lock(&node->mutex);

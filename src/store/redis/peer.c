@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "core/process.h"
-#include "core/text.h"
+#include "base/process.h"
+#include "base/text.h"
 #include "store/redis/listener.h"
 
 /* When a Redisson reader renews, it sets the expiry of the whole lock to its own lease, even if
@@ -157,7 +157,7 @@ hf_status hfi_redis_peer_renew(struct hfi_store *store, struct hfi_renewal *rene
     for (size_t i = 0; i < count; i++) {
         redisReply *reply = requests[i].reply;
         if (reply && reply->type == REDIS_REPLY_INTEGER)
-            renewals[i].result = reply->integer == 1 ? HF_OK : HF_LOST;
+            renewals[i].result = reply->integer == 1 ? HFI_RENEWAL_EXTENDED : HFI_RENEWAL_GONE;
         else if (reply)
             status = hfi_redis_unexpected();
         freeReplyObject(reply);

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "store/redis/request.h"
 
 static const struct hfi_redis_script record_script = {

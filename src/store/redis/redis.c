@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "store/redis/listener.h"
 #include "store/redis/settings.h"
 #include "store/redis/tls/tls.h"

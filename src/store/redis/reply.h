@@ -5,7 +5,7 @@
 #include <hiredis/hiredis.h>
 #include <stdbool.h>
 
-#include "core/error.h"
+#include "base/error.h"
 
 /* HF_OK, unless the reply is an error. `key`, which may be NULL, is for the message.
  *

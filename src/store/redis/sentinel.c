@@ -1,7 +1,7 @@
 /* Asking a Sentinel for the primary. */
 #include <string.h>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "store/redis/discovery.h"
 
 /* The replicas that this Sentinel last saw following a primary. One that another Sentinel has just

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "store/loader.h"
 #include "store/redis/tls/tls.h"
 

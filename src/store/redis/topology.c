@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "store/net.h"
+#include "net/net.h"
 #include "store/redis/discovery.h"
 
 /* Bounds what a faulty server can make a client remember. */

@@ -1,6 +1,6 @@
 #include "store/sql/address.h"
 
-#include "store/net.h"
+#include "net/net.h"
 
 enum { LONGEST_PAUSE_MS = 4 };
 

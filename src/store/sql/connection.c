@@ -1,7 +1,7 @@
 /* What is the same about every driver's connections. */
 #include <poll.h>
 
-#include "store/net.h"
+#include "net/net.h"
 #include "store/sql/address.h"
 
 hf_status hfi_sql_take(struct hfi_pool *pool, struct hfi_sql_connection **connection,
@@ -94,7 +94,7 @@ void hfi_sql_tidy(struct hfi_sql_connection *connection, const char *statement)
         return;
     char message[HFI_MESSAGE_SIZE];
     hfi_save_error(message);
-    struct hfi_call call = hfi_store_call(&connection->sql->store);
+    struct hfi_call call = hfi_store_own_call(&connection->sql->store, NULL);
     bool done = hfi_sql_query(connection, statement, NULL, 0, NULL, &call) == HF_OK;
     connection->fault = done ? fault : HFI_SQL_UNSENT;
     hfi_set_error("%s", message);

@@ -127,9 +127,9 @@ static hf_status read_renewals(const struct hfi_sql_cell *letters, struct hfi_re
     if (!letters->data || letters->size != count || strspn(letters->data, "erl") != count)
         return hfi_sql_malformed();
     for (size_t i = 0; i < count; i++)
-        renewals[i].result = letters->data[i] == 'e'   ? HF_OK
-                             : letters->data[i] == 'r' ? HF_CANCELLED
-                                                       : HF_LOST;
+        renewals[i].result = letters->data[i] == 'e'   ? HFI_RENEWAL_EXTENDED
+                             : letters->data[i] == 'r' ? HFI_RENEWAL_REVOKED
+                                                       : HFI_RENEWAL_GONE;
     return HF_OK;
 }
 
@@ -141,7 +141,8 @@ static hf_status check_grant(struct hfi_sql *sql, struct hfi_renewal *renewal,
     enum { GRANTED = 1, COLUMNS };
     struct hfi_sql_waiter *waiter = renewal->claim->state;
     int64_t server = sql->address.server;
-    if (renewal->result != HF_OK || !waiter || !waiter->server || waiter->server == server)
+    if (renewal->result != HFI_RENEWAL_EXTENDED || !waiter || !waiter->server ||
+        waiter->server == server)
         return HF_OK;
     const struct hfi_sql_value values[] = {hfi_sql_string(HFI_SQL_BYTES, sql->store.space),
                                            hfi_sql_string(HFI_SQL_BYTES, renewal->claim->name),
@@ -151,9 +152,9 @@ static hf_status check_grant(struct hfi_sql *sql, struct hfi_renewal *renewal,
     struct hfi_sql_result result;
     hf_status status = hfi_sql_run(&sql->store, &request, &result, call);
     if (status != HF_OK)
-        renewal->result = HF_UNAVAILABLE;
+        renewal->result = HFI_RENEWAL_UNKNOWN;
     else if (!hfi_sql_row(&result, 0)[GRANTED].data)
-        renewal->result = HF_LOST;
+        renewal->result = HFI_RENEWAL_GONE;
     else
         waiter->server = server;
     hfi_sql_result_free(&result);

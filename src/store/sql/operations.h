@@ -2,7 +2,7 @@
 #ifndef HOLDFAST_SQL_OPERATIONS_H
 #define HOLDFAST_SQL_OPERATIONS_H
 
-#include "core/text.h"
+#include "base/text.h"
 #include "data/row.h"
 #include "store/sql/request.h"
 

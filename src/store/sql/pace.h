@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "core/clock.h"
+#include "base/clock.h"
 
 /* When the claim joined the queue, and how many were ahead of it then. */
 struct hfi_sql_arrival {

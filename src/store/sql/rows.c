@@ -181,7 +181,7 @@ static void add_guards(const struct attempt *attempt, struct statement *statemen
 static hf_status commit(struct attempt *attempt, struct statement *statement,
                         struct hfi_sql_result *result, struct hfi_call call)
 {
-    call.cancel = NULL;
+    call.cancel = call.shutdown = NULL;
     hf_status status = run(attempt, statement, result, &call);
     const struct hfi_sql_driver *driver = attempt->sql->driver;
     if (status == HF_OK && driver->confirm && (!result || result->affected > 0))

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "store/net.h"
+#include "net/net.h"
 
 /* The drivers' own look-ups have no deadline. */
 static hf_status dial_host(struct hfi_sql_connection *connection, const struct hfi_host *host,

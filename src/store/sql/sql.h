@@ -5,8 +5,8 @@
 #ifndef HOLDFAST_SQL_H
 #define HOLDFAST_SQL_H
 
-#include "store/pool.h"
 #include "store/sql/value.h"
+#include "store/store.h"
 
 /* The stored format, which is also in tables.sql and in the names of the routines. */
 enum { HFI_SQL_FORMAT = 1 };

@@ -61,7 +61,7 @@ hf_status hfi_sql_open(struct hfi_sql *sql, const struct hfi_sql_driver *driver)
                         sql->store.compat);
     sql->store.ops = &ops;
     sql->driver = driver;
-    hfi_pool_init(&sql->pool, &sql->store, &driver->pool, driver->pool_limit);
-    hfi_pool_init(&sql->user_pool, &sql->store, &driver->pool, HFI_POOL_MAX);
+    hfi_pool_init(&sql->pool, &sql->store, hfi_store_pool_event, &driver->pool, driver->pool_limit);
+    hfi_pool_init(&sql->user_pool, &sql->store, hfi_store_pool_event, &driver->pool, HFI_POOL_MAX);
     return HF_OK;
 }

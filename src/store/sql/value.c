@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "core/text.h"
+#include "base/text.h"
 
 /* Lengthens the text, and returns the new part for the caller to fill. NULL on failure. */
 static char *extend(struct hfi_sql_text *text, size_t size)

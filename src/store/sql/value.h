@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "core/error.h"
+#include "base/error.h"
 
 /* A growing string, which starts zeroed. Running out of memory is reported once, at the end. */
 struct hfi_sql_text {

@@ -1,6 +1,6 @@
 #include "store/sql/waiting.h"
 
-#include "core/process.h"
+#include "base/process.h"
 
 enum { LONGEST_PAUSE_MS = 2000 };
 

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <utlist.h>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "store/zookeeper/page.h"
 
 enum { PAGE_SIZE = 256 };

@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/process.h"
-#include "store/net.h"
+#include "base/process.h"
+#include "net/net.h"
 
 enum { DEFAULT_PORT = 2181, PROBE_MS = 100, PIPES_MAX = 256 };
 

@@ -5,8 +5,8 @@
 
 #include <zookeeper/zookeeper.h>
 
-#include "core/call.h"
-#include "core/url.h"
+#include "base/call.h"
+#include "base/url.h"
 
 enum { ZK_ADDRESSES_MAX = 63, ZK_ADDRESS_SIZE = 80 };
 

@@ -97,9 +97,9 @@ static hf_status check_nodes(struct zk_store *zk, struct hfi_renewal *renewals, 
     for (size_t i = 0; i < count; i++) {
         const struct zk_reply *reply = &requests[i + 1].reply;
         if (reply->rc != ZOK || reply->stat.ephemeralOwner != receipt.session) {
-            renewals[i].result = HF_LOST;
+            renewals[i].result = HFI_RENEWAL_GONE;
         } else if (left_ms > 0) {
-            renewals[i].result = HF_OK;
+            renewals[i].result = HFI_RENEWAL_EXTENDED;
             renewals[i].lease_ms = hfi_min(renewals[i].lease_ms, left_ms);
         }
     }

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "store/zookeeper/request.h"
 
 /* The server refuses U+E000 to U+F8FF and everything from U+FFF0 on. `bytes` is valid UTF-8. */

@@ -9,7 +9,7 @@
 
 #include <stdbool.h>
 
-#include "core/clock.h"
+#include "base/clock.h"
 
 enum { ZK_EXCHANGES = 16 };
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "store/zookeeper/path.h"
 
 enum { DIGITS = 10 };

@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/process.h"
-#include "core/text.h"
+#include "base/process.h"
+#include "base/text.h"
 #include "store/zookeeper/path.h"
 #include "store/zookeeper/request.h"
 

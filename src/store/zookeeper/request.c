@@ -259,7 +259,7 @@ hf_status hfi_zk_run(struct zk_store *zk, struct zk_request *requests, size_t co
     struct zk_flight *flight = calloc(1, sizeof *flight + count * sizeof *flight->slots);
     if (!flight)
         return hfi_no_memory();
-    struct hfi_parker parker = {.cancel = call->cancel};
+    struct hfi_parker parker = hfi_parker_for(call);
     flight->caller = &parker;
     flight->count = count;
 

@@ -4,7 +4,7 @@
 #include <unistd.h>
 #include <utlist.h>
 
-#include "core/process.h"
+#include "base/process.h"
 
 /* A healthy server has answered by the first; after the second, a session is left to expire. */
 enum { PROBE_AFTER_MS = 100, GOODBYE_MS = 250 };

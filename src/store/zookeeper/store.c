@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "store/zookeeper/path.h"
 #include "store/zookeeper/request.h"
 #include "store/zookeeper/wait.h"
@@ -70,7 +70,9 @@ static hf_status diagnose(struct hfi_store *store, hf_warning_fn warn, void *arg
 }
 
 static const struct hfi_store_ops ops = {
-    .session_leases = true,
+    .claims_never_expire = true,
+    .claims_end_with_process = true,
+    .sets_the_lease = true,
     .close = close_store,
     .ping = ping,
     .claim = hfi_zk_claim,

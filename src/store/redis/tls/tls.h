@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "core/error.h"
+#include "base/error.h"
 
 /* A read this large leaves nothing behind that poll() could not see. */
 enum { HFI_TLS_RECORD_MAX = 16384 };

@@ -6,7 +6,7 @@
 #include <strings.h>
 #include <uthash.h>
 
-#include "store/net.h"
+#include "net/net.h"
 #include "store/sql/address.h"
 #include "store/sql/mysql/driver.h"
 
@@ -175,7 +175,7 @@ static hf_status dial(struct hfi_sql_connection *base, const struct hfi_host *ho
 
 hf_status hfi_mysql_connect(struct hfi_pool *pool, void **connection, const struct hfi_call *call)
 {
-    struct hfi_mysql *mysql = (struct hfi_mysql *)pool->store;
+    struct hfi_mysql *mysql = pool->owner;
     struct hfi_mysql_connection *made = calloc(1, sizeof *made);
     if (!made)
         return hfi_no_memory();

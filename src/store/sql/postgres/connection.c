@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "store/net.h"
+#include "net/net.h"
 #include "store/sql/postgres/postgres.h"
 
 /* A commit whose wait for a standby is cancelled succeeds, with a warning. That has no code of its
@@ -92,7 +92,7 @@ static hf_status dial(struct hfi_sql_connection *base, const struct hfi_host *ho
 hf_status hfi_postgres_connect(struct hfi_pool *pool, void **connection,
                                const struct hfi_call *call)
 {
-    struct hfi_postgres *postgres = (struct hfi_postgres *)pool->store;
+    struct hfi_postgres *postgres = pool->owner;
     struct hfi_postgres_connection *made = calloc(1, sizeof *made);
     if (!made)
         return hfi_no_memory();

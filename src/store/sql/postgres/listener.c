@@ -2,7 +2,7 @@
 #include <poll.h>
 #include <stdio.h>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "store/sql/address.h"
 #include "store/sql/postgres/postgres.h"
 
@@ -58,8 +58,7 @@ static hf_status receive(struct hfi_sql_connection *connection, const struct hfi
 
 hf_status hfi_postgres_listen(struct hfi_sql *sql, const struct hfi_call *call)
 {
-    struct hfi_call start = hfi_store_call(&sql->store);
-    start.cancel = call->cancel;
+    struct hfi_call start = hfi_store_own_call(&sql->store, call->cancel);
     void *connection;
     hf_status status = hfi_postgres_connect(&sql->pool, &connection, &start);
     if (status != HF_OK)

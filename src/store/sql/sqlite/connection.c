@@ -20,10 +20,7 @@ static hf_status open_file(struct hfi_sqlite_connection *connection)
 {
     struct hfi_sqlite *sqlite = (struct hfi_sqlite *)connection->base.sql;
     /* Only for the default: a mistyped folder that sprang up would hold a lock shared by nobody. */
-    hf_client_info info = HF_CLIENT_INFO_INIT;
-    hf_status status = hf_info(sqlite->sql.store.client, &info);
-    if (status == HF_OK && info.is_default)
-        status = hfi_sqlite_make_folders(sqlite->path);
+    hf_status status = sqlite->sql.store.is_default ? hfi_sqlite_make_folders(sqlite->path) : HF_OK;
     if (status == HF_OK)
         status = hfi_sqlite_check_file(sqlite->path);
     if (status != HF_OK)
@@ -80,7 +77,7 @@ static hf_status set_up(struct hfi_sql_connection *base, bool for_user, const st
 hf_status hfi_sqlite_connect(struct hfi_pool *pool, void **connection, const struct hfi_call *call)
 {
     enum { LONGEST_PAUSE_MS = 10 };
-    struct hfi_sql *sql = (struct hfi_sql *)pool->store;
+    struct hfi_sql *sql = pool->owner;
     for (unsigned attempt = 0;; attempt++) {
         struct hfi_sqlite_connection *made = malloc(sizeof *made);
         if (!made)

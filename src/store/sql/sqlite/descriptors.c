@@ -8,7 +8,7 @@
 #include <unistd.h>
 #include <utlist.h>
 
-#include "core/process.h"
+#include "base/process.h"
 
 #define IDENTITY (STATX_INO | STATX_BTIME)
 

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "core/process.h"
+#include "base/process.h"
 #include "store/sql/sqlite/vfs.h"
 
 /* Each user of the index has a read lock here. */

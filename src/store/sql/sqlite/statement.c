@@ -46,7 +46,7 @@ hf_status hfi_sqlite_fail(struct hfi_sqlite_connection *connection, int code)
     if (fault == HFI_SQL_RETRY && call && hfi_call_check(call) != HF_OK) {
         hfi_sql_fail(&connection->base, HFI_SQL_LOCK_TIMEOUT,
                      "timed out while another connection was writing to the file");
-        return hfi_cancelled(call->cancel) ? hfi_call_check(call) : HF_UNAVAILABLE;
+        return hfi_call_cancelled(call) ? hfi_call_check(call) : HF_UNAVAILABLE;
     }
     hf_status status = hfi_sql_fail(&connection->base, fault, message);
     errno = system_error;

@@ -8,7 +8,7 @@
 #include <libgen.h>
 #include <stdio.h>
 
-#include "core/process.h"
+#include "base/process.h"
 #include "store/sql/sqlite/sqlite.h"
 
 #define HUNGRY_AFTER (8 * HFI_MS)
@@ -50,7 +50,7 @@ static bool others_are_hungry(const struct hfi_sqlite_turn *turn, hfi_time now)
 /* Sleeps for about half of the wait so far. False once the call is over. */
 static bool rest(const struct hfi_sqlite_turn *turn, hfi_time now)
 {
-    if (hfi_cancelled(turn->call->cancel) || now >= turn->call->deadline)
+    if (hfi_call_cancelled(turn->call) || now >= turn->call->deadline)
         return false;
     int64_t span = hfi_min(hfi_max((now - turn->since) / 2, SHORTEST_PAUSE), LONGEST_PAUSE);
     struct timespec pause = hfi_timespec(span / 2 + (int64_t)(hfi_random() % (uint64_t)(span / 2)));

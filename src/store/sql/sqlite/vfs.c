@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "core/process.h"
+#include "base/process.h"
 
 static sqlite3_vfs *unix_vfs;
 

@@ -1,0 +1,62 @@
+/* Blocking with a deadline and a way out. No wait here is ended by a signal. */
+#ifndef HOLDFAST_CALL_H
+#define HOLDFAST_CALL_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+
+struct hfi_call {
+    hfi_time deadline;
+    hf_cancel *cancel;   /* the caller's; may be NULL */
+    hf_cancel *shutdown; /* the client's, which ends the call too; may be NULL */
+    bool urgent;         /* from a watchdog, which must not wait behind other callers */
+};
+
+HFI_API bool hfi_cancelled(const hf_cancel *cancel);
+
+static inline bool hfi_call_cancelled(const struct hfi_call *call)
+{
+    return hfi_cancelled(call->cancel) || hfi_cancelled(call->shutdown);
+}
+
+/* HF_OK while the call may go on, and then HF_CANCELLED or HF_UNAVAILABLE. */
+HFI_API hf_status hfi_call_check(const struct hfi_call *call);
+
+/* An equal part of the time that is left, so that a silent server leaves some for what follows. */
+HFI_API struct hfi_call hfi_call_share(const struct hfi_call *call, size_t parts);
+
+/* The same call, ending within `ms` from now. */
+HFI_API struct hfi_call hfi_call_slice(const struct hfi_call *call, int64_t ms);
+
+/* Waits for poll() events on a descriptor. Fails as hfi_call_check() does. */
+HFI_API hf_status hfi_wait_fd(int fd, short events, const struct hfi_call *call);
+
+/* Sleeps before another attempt: a random time that starts near 1 ms and doubles up to `most_ms`,
+ * or less if the call ends first. Returns hfi_call_check(). */
+HFI_API hf_status hfi_back_off(unsigned attempt, int64_t most_ms, const struct hfi_call *call);
+
+/* A condition variable for one thread, which a signal handler can interrupt through `cancel`. */
+struct hfi_parker {
+    hf_cancel *cancel;
+    bool naps; /* it wakes often, so that its thread can look at a second cancel */
+    atomic_uint word;
+};
+
+/* A parker that notices the end of the call, however that comes. */
+static inline struct hfi_parker hfi_parker_for(const struct hfi_call *call)
+{
+    return (struct hfi_parker){.cancel = call->cancel ? call->cancel : call->shutdown,
+                               .naps = call->cancel && call->shutdown};
+}
+
+/* Unlocks the mutex until hfi_unpark(), the cancel or `until`. It may return early. */
+HFI_API void hfi_park(struct hfi_parker *parker, pthread_mutex_t *mutex, hfi_time until);
+
+/* Call with the same mutex held. */
+HFI_API void hfi_unpark(struct hfi_parker *parker);
+
+#endif

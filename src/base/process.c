@@ -1,0 +1,121 @@
+#include "base/process.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+struct hfi_thread {
+    atomic_size_t refs;
+    atomic_bool exited;
+    long id;
+};
+
+static pthread_mutex_t process_mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+static int init_error;
+static pthread_key_t thread_key;
+static atomic_uint forks;
+
+void hfi_process_lock(void)
+{
+    pthread_mutex_lock(&process_mutex);
+}
+
+void hfi_process_unlock(void)
+{
+    pthread_mutex_unlock(&process_mutex);
+}
+
+static void enter_child(void)
+{
+    atomic_fetch_add(&forks, 1);
+    hfi_process_unlock();
+}
+
+static void thread_exits(void *value)
+{
+    struct hfi_thread *thread = value;
+    /* The program's own destructors may yet unlock, so the identity stays for one more round. */
+    if (!atomic_exchange(&thread->exited, true) && pthread_setspecific(thread_key, thread) == 0)
+        return;
+    hfi_thread_unref(thread);
+}
+
+static void init(void)
+{
+    init_error = pthread_key_create(&thread_key, thread_exits);
+    if (init_error == 0)
+        init_error = pthread_atfork(hfi_process_lock, hfi_process_unlock, enter_child);
+}
+
+hf_status hfi_process_init(void)
+{
+    pthread_once(&once, init);
+    return init_error == 0 ? HF_OK : hfi_no_memory();
+}
+
+unsigned hfi_forks(void)
+{
+    return atomic_load_explicit(&forks, memory_order_relaxed);
+}
+
+hf_status hfi_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *arg)
+{
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int error = pthread_create(thread, NULL, run, arg);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    errno = error;
+    return error == 0 ? HF_OK : hfi_fail(HF_NO_MEMORY, "cannot start the %s thread: %m", name);
+}
+
+uint64_t hfi_random(void)
+{
+    /* So few bytes can fail only by a signal, in the first moments after boot. */
+    uint64_t value = 0;
+    while (getrandom(&value, sizeof value, 0) < 0 && errno == EINTR) {
+    }
+    return value;
+}
+
+struct hfi_thread *hfi_thread_self(void)
+{
+    struct hfi_thread *thread = pthread_getspecific(thread_key);
+    if (thread)
+        return thread;
+    thread = malloc(sizeof *thread);
+    if (!thread)
+        return NULL;
+    *thread = (struct hfi_thread){.refs = 1, .id = gettid()};
+    if (pthread_setspecific(thread_key, thread) == 0)
+        return thread;
+    free(thread);
+    return NULL;
+}
+
+void hfi_thread_ref(struct hfi_thread *thread)
+{
+    if (thread)
+        atomic_fetch_add(&thread->refs, 1);
+}
+
+void hfi_thread_unref(struct hfi_thread *thread)
+{
+    if (thread && atomic_fetch_sub(&thread->refs, 1) == 1)
+        free(thread);
+}
+
+bool hfi_thread_exited(const struct hfi_thread *thread)
+{
+    return thread && atomic_load(&thread->exited);
+}
+
+long hfi_thread_id(const struct hfi_thread *thread)
+{
+    return thread->id;
+}

@@ -1,0 +1,133 @@
+/* The operator's calls: their checks and messages, which are the same on every store. */
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "lock/client.h"
+
+struct visitor {
+    struct hfi_visitor base;
+    hf_lock_info_fn visit;
+    void *arg;
+    bool visited;
+};
+
+static const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
+static bool visit_lock(struct hfi_visitor *base, const char *name, hf_claim_info *claims,
+                       size_t count)
+{
+    struct visitor *visitor = (struct visitor *)base;
+    if (count == 0)
+        return true;
+    hf_lock_info lock = {.name = name, .claims = claims};
+    for (size_t i = 0; i < count; i++) {
+        claims[i].next = i + 1 < count ? &claims[i + 1] : NULL;
+        claims[i].id = or_empty(claims[i].id);
+        claims[i].host = or_empty(claims[i].host);
+        claims[i].label = or_empty(claims[i].label);
+        lock.holders += claims[i].held != 0;
+    }
+    lock.waiters = count - lock.holders;
+    visitor->visited = true;
+    return visitor->visit(&lock, visitor->arg) == 0;
+}
+
+static hf_status check_arguments(const hf_client *client, bool given)
+{
+    return given ? hfi_client_check(client) : hfi_fail(HF_INVALID, "an argument is NULL");
+}
+
+hf_status hf_inspect(hf_client *client, const char *name, hf_lock_info_fn visit, void *arg)
+{
+    hf_status status = check_arguments(client, visit);
+    if (status == HF_OK)
+        status = hfi_check_name("name", name);
+    if (status != HF_OK)
+        return status;
+    struct visitor visitor = {.base = {visit_lock}, .visit = visit, .arg = arg};
+    struct hfi_call call = hfi_store_call(client->store);
+    bool resent = false;
+    do
+        status = client->store->ops->inspect(client->store, name, &visitor.base, &call);
+    while (!visitor.visited && hfi_client_resend(client, status, &resent, &call));
+    if (status == HF_OK && !visitor.visited)
+        status = hfi_fail(HF_NOT_FOUND, "the lock '%s' is free", name);
+    return hfi_client_finish(client, status);
+}
+
+hf_status hf_list(hf_client *client, const char *prefix, hf_lock_info_fn visit, void *arg)
+{
+    hf_status status = check_arguments(client, visit);
+    if (status == HF_OK && prefix && *prefix)
+        status = hfi_check_name("prefix", prefix);
+    if (status != HF_OK)
+        return status;
+    struct visitor visitor = {.base = {visit_lock}, .visit = visit, .arg = arg};
+    status = client->store->ops->list(client->store, or_empty(prefix), &visitor.base);
+    return hfi_client_finish(client, status);
+}
+
+/* Never resent: after a lost reply, a second HF_BREAK_ALL could hit the successor. */
+hf_status hf_break(hf_client *client, const char *name, int64_t token, unsigned flags)
+{
+    hf_status status = hfi_client_check(client);
+    if (status == HF_OK)
+        status = hfi_check_name("name", name);
+    if (status != HF_OK)
+        return status;
+    if (flags & ~(HF_BREAK_ALL | HF_BREAK_NOW))
+        return hfi_fail(HF_INVALID, "hf_break: unknown flags");
+    bool all = flags & HF_BREAK_ALL;
+    if (all ? token != 0 : token <= 0)
+        return hfi_fail(HF_INVALID,
+                        "breaking a lock needs either a positive token or HF_BREAK_ALL");
+
+    struct hfi_call call = hfi_store_call(client->store);
+    status = client->store->ops->revoke(client->store, name, token, flags & HF_BREAK_NOW, &call);
+    if (status == HF_NOT_FOUND && all)
+        hfi_set_error("nobody holds '%s'", name);
+    else if (status == HF_NOT_FOUND)
+        hfi_set_error("nobody holds '%s' with the token %" PRId64, name, token);
+    return hfi_client_finish(client, status);
+}
+
+hf_status hf_store_time(hf_client *client, int64_t *unix_ms)
+{
+    hf_status status = check_arguments(client, unix_ms);
+    if (status != HF_OK)
+        return status;
+    struct hfi_call call = hfi_store_call(client->store);
+    bool resent = false;
+    do
+        status = client->store->ops->time(client->store, unix_ms, &call);
+    while (hfi_client_resend(client, status, &resent, &call));
+    return hfi_client_finish(client, status);
+}
+
+hf_status hf_diagnose(hf_client *client, hf_warning_fn warn, void *arg)
+{
+    hf_status status = check_arguments(client, warn);
+    if (status != HF_OK)
+        return status;
+    if (client->origin.is_default)
+        warn("no store is configured, so locks exclude only this user's processes on this host",
+             "set HOLDFAST_STORE, or put a URL in /etc/holdfast/store", arg);
+    if (*client->origin.text)
+        hfi_diagnose_environment(warn, arg);
+    struct hfi_call call = hfi_store_call(client->store);
+    return hfi_client_finish(client, client->store->ops->diagnose(client->store, warn, arg, &call));
+}
+
+hf_status hf_schema(hf_client *client, char **sql)
+{
+    hf_status status = check_arguments(client, sql);
+    if (status != HF_OK)
+        return status;
+    *sql = NULL;
+    if (!client->store->ops->schema)
+        return hfi_fail(HF_UNSUPPORTED, "%s: only a SQL store has a schema", client->url->shown);
+    return client->store->ops->schema(client->store, sql);
+}

@@ -1,0 +1,264 @@
+/* A handle is hf1.ID.TOKEN.MODE.LIMIT.LEASE_MS.NAME, with the mode x or s and the name escaped.
+ * TOKEN is the one that the store knows the claim by. If the hold came later in a cohort, "-N"
+ * follows, and its own token is N higher. */
+#include <holdfast/handle.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "lock/cohort.h"
+#include "lock/lock.h"
+#include "lock/watchdog.h"
+
+enum { FORMAT, ID, TOKEN, MODE, LIMIT, LEASE, NAME, FIELD_COUNT };
+
+struct handle {
+    struct hfi_claim claim;
+    int64_t token; /* the hold's own */
+    int64_t lease_ms;
+    char text[HF_HANDLE_SIZE];
+};
+
+static bool parse_tokens(struct handle *handle, char *text)
+{
+    int64_t first;
+    int64_t later = 0;
+    if (!hfi_parse_int(strsep(&text, "-"), &first) || first <= 0 ||
+        (text && (!hfi_parse_int(text, &later) || later <= 0 || later > INT64_MAX - first)))
+        return false;
+    handle->claim.token = first;
+    handle->token = first + later;
+    return true;
+}
+
+static bool parse_fields(struct handle *handle, char **fields)
+{
+    struct hfi_claim *claim = &handle->claim;
+    bool shared = strcmp(fields[MODE], "s") == 0;
+    int64_t limit;
+    if (strlen(fields[ID]) != HFI_CLAIM_ID_LENGTH ||
+        strspn(fields[ID], "0123456789abcdef") != HFI_CLAIM_ID_LENGTH ||
+        !parse_tokens(handle, fields[TOKEN]) || (!shared && strcmp(fields[MODE], "x") != 0) ||
+        !hfi_parse_int(fields[LIMIT], &limit) || limit < 0 || limit > UINT32_MAX ||
+        !hfi_parse_int(fields[LEASE], &handle->lease_ms) || !hfi_percent_decode(fields[NAME]) ||
+        hfi_check_name("name", fields[NAME]) != HF_OK)
+        return false;
+    memcpy(claim->id, fields[ID], sizeof claim->id);
+    claim->name = fields[NAME];
+    claim->mode = shared ? HF_SHARED : HF_EXCLUSIVE;
+    claim->limit = (uint32_t)limit;
+    return true;
+}
+
+static hf_status parse(struct handle *handle, const char *text)
+{
+    *handle = (struct handle){.claim = {.host = "", .label = ""}};
+    /* A handle often comes back from a file, with the line's end. */
+    text = text ? text + strspn(text, " \t\r\n") : "";
+    size_t length = strcspn(text, " \t\r\n");
+    bool one_word = !text[length + strspn(text + length, " \t\r\n")];
+
+    char *fields[FIELD_COUNT] = {0};
+    char *rest = handle->text;
+    if (one_word && length < sizeof handle->text) {
+        memcpy(rest, text, length);
+        for (size_t i = 0; i < FIELD_COUNT; i++)
+            fields[i] = strsep(&rest, ".");
+    }
+    if (!fields[NAME] || rest || strcmp(fields[FORMAT], "hf1") != 0 ||
+        !parse_fields(handle, fields)) {
+        /* It may be a URL, so stop before any password. */
+        int shown = (int)hfi_min((int64_t)strcspn(text, ":"), 40);
+        return hfi_fail(HF_INVALID, "'%.*s%s' is not a lock's handle", shown, text,
+                        text[shown] ? "..." : "");
+    }
+    return HF_OK;
+}
+
+static hf_status begin(struct handle *handle, const hf_client *client, const char *text)
+{
+    hf_status status = hfi_client_check(client);
+    return status == HF_OK ? parse(handle, text) : status;
+}
+
+static hf_status finish(hf_client *client, const struct handle *handle, hf_status status)
+{
+    status = hfi_client_finish(client, status);
+    if (status == HF_LOST)
+        return hfi_fail(status, "this handle no longer holds '%s' on %s", handle->claim.name,
+                        client->url->shown);
+    return status;
+}
+
+static hf_status check_detachable(const hf_client *client)
+{
+    if (client->store->ops->claims_end_with_process)
+        return hfi_fail(HF_UNSUPPORTED,
+                        "%s: a lock on this store ends with the session of the process that took "
+                        "it, so it cannot be left to another",
+                        client->url->shown);
+    return HF_OK;
+}
+
+/* Nothing renews a detached lock, so its owner must not be left to believe in a longer lease. */
+static hf_status check_whole_lease(const hf_client *client, int64_t asked_ms, int64_t granted_ms)
+{
+    if (granted_ms < asked_ms)
+        return hfi_fail(HF_UNSUPPORTED, "%s: this hold's lease can be %" PRId64 "ms at most",
+                        client->url->shown, granted_ms);
+    return HF_OK;
+}
+
+hf_status hf_handle_of(hf_hold hold, char handle[HF_HANDLE_SIZE])
+{
+    if (!handle)
+        return hfi_fail(HF_INVALID, "hf_handle_of: the place for the handle is NULL");
+    struct hfi_hold *found;
+    hf_status status = hfi_hold_enter(hold, &found);
+    if (status != HF_OK)
+        return status;
+    const struct hfi_claim *claim = &found->claim;
+    hfi_cohort_end(found); /* or the handle would reach the next thread's hold too */
+    char later[24] = "";
+    if (found->token > claim->token)
+        snprintf(later, sizeof later, "-%" PRId64, found->token - claim->token);
+    int length =
+        snprintf(handle, HF_HANDLE_SIZE, "hf1.%s.%" PRId64 "%s.%c.%" PRIu32 ".%" PRId64 ".",
+                 claim->id, claim->token, later, claim->mode == HF_SHARED ? 's' : 'x', claim->limit,
+                 found->lease.length_ms);
+    hfi_percent_encode(handle + length, claim->name);
+    pthread_mutex_unlock(&found->client->mutex);
+    return HF_OK;
+}
+
+/* Drops a hold from the client and leaves its claim on the store. */
+static void forget(hf_hold hold)
+{
+    struct hfi_hold *found;
+    if (hfi_hold_enter(hold, &found) != HF_OK)
+        return;
+    hfi_hold_disown(found);
+    hfi_watchdog_plan(found);
+    hfi_cohort_step_aside(found);
+    hfi_hold_unref(found);
+    pthread_mutex_unlock(&hold.private_client->mutex);
+}
+
+hf_status hf_lock_detached(hf_client *client, const char *name, int64_t wait_ms,
+                           const hf_lock_options *options, char handle[HF_HANDLE_SIZE],
+                           int64_t *token)
+{
+    if (!handle)
+        return hfi_fail(HF_INVALID, "hf_lock_detached: the place for the handle is NULL");
+    *handle = '\0';
+    struct hfi_waiter waiter;
+    hf_status status = hfi_waiter_init(&waiter, client, wait_ms, options);
+    if (status == HF_OK)
+        status = hfi_check_name("name", name);
+    if (status == HF_OK)
+        status = check_detachable(client);
+    if (status == HF_OK && (waiter.options.on_lost || waiter.options.max_hold_ms))
+        status = hfi_fail(HF_INVALID, "a detached lock can have neither on_lost nor max_hold_ms");
+    if (status != HF_OK)
+        return status;
+
+    waiter.options.owner = HF_OWNER_UNIQUE;
+    waiter.thread = NULL;
+    waiter.alone = true;
+    hf_hold hold;
+    status = hfi_lock(&waiter, name, &hold);
+    if (status == HF_OK)
+        status = check_whole_lease(client, waiter.options.lease_ms, hf_lease_ms(hold));
+    if (status == HF_OK && waiter.waited)
+        status = hf_renew(hold);
+    if (status != HF_OK) {
+        char message[HFI_MESSAGE_SIZE];
+        hfi_save_error(message);
+        hf_unlock(hold);
+        return hfi_fail(status, "%s", message);
+    }
+    if (token)
+        *token = hf_token(hold);
+    status = hf_handle_of(hold, handle);
+    forget(hold);
+    return status;
+}
+
+hf_status hf_handle_parse(const char *handle, char name[HF_NAME_MAX + 1], int64_t *token)
+{
+    struct handle parsed;
+    hf_status status = parse(&parsed, handle);
+    if (status == HF_OK && name)
+        memcpy(name, parsed.claim.name, strlen(parsed.claim.name) + 1);
+    if (status == HF_OK && token)
+        *token = parsed.token;
+    return status;
+}
+
+struct search {
+    const struct hfi_claim *claim;
+    bool found;
+};
+
+static int find_claim(const hf_lock_info *lock, void *arg)
+{
+    struct search *search = arg;
+    for (const hf_claim_info *claim = lock->claims; claim; claim = claim->next)
+        if (claim->held && !claim->revoked && strcmp(claim->id, search->claim->id) == 0 &&
+            (claim->token == search->claim->token || claim->token == 0))
+            search->found = true;
+    return 0;
+}
+
+hf_status hf_handle_check(hf_client *client, const char *handle)
+{
+    struct handle parsed;
+    hf_status status = begin(&parsed, client, handle);
+    if (status != HF_OK)
+        return status;
+    struct search search = {.claim = &parsed.claim};
+    status = hf_inspect(client, parsed.claim.name, find_claim, &search);
+    if (status != HF_OK && status != HF_NOT_FOUND)
+        return status;
+    return finish(client, &parsed, search.found ? HF_OK : HF_LOST);
+}
+
+hf_status hf_handle_renew(hf_client *client, const char *handle, int64_t lease_ms)
+{
+    struct handle parsed;
+    hf_status status = begin(&parsed, client, handle);
+    if (status == HF_OK)
+        status = check_detachable(client);
+    if (status != HF_OK)
+        return status;
+    int64_t asked_ms = lease_ms ? lease_ms : parsed.lease_ms;
+    struct hfi_renewal renewal = {.claim = &parsed.claim, .lease_ms = asked_ms};
+    status = hfi_lease_check_length("lease", renewal.lease_ms);
+    if (status != HF_OK)
+        return status;
+
+    struct hfi_call call = hfi_store_call(client->store);
+    bool resent = false;
+    do
+        status = client->store->ops->renew(client->store, &renewal, 1, &call);
+    while (hfi_client_resend(client, status, &resent, &call));
+    if (status == HF_OK && renewal.result != HFI_RENEWAL_EXTENDED)
+        status = renewal.result == HFI_RENEWAL_UNKNOWN ? HF_UNAVAILABLE : HF_LOST;
+    status = finish(client, &parsed, status);
+    return status == HF_OK ? check_whole_lease(client, asked_ms, renewal.lease_ms) : status;
+}
+
+hf_status hf_handle_release(hf_client *client, const char *handle)
+{
+    struct handle parsed;
+    hf_status status = begin(&parsed, client, handle);
+    if (status != HF_OK)
+        return status;
+    struct hfi_call call = hfi_store_call(client->store);
+    bool resent = false;
+    do
+        status = client->store->ops->release(client->store, &parsed.claim, &call);
+    while (hfi_client_resend(client, status, &resent, &call));
+    return finish(client, &parsed, status);
+}

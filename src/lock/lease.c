@@ -1,0 +1,51 @@
+#include "lock/lease.h"
+
+#include <inttypes.h>
+
+hf_status hfi_lease_check_length(const char *what, int64_t ms)
+{
+    if (ms < HF_LEASE_MIN_MS || ms > HF_LEASE_MAX_MS)
+        return hfi_fail(HF_INVALID, "the %s must be from 500ms to 24h, not %" PRId64 "ms", what,
+                        ms);
+    return HF_OK;
+}
+
+/* Covers clocks whose rates differ by 1%, and stores that round to milliseconds. */
+static hfi_time drift(int64_t granted_ms)
+{
+    return granted_ms * HFI_MS / 100 + 2 * HFI_MS;
+}
+
+void hfi_lease_start(struct hfi_lease *lease, int64_t length_ms, hfi_time cap, hfi_time sent,
+                     int64_t granted_ms)
+{
+    *lease = (struct hfi_lease){.length_ms = length_ms, .cap = cap};
+    hfi_lease_extend(lease, sent, granted_ms);
+}
+
+void hfi_lease_extend(struct hfi_lease *lease, hfi_time sent, int64_t granted_ms)
+{
+    hfi_time expiry = hfi_min(hfi_after(sent, granted_ms), lease->cap);
+    if (expiry < lease->expiry)
+        return;
+    lease->expiry = expiry;
+    lease->deadline = hfi_max(lease->deadline, expiry - drift((expiry - sent) / HFI_MS));
+    lease->renew_at = expiry == lease->cap ? HFI_NEVER : sent + granted_ms * HFI_MS / 3;
+}
+
+void hfi_lease_retry(struct hfi_lease *lease, hfi_time now)
+{
+    if (lease->renew_at != HFI_NEVER)
+        lease->renew_at = hfi_after(now, hfi_min(lease->length_ms / 30, 250));
+}
+
+int64_t hfi_lease_wanted_ms(const struct hfi_lease *lease, hfi_time now)
+{
+    return hfi_min(lease->length_ms, (lease->cap - now) / HFI_MS + 1);
+}
+
+hfi_time hfi_lease_patience(const struct hfi_lease *lease, hfi_time now)
+{
+    hfi_time left = lease->deadline - now;
+    return left < 200 * HFI_MS ? lease->deadline : now + left / 2;
+}

@@ -1,0 +1,189 @@
+/* Opening and closing a client. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/config.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "lock/claim.h"
+#include "lock/notifier.h"
+#include "lock/release.h"
+#include "lock/watchdog.h"
+#include "store/loader.h"
+
+enum { DEFAULT_LEASE_MS = 30000, DEFAULT_TIMEOUT_MS = 5000, NAMESPACE_MAX = 64 };
+
+/* Closed clients are reused and never freed, so that a stale hf_hold finds an empty table where it
+ * would have found freed memory. */
+static hf_client *closed_clients;
+
+static hf_client *blank_client(void)
+{
+    hfi_process_lock();
+    hf_client *client = closed_clients;
+    if (client)
+        closed_clients = client->next_closed;
+    hfi_process_unlock();
+
+    if (client) {
+        memset(&client->forks, 0, sizeof *client - offsetof(hf_client, forks));
+    } else if ((client = calloc(1, sizeof *client))) {
+        pthread_mutex_init(&client->mutex, NULL);
+        pthread_cond_init(&client->callback_done, NULL);
+    }
+    return client;
+}
+
+static void retire(hf_client *client)
+{
+    hfi_log_free(client->log);
+    hfi_schedule_free(&client->watchdog);
+    hfi_schedule_free(&client->notifier);
+    hf_cancel_free(client->closing);
+    free(client->store);
+    if (client->url)
+        explicit_bzero(client->url, sizeof *client->url);
+    free(client->url);
+
+    hfi_process_lock();
+    client->next_closed = closed_clients;
+    closed_clients = client;
+    hfi_process_unlock();
+}
+
+static void identify(hf_client *client)
+{
+    snprintf(client->id, sizeof client->id, "%016" PRIx64, hfi_random());
+    client->next_claim = hfi_random();
+    client->pid = getpid();
+
+    gethostname(client->host, sizeof client->host - 1);
+    hfi_make_printable(client->host);
+    for (char *space; (space = strchr(client->host, ' '));)
+        *space = '_';
+    snprintf(client->program, sizeof client->program, "%s", program_invocation_short_name);
+    hfi_make_printable(client->program);
+}
+
+static hf_status take_namespace(struct hfi_store *store, struct hfi_url *url)
+{
+    const char *space = hfi_url_take(url, "namespace");
+    store->space_given = space != NULL;
+    store->space = space ? space : HFI_DEFAULT_NAMESPACE;
+    if (strlen(store->space) > NAMESPACE_MAX || strpbrk(store->space, "{}"))
+        return hfi_fail(HF_INVALID, "the namespace may have up to %d bytes, and no braces",
+                        NAMESPACE_MAX);
+    return hfi_check_name("namespace", store->space);
+}
+
+static hf_status take_durations(struct hfi_store *store, struct hfi_url *url,
+                                const hf_client_options *options)
+{
+    store->lease_ms = options->default_lease_ms ? options->default_lease_ms : DEFAULT_LEASE_MS;
+    store->timeout_ms = DEFAULT_TIMEOUT_MS;
+    if (hfi_url_take_duration(url, "lease", &store->lease_ms) != HF_OK ||
+        hfi_url_take_duration(url, "timeout", &store->timeout_ms) != HF_OK)
+        return HF_INVALID;
+    if (store->timeout_ms < 1 || store->timeout_ms > HF_LEASE_MAX_MS)
+        return hfi_fail(HF_INVALID, "the timeout must be from 1ms to 24h");
+    if (options->lease_ms)
+        store->lease_ms = options->lease_ms;
+    return hfi_lease_check_length("lease", store->lease_ms);
+}
+
+static hf_status open_store(hf_client *client, const hf_client_options *options)
+{
+    struct hfi_url *url = client->url;
+    const struct hfi_driver *driver;
+    hf_status status = hfi_load_driver(url->scheme, &driver);
+    if (status != HF_OK)
+        return status;
+    struct hfi_store *store = client->store = calloc(1, driver->size);
+    if (!store)
+        return hfi_no_memory();
+    static const struct hfi_store_hooks hooks = {hfi_on_wake, hfi_on_wake_name, hfi_on_reconnected,
+                                                 hfi_on_tidy_soon};
+    store->hooks = &hooks;
+    store->client = client;
+    store->log = client->log;
+    store->is_default = client->origin.is_default;
+    store->client_id = client->id;
+    store->compat = hfi_url_take(url, "compat");
+    if (take_namespace(store, url) != HF_OK || take_durations(store, url, options) != HF_OK)
+        return HF_INVALID;
+
+    status = driver->open(store, url);
+    if (status != HF_OK)
+        return hfi_fail_in(status, url->shown);
+    status = hfi_url_check_all_taken(url);
+    if (status != HF_OK)
+        store->ops->close(store);
+    return status;
+}
+
+hf_status hf_open_with(const char *url, const hf_client_options *options, hf_client **client)
+{
+    if (!client)
+        return hfi_fail(HF_INVALID, "hf_open: the place for the client is NULL");
+    *client = NULL;
+    hf_client_options ours = HF_CLIENT_OPTIONS_INIT;
+    hf_status status =
+        hfi_copy_options(&ours, options, HFI_SIZE_THROUGH(hf_client_options, log_arg));
+    if (status == HF_OK)
+        status = hfi_process_init();
+    if (status != HF_OK)
+        return status;
+
+    hf_client *made = blank_client();
+    if (!made)
+        return hfi_no_memory();
+    made->forks = hfi_forks();
+    made->log = ours.log ? hfi_log_new(ours.log, ours.log_arg) : NULL;
+    identify(made);
+
+    made->url = malloc(sizeof *made->url);
+    if (!made->url || (ours.log && !made->log))
+        status = hfi_no_memory();
+    else if (url)
+        status = hfi_url_parse(made->url, url);
+    else
+        status = hfi_configured_url(made->url, &made->origin);
+    if (status == HF_OK)
+        status = hf_cancel_new(&made->closing);
+    if (status == HF_OK)
+        status = open_store(made, &ours);
+
+    if (status == HF_OK)
+        *client = made;
+    else
+        retire(made);
+    return status;
+}
+
+hf_status hf_open(const char *url, hf_client **client)
+{
+    return hf_open_with(url, NULL, client);
+}
+
+void hf_close(hf_client *client)
+{
+    /* A forked child leaves its copy alone: the sockets are its parent's, and the mutexes may have
+     * been locked by threads that the child does not have. */
+    if (!client || client->forks != hfi_forks())
+        return;
+    char message[HFI_MESSAGE_SIZE];
+    hfi_save_error(message);
+
+    hfi_notifier_stop(client);
+    hfi_watchdog_stop(client);
+    hfi_release_everything(client);
+    client->store->ops->close(client->store);
+    retire(client);
+
+    hfi_set_error("%s", message);
+}

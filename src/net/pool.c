@@ -1,0 +1,281 @@
+#include "net/pool.h"
+
+#include <string.h>
+#include <utlist.h>
+
+#include "net/net.h"
+
+/* A connection used this recently is not probed, which keeps a busy loop free of the system call.
+ */
+enum { FRESH_MS = 2 };
+
+/* How often the first waiter looks whether an abandoned request has been answered. */
+enum { LOOK_MS = 2 };
+
+/* How long a caller waits for the rest of another's reply before it gives up on the connection. */
+enum { DRAIN_MS = 100 };
+
+struct hfi_pool_waiter {
+    struct hfi_parker parker;
+    hfi_time halfway; /* from its arrival to its deadline */
+    bool admitted;
+    struct hfi_pool_waiter *prev, *next;
+};
+
+void hfi_pool_init(struct hfi_pool *pool, void *owner, hfi_pool_listener listener,
+                   const struct hfi_pool_ops *ops, size_t limit)
+{
+    *pool = (struct hfi_pool){.owner = owner, .listener = listener, .ops = ops, .limit = limit};
+    pthread_mutex_init(&pool->mutex, NULL);
+}
+
+static struct hfi_pool_idle remove_idle(struct hfi_pool *pool, size_t i)
+{
+    struct hfi_pool_idle idle = pool->idle[i];
+    memmove(&pool->idle[i], &pool->idle[i + 1], (--pool->idle_count - i) * sizeof idle);
+    pool->awaited -= idle.fd >= 0;
+    return idle;
+}
+
+/* The most recently used idle connection that the pool is not waiting on, if there is one. */
+static struct hfi_pool_idle take_idle(struct hfi_pool *pool)
+{
+    for (size_t i = pool->idle_count; i-- > 0;)
+        if (pool->idle[i].fd < 0)
+            return remove_idle(pool, i);
+    return (struct hfi_pool_idle){0};
+}
+
+static struct hfi_pool_idle lock_and_take_idle(struct hfi_pool *pool)
+{
+    pthread_mutex_lock(&pool->mutex);
+    struct hfi_pool_idle idle = take_idle(pool);
+    pthread_mutex_unlock(&pool->mutex);
+    return idle;
+}
+
+static void close_idle(struct hfi_pool *pool)
+{
+    for (void *connection; (connection = lock_and_take_idle(pool).connection);)
+        pool->ops->close(connection);
+}
+
+void hfi_pool_destroy(struct hfi_pool *pool)
+{
+    while (pool->idle_count > 0)
+        pool->ops->close(pool->idle[--pool->idle_count].connection);
+    pthread_mutex_destroy(&pool->mutex);
+}
+
+/* Stops waiting on the abandoned requests that are answered or overdue. */
+static void look_for_replies(struct hfi_pool *pool)
+{
+    for (size_t i = 0; pool->awaited > 0 && i < pool->idle_count; i++) {
+        struct hfi_pool_idle *idle = &pool->idle[i];
+        if (idle->fd >= 0 && (hfi_now() >= idle->until || hfi_readable(idle->fd))) {
+            idle->fd = -1;
+            pool->awaited--;
+        }
+    }
+}
+
+static bool has_room(struct hfi_pool *pool)
+{
+    look_for_replies(pool);
+    return pool->busy + pool->awaited < pool->limit;
+}
+
+/* Whoever came first. But while requests outlast their callers, one that has spent half of its time
+ * here lets others pass: its request would only add to the server's work, and time out too. */
+static struct hfi_pool_waiter *next_waiter(const struct hfi_pool *pool, bool overloaded)
+{
+    struct hfi_pool_waiter *next = pool->waiters;
+    while (overloaded && next->next && hfi_now() >= next->halfway)
+        next = next->next;
+    return next;
+}
+
+/* Lets in the waiters that there is room for, and has the next one watch the abandoned requests. */
+static void admit(struct hfi_pool *pool)
+{
+    bool overloaded = pool->awaited > 0;
+    while (pool->waiters && has_room(pool)) {
+        struct hfi_pool_waiter *next = next_waiter(pool, overloaded);
+        DL_DELETE(pool->waiters, next);
+        pool->busy++;
+        next->admitted = true;
+        hfi_unpark(&next->parker);
+    }
+    if (pool->waiters && pool->awaited > 0)
+        hfi_unpark(&pool->waiters->parker);
+}
+
+static hf_status wait_for_turn(struct hfi_pool *pool, const struct hfi_call *call)
+{
+    if ((!pool->waiters && has_room(pool)) || call->urgent) {
+        pool->busy++;
+        return HF_OK;
+    }
+    struct hfi_pool_waiter waiter = {.parker = hfi_parker_for(call),
+                                     .halfway = hfi_call_share(call, 2).deadline};
+    DL_APPEND(pool->waiters, &waiter);
+    while (!waiter.admitted) {
+        hf_status status = hfi_call_check(call);
+        if (status != HF_OK) {
+            DL_DELETE(pool->waiters, &waiter);
+            admit(pool);
+            return hfi_fail_in(status, "waiting for a connection");
+        }
+        bool watches = pool->waiters == &waiter && pool->awaited > 0;
+        hfi_park(&waiter.parker, &pool->mutex,
+                 hfi_min(call->deadline, watches ? hfi_after(hfi_now(), LOOK_MS) : HFI_NEVER));
+        if (pool->waiters == &waiter)
+            admit(pool);
+    }
+    return HF_OK;
+}
+
+/* Keeps the connection, if there is one. make_room() has seen to it that there is a place. */
+static void end_turn(struct hfi_pool *pool, struct hfi_pool_idle idle)
+{
+    pthread_mutex_lock(&pool->mutex);
+    if (idle.connection) {
+        idle.since = hfi_now();
+        pool->idle[pool->idle_count++] = idle;
+        pool->awaited += idle.fd >= 0;
+    }
+    pool->busy--;
+    admit(pool);
+    pthread_mutex_unlock(&pool->mutex);
+}
+
+/* Before a new connection, closes an idle one if the two would pass the limit. That can be one with
+ * a reply still due, because the watchdog never waits for its turn. */
+static void make_room(struct hfi_pool *pool)
+{
+    pthread_mutex_lock(&pool->mutex);
+    bool full = pool->idle_count > 0 && pool->busy + pool->idle_count > pool->limit + 1;
+    void *connection = full ? take_idle(pool).connection : NULL;
+    if (full && !connection)
+        connection = remove_idle(pool, 0).connection;
+    pthread_mutex_unlock(&pool->mutex);
+    if (connection)
+        pool->ops->close(connection);
+}
+
+static hf_status connect_anew(struct hfi_pool *pool, void **connection, const struct hfi_call *call)
+{
+    make_room(pool);
+    hfi_time start = hfi_now();
+    hf_status status = pool->ops->connect(pool, connection, call);
+    if (status == HF_OK)
+        pool->listener(pool->owner, HFI_POOL_CONNECTED, start);
+    return status;
+}
+
+static bool drain(struct hfi_pool *pool, void *connection, const struct hfi_call *call)
+{
+    struct hfi_call brief = hfi_call_slice(call, DRAIN_MS);
+    return pool->ops->drain(connection, &brief);
+}
+
+hf_status hfi_pool_take(struct hfi_pool *pool, void **connection, const struct hfi_call *call)
+{
+    pthread_mutex_lock(&pool->mutex);
+    hf_status status = wait_for_turn(pool, call);
+    struct hfi_pool_idle idle = status == HF_OK ? take_idle(pool) : (struct hfi_pool_idle){0};
+    pthread_mutex_unlock(&pool->mutex);
+    while (idle.abandoned && !drain(pool, idle.connection, call)) {
+        pool->ops->close(idle.connection);
+        idle = lock_and_take_idle(pool);
+    }
+    *connection = idle.connection;
+    if (status != HF_OK)
+        return status;
+
+    if (*connection) {
+        if (hfi_now() < hfi_after(idle.since, FRESH_MS) || pool->ops->alive(*connection))
+            return HF_OK;
+        pool->ops->close(*connection);
+        close_idle(pool);
+        pool->broken = true;
+    }
+    status = connect_anew(pool, connection, call);
+    if (status != HF_OK) {
+        *connection = NULL;
+        end_turn(pool, (struct hfi_pool_idle){0});
+    } else if (atomic_exchange(&pool->broken, false)) {
+        pool->listener(pool->owner, HFI_POOL_RECONNECTED, 0);
+    }
+    return status;
+}
+
+void hfi_pool_give(struct hfi_pool *pool, void *connection, enum hfi_connection_state state)
+{
+    if (state != HFI_CONNECTION_GOOD)
+        pool->ops->close(connection);
+    if (state == HFI_CONNECTION_BROKEN) {
+        close_idle(pool);
+        pool->broken = true;
+    }
+    void *kept = state == HFI_CONNECTION_GOOD ? connection : NULL;
+    end_turn(pool, (struct hfi_pool_idle){.connection = kept, .fd = -1});
+}
+
+void hfi_pool_abandon(struct hfi_pool *pool, void *connection, int fd, hfi_time until)
+{
+    end_turn(pool, (struct hfi_pool_idle){
+                       .connection = connection, .abandoned = true, .fd = fd, .until = until});
+    pool->listener(pool->owner, HFI_POOL_ABANDONED, 0);
+}
+
+/* Starts a turn with an abandoned connection that is answered or overdue, if there is one. */
+static void *take_abandoned(struct hfi_pool *pool)
+{
+    void *connection = NULL;
+    pthread_mutex_lock(&pool->mutex);
+    look_for_replies(pool);
+    for (size_t i = 0; !connection && i < pool->idle_count; i++)
+        if (pool->idle[i].abandoned && pool->idle[i].fd < 0)
+            connection = remove_idle(pool, i).connection;
+    pool->busy += connection != NULL;
+    pthread_mutex_unlock(&pool->mutex);
+    return connection;
+}
+
+bool hfi_pool_tidy(struct hfi_pool *pool, const struct hfi_call *call)
+{
+    for (void *connection; hfi_now() < call->deadline && (connection = take_abandoned(pool));)
+        hfi_pool_give(pool, connection,
+                      drain(pool, connection, call) ? HFI_CONNECTION_GOOD : HFI_CONNECTION_SPOILT);
+    bool left = false;
+    pthread_mutex_lock(&pool->mutex);
+    for (size_t i = 0; i < pool->idle_count; i++)
+        left |= pool->idle[i].abandoned;
+    pthread_mutex_unlock(&pool->mutex);
+    return left;
+}
+
+bool hfi_pool_is_empty(struct hfi_pool *pool)
+{
+    pthread_mutex_lock(&pool->mutex);
+    bool empty = pool->busy + pool->idle_count == 0;
+    pthread_mutex_unlock(&pool->mutex);
+    return empty;
+}
+
+hf_status hfi_pool_probe(struct hfi_pool *pool, const struct hfi_call *call)
+{
+    pthread_mutex_lock(&pool->mutex);
+    hf_status status = wait_for_turn(pool, call);
+    pthread_mutex_unlock(&pool->mutex);
+    if (status != HF_OK)
+        return status;
+
+    void *connection;
+    status = connect_anew(pool, &connection, call);
+    if (status == HF_OK)
+        pool->ops->close(connection);
+    end_turn(pool, (struct hfi_pool_idle){0});
+    return status;
+}

@@ -1,0 +1,87 @@
+/* A bounded set of connections to one server, each used by one caller at a time. */
+#ifndef HOLDFAST_POOL_H
+#define HOLDFAST_POOL_H
+
+#include "base/call.h"
+
+enum { HFI_POOL_MAX = 8 };
+
+struct hfi_pool;
+
+struct hfi_pool_ops {
+    hf_status (*connect)(struct hfi_pool *pool, void **connection, const struct hfi_call *call);
+    /* Whether a connection that has been idle is still fit for use. It must not block. */
+    bool (*alive)(void *connection);
+    /* Reads and drops the reply to an abandoned request. False if that fails, or at once if none of
+     * it has come. Only hfi_pool_abandon() needs it. */
+    bool (*drain)(void *connection, const struct hfi_call *call);
+    void (*close)(void *connection);
+};
+
+/* A connection that no caller has. */
+struct hfi_pool_idle {
+    void *connection;
+    hfi_time since;
+    bool abandoned; /* it has a reply to drain */
+    int fd;         /* while the pool waits for that reply, and otherwise -1 */
+    hfi_time until; /* when it stops waiting */
+};
+
+enum hfi_pool_event {
+    HFI_POOL_CONNECTED,   /* a new connection is ready */
+    HFI_POOL_RECONNECTED, /* and it is the first since one broke */
+    HFI_POOL_ABANDONED    /* hfi_pool_tidy() has work to do */
+};
+
+/* `began` is when the connection was begun, for HFI_POOL_CONNECTED. No mutex is held. */
+typedef void (*hfi_pool_listener)(void *owner, enum hfi_pool_event event, hfi_time began);
+
+struct hfi_pool {
+    void *owner;
+    hfi_pool_listener listener;
+    const struct hfi_pool_ops *ops;
+    size_t limit; /* callers at once; the watchdog may be one more */
+
+    pthread_mutex_t mutex;
+    size_t busy;
+    struct hfi_pool_waiter *waiters;
+    struct hfi_pool_idle idle[HFI_POOL_MAX + 1]; /* the most recently used last */
+    size_t idle_count;
+    size_t awaited;     /* how many of those have an `fd` */
+    atomic_bool broken; /* so the next connection made is a reconnection */
+};
+
+enum hfi_connection_state {
+    HFI_CONNECTION_GOOD,
+    HFI_CONNECTION_SPOILT, /* by us, as by a cancel in mid-reply */
+    HFI_CONNECTION_BROKEN  /* by the server or the network, which condemns the idle ones too */
+};
+
+HFI_API void hfi_pool_init(struct hfi_pool *pool, void *owner, hfi_pool_listener listener,
+                           const struct hfi_pool_ops *ops, size_t limit);
+HFI_API void hfi_pool_destroy(struct hfi_pool *pool);
+
+/* Waits for its turn, and connects if nothing is idle. */
+HFI_API hf_status hfi_pool_take(struct hfi_pool *pool, void **connection,
+                                const struct hfi_call *call);
+HFI_API void hfi_pool_give(struct hfi_pool *pool, void *connection,
+                           enum hfi_connection_state state);
+
+/* Whether the pool has no connection, so that the next one taken will be new. */
+HFI_API bool hfi_pool_is_empty(struct hfi_pool *pool);
+
+/* Waits for its turn, and makes a new connection only to close it. */
+HFI_API hf_status hfi_pool_probe(struct hfi_pool *pool, const struct hfi_call *call);
+
+/* Gives back a connection whose caller has stopped waiting for a reply on socket `fd`. It goes on
+ * counting against the limit until the reply comes, and is then used again; past `until` it is
+ * closed. Callers with short waits would otherwise send a slow server more requests and more logins
+ * the slower it gets, and it would never recover. */
+HFI_API void hfi_pool_abandon(struct hfi_pool *pool, void *connection, int fd, hfi_time until);
+
+/* For the store's tidy(). Reads the late replies that no caller has, and closes each connection
+ * whose reply is an error or overdue: the server may have left a transaction open on it. True while
+ * any are left. */
+HFI_API bool hfi_pool_tidy(struct hfi_pool *pool, const struct hfi_call *call);
+
+#endif
