@@ -1,4 +1,3 @@
-/* The row that a callback sees, and the rules for its version and fence. */
 #include "data/row.h"
 
 #include <inttypes.h>
@@ -152,11 +151,4 @@ hf_status hfi_row_decide(struct hfi_row_update *update, hf_row *row)
     hf_status status = decide(update, row);
     update->refused = status != HF_OK;
     return status;
-}
-
-void hfi_row_free_changes(hf_row *row)
-{
-    for (size_t i = 0; i < row->change_count; i++)
-        free((void *)row->changes[i].data);
-    free(row->changes);
 }

@@ -96,6 +96,7 @@ hf_status hf_row_update(hf_client *client, const char *table, const hf_column *k
                                   .options = HF_ROW_OPTIONS_INIT,
                                   .callback = update,
                                   .arg = arg,
+                                  .decide = hfi_row_decide,
                                   .deadline = hfi_after(hfi_now(), wait_ms)};
     /* NOLINTNEXTLINE(bugprone-sizeof-expression): the last field is a pointer */
     size_t first_size = HFI_SIZE_THROUGH(hf_row_options, cancel);
@@ -105,8 +106,10 @@ hf_status hf_row_update(hf_client *client, const char *table, const hf_column *k
     if (status != HF_OK)
         return status;
 
-    struct hfi_call wait = {.deadline = ours.deadline, .cancel = ours.options.cancel};
-    for (unsigned attempt = 0; !hfi_cancelled(wait.cancel); attempt++) {
+    struct hfi_call wait = {.deadline = ours.deadline,
+                            .cancel = ours.options.cancel,
+                            .shutdown = client->store->shutdown};
+    for (unsigned attempt = 0; !hfi_call_cancelled(&wait); attempt++) {
         status = client->store->ops->rows->attempt(client->store, &ours);
         if (ours.refused)
             return status;

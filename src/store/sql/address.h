@@ -1,11 +1,11 @@
 /* Following the URL when a failover leads it to another server, while connections to the old one
- * still work. None of this happens for a driver that never calls hfi_sql_found_server(). */
+ * still work. None of this happens for a dialect that never calls hfi_sql_found_server(). */
 #ifndef HOLDFAST_SQL_ADDRESS_H
 #define HOLDFAST_SQL_ADDRESS_H
 
 #include "store/sql/sql.h"
 
-/* For drivers: a new connection has reached the writable server with this nonzero id. */
+/* For dialects: a new connection has reached the writable server with this nonzero id. */
 void hfi_sql_found_server(struct hfi_sql_connection *connection, int64_t server);
 
 /* Whether new connections lead to another server than this one did. */

@@ -1,4 +1,5 @@
-/* What is the same about every driver's connections. */
+#include "store/sql/connection.h"
+
 #include <poll.h>
 
 #include "net/net.h"
@@ -7,6 +8,8 @@
 hf_status hfi_sql_take(struct hfi_pool *pool, struct hfi_sql_connection **connection,
                        const struct hfi_call *call)
 {
+    if (hfi_cancelled(call->shutdown))
+        return hfi_call_check(call);
     for (;;) {
         void *taken;
         hf_status status = hfi_pool_take(pool, &taken, call);
@@ -49,7 +52,7 @@ void hfi_sql_give(struct hfi_sql_connection *connection)
     enum hfi_connection_state state = HFI_CONNECTION_GOOD;
     if (connection->fault >= HFI_SQL_READ_ONLY)
         state = until ? HFI_CONNECTION_SPOILT : HFI_CONNECTION_BROKEN;
-    else if (connection->sql->driver->in_transaction(connection))
+    else if (connection->sql->dialect->in_transaction(connection))
         state = HFI_CONNECTION_SPOILT;
     hfi_pool_give(connection->pool, connection, state);
 }
@@ -62,7 +65,7 @@ bool hfi_sql_drain(void *taken, const struct hfi_call *call)
     connection->abandoned.until = 0;
     connection->fault = HFI_SQL_NO_FAULT;
     struct hfi_sql_result reply = {0};
-    hf_status status = connection->sql->driver->read_reply(connection, &reply, call);
+    hf_status status = connection->sql->dialect->read_reply(connection, &reply, call);
     hfi_sql_result_free(&reply);
     return status == HF_OK;
 }
@@ -78,7 +81,7 @@ hf_status hfi_sql_query(struct hfi_sql_connection *connection, const char *state
     } else {
         connection->fault = HFI_SQL_NO_FAULT;
         hfi_count_round_trip(&connection->sql->store);
-        status = connection->sql->driver->query(connection, statement, values, count, &rows, call);
+        status = connection->sql->dialect->query(connection, statement, values, count, &rows, call);
     }
     if (status != HF_OK || !result)
         hfi_sql_result_free(&rows);
@@ -87,23 +90,27 @@ hf_status hfi_sql_query(struct hfi_sql_connection *connection, const char *state
     return status;
 }
 
-void hfi_sql_tidy(struct hfi_sql_connection *connection, const char *statement)
+static void tidy(struct hfi_sql_connection *connection, const char *statement, struct hfi_call call)
 {
     enum hfi_sql_fault fault = connection->fault;
     if (fault >= HFI_SQL_READ_ONLY)
         return;
     char message[HFI_MESSAGE_SIZE];
     hfi_save_error(message);
-    struct hfi_call call = hfi_store_own_call(&connection->sql->store, NULL);
     bool done = hfi_sql_query(connection, statement, NULL, 0, NULL, &call) == HF_OK;
     connection->fault = done ? fault : HFI_SQL_UNSENT;
     hfi_set_error("%s", message);
 }
 
+void hfi_sql_tidy(struct hfi_sql_connection *connection, const char *statement)
+{
+    tidy(connection, statement, hfi_store_own_call(&connection->sql->store, NULL));
+}
+
 void hfi_sql_roll_back(struct hfi_sql_connection *connection)
 {
-    if (connection->sql->driver->in_transaction(connection))
-        hfi_sql_tidy(connection, "ROLLBACK");
+    if (connection->sql->dialect->in_transaction(connection))
+        tidy(connection, "ROLLBACK", hfi_store_call(&connection->sql->store));
 }
 
 hf_status hfi_sql_fail(struct hfi_sql_connection *connection, enum hfi_sql_fault fault,
@@ -139,7 +146,7 @@ hf_status hfi_sql_lose_reply(struct hfi_sql_connection *connection)
 
 void hfi_sql_add_identifier(struct hfi_sql_text *text, const struct hfi_sql *sql, const char *name)
 {
-    const char *quote = &sql->driver->quote;
+    const char *quote = &sql->dialect->quote;
     hfi_sql_add_bytes(text, quote, 1);
     for (; *name; name++) {
         if (*name == *quote)

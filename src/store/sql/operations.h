@@ -3,7 +3,7 @@
 #define HOLDFAST_SQL_OPERATIONS_H
 
 #include "base/text.h"
-#include "data/row.h"
+#include "store/row.h"
 #include "store/sql/request.h"
 
 /* The values with which a routine about one name starts: :space, :name and :bucket. */

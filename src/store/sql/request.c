@@ -42,19 +42,19 @@ static hf_status attempt(struct hfi_sql_connection *connection,
                          const struct hfi_sql_request *request, struct hfi_sql_result *result,
                          const struct hfi_call *call)
 {
-    const struct hfi_sql_driver *driver = connection->sql->driver;
+    const struct hfi_sql_dialect *dialect = connection->sql->dialect;
     connection->fault = HFI_SQL_NO_FAULT;
     hf_status status;
     if (request->routine) {
         hfi_count_round_trip(&connection->sql->store);
         connection->routine_sent = hfi_now();
         connection->confirm_reads = request->confirm_reads;
-        status = driver->call(connection, request->routine, request->values, request->count, result,
-                              call);
+        status = dialect->call(connection, request->routine, request->values, request->count,
+                               result, call);
         connection->routine_sent = 0;
     } else {
         struct hfi_sql_text query = {0};
-        hfi_sql_expand(&query, driver->macros, request->query);
+        hfi_sql_expand(&query, dialect->macros, request->query);
         status = hfi_sql_text_status(&query);
         if (status == HF_OK)
             status = hfi_sql_query(connection, query.data, request->values, request->count, result,
@@ -70,13 +70,13 @@ static hf_status attempt(struct hfi_sql_connection *connection,
 
 hf_status hfi_sql_schema(struct hfi_store *store, char **script)
 {
-    const struct hfi_sql_driver *driver = ((struct hfi_sql *)store)->driver;
+    const struct hfi_sql_dialect *dialect = ((struct hfi_sql *)store)->dialect;
     struct hfi_sql_text text = {0};
     hfi_sql_add(&text, "-- holdfast schema, version %d\n", HFI_SQL_FORMAT);
-    hfi_sql_expand(&text, driver->macros, tables_source);
-    for (size_t i = 0; driver->define && i < HFI_SQL_ROUTINES; i++)
-        driver->define(&hfi_sql_routines[i], &text);
-    hfi_sql_expand(&text, driver->macros, "{end_script}\n");
+    hfi_sql_expand(&text, dialect->macros, tables_source);
+    for (size_t i = 0; dialect->define && i < HFI_SQL_ROUTINES; i++)
+        dialect->define(&hfi_sql_routines[i], &text);
+    hfi_sql_expand(&text, dialect->macros, "{end_script}\n");
     if (text.failed)
         free(text.data);
     *script = text.failed ? NULL : text.data;
@@ -100,7 +100,7 @@ static hf_status install(struct hfi_sql_connection *connection, const struct hfi
         return status;
     hfi_log(&connection->sql->store, HF_LOG_INFO, "creating the schema");
     connection->fault = HFI_SQL_NO_FAULT;
-    status = connection->sql->driver->install(connection, script, call);
+    status = connection->sql->dialect->install(connection, script, call);
     free(script);
     if (status == HF_DENIED)
         return hfi_fail(status,

@@ -1,8 +1,9 @@
 /* One operation on holdfast's own tables. They are created if missing, a newer format is refused,
- * and a transaction that the database rolled back to settle a conflict is run again. */
+ * and a transaction that the database rolled back after a conflict is run again. */
 #ifndef HOLDFAST_SQL_REQUEST_H
 #define HOLDFAST_SQL_REQUEST_H
 
+#include "store/sql/connection.h"
 #include "store/sql/routine.h"
 
 struct hfi_sql_request {

@@ -31,8 +31,8 @@ static const char mint_source[] =
 static const char survey_source[] =
 #include "survey.sql.inc"
     ;
-static const char settle_source[] =
-#include "settle.sql.inc"
+static const char advance_source[] =
+#include "advance.sql.inc"
     ;
 static const char sweep_source[] =
 #include "sweep.sql.inc"
@@ -51,7 +51,7 @@ static const struct hfi_sql_macro pieces[] = {
     {"peek", peek_source},
     {"mint", mint_source},
     {"survey", survey_source},
-    {"settle", settle_source},
+    {"advance", advance_source},
     {"sweep", sweep_source},
     {"this_name", "space = :space AND name = :name"},
     {NULL, NULL},

@@ -85,13 +85,20 @@ static struct hfi_call plain_call(const struct attempt *attempt)
     return call;
 }
 
+/* Comes before a write, which a cancel would otherwise find already sent. */
+static hf_status check_cancelled(const struct attempt *attempt)
+{
+    struct hfi_call call = plain_call(attempt);
+    return hfi_call_cancelled(&call) ? hfi_call_check(&call) : HF_OK;
+}
+
 /* Makes a statement wait `ms` for a lock, and gives the call with which to run it. */
 static struct hfi_call limit_wait(const struct attempt *attempt, struct statement *statement,
                                   int64_t ms)
 {
     struct hfi_call call = plain_call(attempt);
-    if (attempt->sql->driver->limit_wait) {
-        attempt->sql->driver->limit_wait(&statement->text, ms);
+    if (attempt->sql->dialect->limit_wait) {
+        attempt->sql->dialect->limit_wait(&statement->text, ms);
         call.deadline = hfi_after(call.deadline, SLICE_MS);
     } else {
         call.deadline = hfi_after(hfi_now(), ms);
@@ -121,10 +128,10 @@ static hf_status run(struct attempt *attempt, struct statement *statement,
 static hf_status begin(struct attempt *attempt)
 {
     struct statement statement = {0};
-    struct hfi_call call = attempt->sql->driver->limit_wait
+    struct hfi_call call = attempt->sql->dialect->limit_wait
                                ? plain_call(attempt)
                                : limit_wait(attempt, &statement, slice_ms(attempt));
-    hfi_sql_expand(&statement.text, attempt->sql->driver->macros, "{begin}");
+    hfi_sql_expand(&statement.text, attempt->sql->dialect->macros, "{begin}");
     return run(attempt, &statement, NULL, &call);
 }
 
@@ -136,7 +143,7 @@ static hf_status read_row(struct attempt *attempt)
     int64_t ms = slice_ms(attempt);
     struct hfi_call call =
         attempt->optimistic ? plain_call(attempt) : limit_wait(attempt, &statement, ms);
-    hfi_sql_expand(&statement.text, attempt->sql->driver->macros,
+    hfi_sql_expand(&statement.text, attempt->sql->dialect->macros,
                    attempt->optimistic ? " LIMIT 2"
                    : ms > 0            ? " LIMIT 2 {for_update}"
                                        : " LIMIT 2 {for_update} {nowait}");
@@ -163,7 +170,7 @@ static hf_status decide(struct attempt *attempt)
     }
     attempt->row.columns = attempt->columns;
     attempt->row.count = found->columns;
-    return hfi_row_decide(attempt->update, &attempt->row);
+    return attempt->update->decide(attempt->update, &attempt->row);
 }
 
 static void add_guards(const struct attempt *attempt, struct statement *statement)
@@ -177,22 +184,23 @@ static void add_guards(const struct attempt *attempt, struct statement *statemen
     }
 }
 
-/* Runs the statement that commits, which a cancel must not leave in doubt. */
+/* Runs the statement that commits, which the caller's cancel must not leave in doubt. Only
+ * hf_shutdown() may, since a commit can wait long for a replica. */
 static hf_status commit(struct attempt *attempt, struct statement *statement,
                         struct hfi_sql_result *result, struct hfi_call call)
 {
-    call.cancel = call.shutdown = NULL;
+    call.cancel = NULL;
     hf_status status = run(attempt, statement, result, &call);
-    const struct hfi_sql_driver *driver = attempt->sql->driver;
-    if (status == HF_OK && driver->confirm && (!result || result->affected > 0))
-        return driver->confirm(attempt->connection, &call) == HF_OK ? HF_OK : HF_IN_DOUBT;
+    const struct hfi_sql_dialect *dialect = attempt->sql->dialect;
+    if (status == HF_OK && dialect->confirm && (!result || result->affected > 0))
+        return dialect->confirm(attempt->connection, &call) == HF_OK ? HF_OK : HF_IN_DOUBT;
     return hfi_sql_in_doubt(attempt->connection) ? HF_IN_DOUBT : status;
 }
 
 static hf_status write_row(struct attempt *attempt)
 {
-    if (hfi_cancelled(attempt->update->options.cancel))
-        return hfi_fail(HF_CANCELLED, "cancelled");
+    if (check_cancelled(attempt) != HF_OK)
+        return HF_CANCELLED;
     struct statement statement = {0};
     add_table(attempt, &statement, "UPDATE ");
     for (size_t i = 0; i < attempt->row.change_count; i++) {
@@ -255,6 +263,8 @@ static hf_status run_pessimistic(struct attempt *attempt)
     if (status != HF_OK || attempt->row.change_count == 0)
         return status;
     status = write_row(attempt);
+    if (status == HF_OK)
+        status = check_cancelled(attempt);
     if (status != HF_OK)
         return status;
     struct statement statement = {0};

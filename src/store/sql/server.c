@@ -5,7 +5,7 @@
 
 #include "net/net.h"
 
-/* The drivers' own look-ups have no deadline. */
+/* The client libraries' own look-ups have no deadline. */
 static hf_status dial_host(struct hfi_sql_connection *connection, const struct hfi_host *host,
                            hfi_sql_dial_fn dial, const struct hfi_call *call)
 {

@@ -1,11 +1,11 @@
-/* What the drivers of the two database servers share. */
+/* What the dialects of the two database servers share. */
 #ifndef HOLDFAST_SQL_SERVER_H
 #define HOLDFAST_SQL_SERVER_H
 
-#include "store/sql/sql.h"
+#include "store/sql/connection.h"
 
-/* Connects to one address, or if that is NULL to wherever the driver's settings lead. A server that
- * is read-only is HF_UNAVAILABLE. After a failure it may be called again. */
+/* Connects to one address, or if that is NULL to wherever the client library's settings lead. A
+ * server that is read-only is HF_UNAVAILABLE. After a failure it may be called again. */
 typedef hf_status (*hfi_sql_dial_fn)(struct hfi_sql_connection *connection,
                                      const struct hfi_host *host, const char *address,
                                      const struct hfi_call *call);

@@ -1,7 +1,7 @@
-/* The SQL layer, and what it asks of a database's driver.
+/* The SQL layer, and what it asks of a dialect: the code for one kind of database.
  *
- * The logic is written once, in routines/. A driver supplies connections, the words in which its
- * dialect differs, and a way to run a routine as one transaction. */
+ * The logic is written once, in routines/. A dialect supplies connections, the words in which its
+ * SQL differs, and a way to run a routine as one transaction. */
 #ifndef HOLDFAST_SQL_H
 #define HOLDFAST_SQL_H
 
@@ -29,7 +29,7 @@ enum hfi_sql_fault {
     HFI_SQL_LOST       /* any status: there was no answer, so the statement may have applied */
 };
 
-/* The start of every driver's own connection. */
+/* The start of every dialect's own connection. */
 struct hfi_sql_connection {
     struct hfi_sql *sql;
     struct hfi_pool *pool;
@@ -37,7 +37,7 @@ struct hfi_sql_connection {
     hfi_time routine_sent;    /* 0 unless a routine is running */
     struct {
         hfi_time until; /* 0 unless a routine's caller has left before the server was overdue */
-        int fd;         /* where the reply will come, or -1 if the driver can no longer read it */
+        int fd;         /* where the reply will come, or -1 if the dialect can no longer read it */
     } abandoned;
     bool confirm_reads; /* as in the running routine's request */
     int64_t server;     /* see address.h */
@@ -50,7 +50,7 @@ struct hfi_sql_macro {
 
 struct hfi_sql_routine;
 
-struct hfi_sql_driver {
+struct hfi_sql_dialect {
     struct hfi_pool_ops pool;
     size_t pool_limit;
     char quote;                         /* around an identifier */
@@ -64,7 +64,7 @@ struct hfi_sql_driver {
     hf_status (*call)(struct hfi_sql_connection *connection, const struct hfi_sql_routine *routine,
                       const struct hfi_sql_value *values, size_t count,
                       struct hfi_sql_result *result, const struct hfi_call *call);
-    /* Reads the reply to a call() that was abandoned. NULL unless the driver uses hfi_sql_wait().
+    /* Reads the reply to a call() that was abandoned. NULL unless the dialect uses hfi_sql_wait().
      */
     hf_status (*read_reply)(struct hfi_sql_connection *connection, struct hfi_sql_result *result,
                             const struct hfi_call *call);
@@ -88,14 +88,14 @@ struct hfi_sql_driver {
      * it is run again. Waiters poll while it is not listening, and always if this is NULL. */
     hf_status (*listen)(struct hfi_sql *sql, const struct hfi_call *call);
     int64_t listening_retry_ms; /* if positive, waiters poll this often even while it listens */
-    /* Frees the driver's own part of the store. May be NULL. */
+    /* Frees the dialect's own part of the store. May be NULL. */
     void (*close)(struct hfi_sql *sql);
 };
 
-/* The start of every driver's own store. */
+/* The start of every dialect's own store. */
 struct hfi_sql {
     struct hfi_store store;
-    const struct hfi_sql_driver *driver;
+    const struct hfi_sql_dialect *dialect;
     struct hfi_pool pool; /* for locks and records */
     /* For the user's own tables, so that a long transaction never delays a lock. These connections
      * commit each statement unless told otherwise, and keep the server's other defaults. */
@@ -116,58 +116,5 @@ struct hfi_sql {
         hf_cancel *stop; /* NULL unless the thread is running */
     } listener;
 };
-
-/* Running statements */
-
-hf_status hfi_sql_take(struct hfi_pool *pool, struct hfi_sql_connection **connection,
-                       const struct hfi_call *call);
-
-/* Whether the latest statement may have applied although it failed. */
-static inline bool hfi_sql_in_doubt(const struct hfi_sql_connection *connection)
-{
-    return connection->fault == HFI_SQL_LOST || connection->fault == HFI_SQL_UNCONFIRMED;
-}
-
-/* For the drivers: hfi_wait_fd() on the connection's socket. */
-hf_status hfi_sql_wait(struct hfi_sql_connection *connection, int fd, short events,
-                       const struct hfi_call *call);
-
-/* Closes the connection if it failed or is still in a transaction, which rolls that back. One whose
- * routine was abandoned stays open for the reply. */
-void hfi_sql_give(struct hfi_sql_connection *connection);
-
-/* Runs one statement, in which $1, $2 and so on stand for the values. `result` may be NULL, and is
- * empty after a failure, whose kind is then in connection->fault. */
-hf_status hfi_sql_query(struct hfi_sql_connection *connection, const char *statement,
-                        const struct hfi_sql_value *values, size_t count,
-                        struct hfi_sql_result *result, const struct hfi_call *call);
-
-/* Runs a statement that cleans up, and leaves the message and the fault as they were. If it fails,
- * the connection is of no more use. */
-void hfi_sql_tidy(struct hfi_sql_connection *connection, const char *statement);
-
-/* Tidies with ROLLBACK, if there is a transaction. */
-void hfi_sql_roll_back(struct hfi_sql_connection *connection);
-
-/* Adds a name, quoted for this database. */
-void hfi_sql_add_identifier(struct hfi_sql_text *text, const struct hfi_sql *sql, const char *name);
-
-/* For drivers */
-
-/* The last step of a driver's open(). */
-hf_status hfi_sql_open(struct hfi_sql *sql, const struct hfi_sql_driver *driver);
-
-/* Notes the fault, sets the message and returns the fault's status. */
-hf_status hfi_sql_fail(struct hfi_sql_connection *connection, enum hfi_sql_fault fault,
-                       const char *message);
-
-/* HF_NO_MEMORY, with the fault HFI_SQL_LOST: the statement's reply could not be kept. */
-hf_status hfi_sql_lose_reply(struct hfi_sql_connection *connection);
-
-/* The pool's drain(), for a driver that has read_reply(). */
-bool hfi_sql_drain(void *taken, const struct hfi_call *call);
-
-/* Says that wake-ups will arrive from now on. */
-void hfi_sql_listening(struct hfi_sql *sql);
 
 #endif

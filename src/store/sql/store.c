@@ -1,4 +1,5 @@
-/* The table of operations that the three SQL stores share. */
+#include "store/sql/store.h"
+
 #include "store/sql/operations.h"
 #include "store/sql/waiting.h"
 
@@ -8,8 +9,8 @@ static void close_store(struct hfi_store *store)
     hfi_sql_stop_listening(sql);
     hfi_pool_destroy(&sql->pool);
     hfi_pool_destroy(&sql->user_pool);
-    if (sql->driver->close)
-        sql->driver->close(sql);
+    if (sql->dialect->close)
+        sql->dialect->close(sql);
 }
 
 static bool tidy(struct hfi_store *store, const struct hfi_call *call)
@@ -31,7 +32,7 @@ static hf_status diagnose(struct hfi_store *store, hf_warning_fn warn, void *arg
     hf_status status = hfi_sql_take(&sql->pool, &connection, call);
     if (status != HF_OK)
         return status;
-    status = sql->driver->diagnose(connection, warn, arg, call);
+    status = sql->dialect->diagnose(connection, warn, arg, call);
     hfi_sql_give(connection);
     return status;
 }
@@ -54,14 +55,15 @@ static const struct hfi_store_ops ops = {
     .rows = &hfi_sql_rows,
 };
 
-hf_status hfi_sql_open(struct hfi_sql *sql, const struct hfi_sql_driver *driver)
+hf_status hfi_sql_open(struct hfi_sql *sql, const struct hfi_sql_dialect *dialect)
 {
     if (sql->store.compat)
         return hfi_fail(HF_INVALID, "compat=%s: a SQL store has only holdfast's own layout",
                         sql->store.compat);
     sql->store.ops = &ops;
-    sql->driver = driver;
-    hfi_pool_init(&sql->pool, &sql->store, hfi_store_pool_event, &driver->pool, driver->pool_limit);
-    hfi_pool_init(&sql->user_pool, &sql->store, hfi_store_pool_event, &driver->pool, HFI_POOL_MAX);
+    sql->dialect = dialect;
+    hfi_pool_init(&sql->pool, &sql->store, hfi_store_pool_event, &dialect->pool,
+                  dialect->pool_limit);
+    hfi_pool_init(&sql->user_pool, &sql->store, hfi_store_pool_event, &dialect->pool, HFI_POOL_MAX);
     return HF_OK;
 }

@@ -9,7 +9,7 @@ static void *run_listener(void *arg)
     struct hfi_sql *sql = arg;
     struct hfi_call call = {.deadline = HFI_NEVER, .cancel = sql->listener.stop};
     for (unsigned failures = 0;; failures++) {
-        hf_status status = sql->driver->listen(sql, &call);
+        hf_status status = sql->dialect->listen(sql, &call);
         if (status == HF_CANCELLED)
             return NULL;
         hfi_log(&sql->store, HF_LOG_INFO, "waiters poll: %s", hf_last_error());
@@ -27,7 +27,7 @@ static void *run_listener(void *arg)
 /* Without a listener waiters poll, so a failure here is not the caller's. */
 static void start_listener(struct hfi_sql *sql)
 {
-    if (!sql->driver->listen || atomic_exchange(&sql->listener.started, true) ||
+    if (!sql->dialect->listen || atomic_exchange(&sql->listener.started, true) ||
         hf_cancel_new(&sql->listener.stop) != HF_OK)
         return;
     if (hfi_thread_start(&sql->listener.thread, "listener", run_listener, sql) != HF_OK) {
@@ -54,7 +54,7 @@ void hfi_sql_stop_listening(struct hfi_sql *sql)
 int64_t hfi_sql_poll_ms(struct hfi_sql *sql, struct hfi_sql_waiter *waiter, int64_t ahead)
 {
     if (sql->listener.listening)
-        return sql->driver->listening_retry_ms;
+        return sql->dialect->listening_retry_ms;
     start_listener(sql);
     hfi_time now = hfi_now();
     if (waiter->arrival.time == 0)

@@ -1,4 +1,4 @@
-/* How a waiter hears of its turn: from the driver's listener, or else by polling. */
+/* How a waiter hears of its turn: from the dialect's listener, or else by polling. */
 #ifndef HOLDFAST_SQL_WAITING_H
 #define HOLDFAST_SQL_WAITING_H
 
@@ -15,6 +15,9 @@ struct hfi_sql_waiter {
 /* The longest that a claim with `ahead` others before it should wait to ask again, or 0 for as long
  * as the core likes. The first call starts the listener. */
 int64_t hfi_sql_poll_ms(struct hfi_sql *sql, struct hfi_sql_waiter *waiter, int64_t ahead);
+
+/* For a dialect's listen(): wake-ups will arrive from now on. */
+void hfi_sql_listening(struct hfi_sql *sql);
 
 void hfi_sql_stop_listening(struct hfi_sql *sql);
 

@@ -8,7 +8,7 @@
 
 #include "net/net.h"
 #include "store/sql/address.h"
-#include "store/sql/mysql/driver.h"
+#include "store/sql/mysql/mysql.h"
 
 enum { DEFAULT_PORT = 3306, LARGEST_ROW = 64 << 20 };
 

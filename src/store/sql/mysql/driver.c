@@ -1,10 +1,11 @@
 /* MySQL's dialect, in which a routine is a stored procedure. */
-#include "store/sql/mysql/driver.h"
-
 #include <inttypes.h>
 #include <mysqld_error.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+#include "store/sql/mysql/mysql.h"
+#include "store/sql/store.h"
 
 /* Ends each statement of the script. The DELIMITER lines are for the mysql command alone. */
 #define END "$$"
@@ -177,7 +178,7 @@ static hf_status install(struct hfi_sql_connection *connection, const char *scri
     return status;
 }
 
-static const struct hfi_sql_driver driver = {
+static const struct hfi_sql_dialect dialect = {
     .pool = {.connect = hfi_mysql_connect,
              .alive = hfi_mysql_alive,
              .drain = hfi_sql_drain,
@@ -200,7 +201,7 @@ static hf_status open_store(struct hfi_store *store, struct hfi_url *url)
 {
     struct hfi_mysql *mysql = (struct hfi_mysql *)store;
     hf_status status = hfi_mysql_configure(mysql, url);
-    return status == HF_OK ? hfi_sql_open(&mysql->sql, &driver) : status;
+    return status == HF_OK ? hfi_sql_open(&mysql->sql, &dialect) : status;
 }
 
 HFI_API const struct hfi_driver hfi_driver_mysql = {HF_VERSION, sizeof(struct hfi_mysql),

@@ -1,5 +1,5 @@
 /* The settings of a MySQL or MariaDB server that bear on the promises. */
-#include "store/sql/mysql/driver.h"
+#include "store/sql/mysql/mysql.h"
 
 /* MariaDB and MySQL's older plugin say "master" and "slave" for "source" and "replica". */
 #define SEMI_SYNC(what, name)                                                                      \

@@ -7,7 +7,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include "store/sql/mysql/driver.h"
+#include "store/sql/mysql/mysql.h"
 
 /* Codes that only Oracle's server has. */
 enum {
@@ -27,8 +27,8 @@ static _Thread_local struct hfi_mysql_io *current;
 static void tame(int fd)
 {
     fcntl(fd, F_SETFD, FD_CLOEXEC);
-    struct timeval moment = {.tv_usec = 10000};
-    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &moment, sizeof moment);
+    struct timeval brief = {.tv_usec = 10000};
+    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &brief, sizeof brief);
 }
 
 static int wait_for_socket(my_socket fd, my_bool reading, int timeout)

@@ -3,7 +3,7 @@
  * The server reports success even if the wait timed out or was skipped, and MariaDB also if it was
  * killed, in this session or in the one that led the group commit. The only trace is the server's
  * count of unacknowledged commits. So a commit is confirmed if that count has not moved. */
-#include "store/sql/mysql/driver.h"
+#include "store/sql/mysql/mysql.h"
 
 /* The server sorts the rows by name: "no_tx", and then "yes_tx". */
 static const char count_query[] = "SHOW GLOBAL STATUS LIKE 'Rpl_semi_sync_%_tx'";

@@ -3,7 +3,7 @@
 #include <poll.h>
 #include <stdlib.h>
 
-#include "store/sql/mysql/driver.h"
+#include "store/sql/mysql/mysql.h"
 
 enum { BINARY_CHARSET = 63, LONGEST_NUMBER = 400 };
 

@@ -4,6 +4,7 @@
 
 #include "store/sql/postgres/postgres.h"
 #include "store/sql/request.h"
+#include "store/sql/store.h"
 
 static const struct hfi_sql_macro macros[] = {
     /* The lock's number is "holdfast" in ASCII. Tables that exist keep their schema, since new
@@ -158,7 +159,7 @@ static hf_status install(struct hfi_sql_connection *connection, const char *scri
     return status;
 }
 
-static const struct hfi_sql_driver driver = {
+static const struct hfi_sql_dialect dialect = {
     .pool = {.connect = hfi_postgres_connect,
              .alive = hfi_postgres_alive,
              .drain = hfi_sql_drain,
@@ -181,7 +182,7 @@ static hf_status open_store(struct hfi_store *store, struct hfi_url *url)
 {
     struct hfi_postgres *postgres = (struct hfi_postgres *)store;
     hf_status status = hfi_postgres_configure(postgres, url);
-    return status == HF_OK ? hfi_sql_open(&postgres->sql, &driver) : status;
+    return status == HF_OK ? hfi_sql_open(&postgres->sql, &dialect) : status;
 }
 
 HFI_API const struct hfi_driver hfi_driver_postgres = {HF_VERSION, sizeof(struct hfi_postgres),

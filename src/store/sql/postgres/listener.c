@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "store/sql/address.h"
 #include "store/sql/postgres/postgres.h"
+#include "store/sql/waiting.h"
 
 /* How often a silent listener looks whether the client has moved to another server. */
 enum { LOOK_MS = 1000 };

@@ -1,5 +1,5 @@
-/* The PostgreSQL driver. Only the listener keeps state in a session, so the rest works through a
- * pooler in transaction mode. */
+/* PostgreSQL, through libpq. Only the listener keeps state in a session, so the rest works through
+ * a pooler in transaction mode. */
 #ifndef HOLDFAST_POSTGRES_H
 #define HOLDFAST_POSTGRES_H
 

@@ -22,7 +22,7 @@ SELECT 1 INTO :claims FROM holdfast_claims WHERE {this_name} LIMIT 1;
 IF :claims IS NULL THEN
     {let} :claims = 0;
 ELSE
-    {settle}
+    {advance}
 END IF;
 IF :mine IS NOT NULL THEN
 -- The row lock keeps a sweep from taking the claim before it is extended.

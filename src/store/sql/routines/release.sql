@@ -15,6 +15,6 @@ SELECT COUNT(*), MAX(CASE WHEN id = :id THEN token END),
 IF :mine IS NOT NULL THEN
     DELETE FROM holdfast_claims WHERE {this_name} AND token = :mine;
     IF :claims > 1 THEN
-        {settle}
+        {advance}
     END IF;
 END IF;

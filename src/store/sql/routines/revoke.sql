@@ -14,5 +14,5 @@ IF :at_once = 0 THEN
 ELSE
     DELETE FROM holdfast_claims
         WHERE {this_name} AND granted IS NOT NULL AND :token IN (0, token);
-    {settle}
+    {advance}
 END IF;

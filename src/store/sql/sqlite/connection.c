@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "store/sql/sqlite/code.h"
+#include "store/sql/sqlite/vfs.h"
 
 static const char reboot_source[] =
 #include "reboot.sql.inc"

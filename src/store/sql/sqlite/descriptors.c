@@ -1,5 +1,5 @@
 /* Closing any descriptor of a file drops all of the process's POSIX locks on it, and the program's
- * own SQLite connections rest on those. So a descriptor is closed only at a moment when nobody has
+ * own SQLite connections rest on those. So a descriptor is closed only while nobody has
  * a lock on its file. Until then it is kept, unlocked, for the next connection. */
 #include "store/sql/sqlite/descriptors.h"
 

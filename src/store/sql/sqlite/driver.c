@@ -2,7 +2,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "store/sql/sqlite/notices.h"
 #include "store/sql/sqlite/sqlite.h"
+#include "store/sql/store.h"
 
 /* Wake-ups do not cross network namespaces, as between containers that share the file. */
 enum { LISTENING_RETRY_MS = 250 };
@@ -48,7 +50,7 @@ static void close_store(struct hfi_sql *sql)
     hfi_sqlite_notices_destroy(&((struct hfi_sqlite *)sql)->notices);
 }
 
-static const struct hfi_sql_driver driver = {
+static const struct hfi_sql_dialect dialect = {
     .pool = {.connect = hfi_sqlite_connect, .alive = hfi_sqlite_alive, .close = hfi_sqlite_close},
     .pool_limit =
         1,        /* there is one writer at a time, and the pool is a better queue than the file */
@@ -82,7 +84,7 @@ static hf_status open_store(struct hfi_store *store, struct hfi_url *url)
         PATH_MAX)
         return hfi_fail(HF_INVALID, "the path is longer than the limit of %d bytes", PATH_MAX - 1);
     hfi_sqlite_notices_init(&sqlite->notices);
-    return hfi_sql_open(&sqlite->sql, &driver);
+    return hfi_sql_open(&sqlite->sql, &dialect);
 }
 
 HFI_API const struct hfi_driver hfi_driver_sqlite = {HF_VERSION, sizeof(struct hfi_sqlite),

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/process.h"
-#include "store/sql/sqlite/vfs.h"
+#include "store/sql/sqlite/files.h"
 
 /* Each user of the index has a read lock here. */
 enum { IN_USE_BYTE = 128 };

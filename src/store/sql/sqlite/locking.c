@@ -1,9 +1,7 @@
 /* SQLite's locking protocols, on the database file and on the index. */
 #include <errno.h>
 
-#include "store/sql/sqlite/vfs.h"
-
-enum { PENDING_BYTE = 0x40000000, RESERVED_BYTE, SHARED_BYTES, SHARED_COUNT = 510 };
+#include "store/sql/sqlite/files.h"
 
 /* The index has a byte for the writer, one for the checkpointer, and then those of the readers. */
 enum { INDEX_BYTES = 120, CHECKPOINTER = 1 };
@@ -15,21 +13,14 @@ int hfi_sqlite_lock_bytes(const struct hfi_sqlite_part *part, short type, off_t 
     return errno == EAGAIN || errno == EACCES ? SQLITE_BUSY : SQLITE_IOERR_LOCK;
 }
 
-/* SQLite's own readers lock all of the shared bytes. holdfast's lock the first, which is enough. */
-bool hfi_sqlite_used_by_others(const struct hfi_sqlite_descriptor *database)
-{
-    struct flock found = hfi_sqlite_find_lock(database->fd, SHARED_BYTES + 1, 1);
-    return found.l_type != F_UNLCK && found.l_start >= PENDING_BYTE;
-}
-
 /* A new reader yields to a writer that is waiting for the readers to leave. */
 static int share(const struct hfi_sqlite_part *database)
 {
-    int code = hfi_sqlite_lock_bytes(database, F_RDLCK, PENDING_BYTE, 1);
+    int code = hfi_sqlite_lock_bytes(database, F_RDLCK, HFI_SQLITE_PENDING_BYTE, 1);
     if (code != SQLITE_OK)
         return code;
-    code = hfi_sqlite_lock_bytes(database, F_RDLCK, SHARED_BYTES, 1);
-    hfi_sqlite_lock_bytes(database, F_UNLCK, PENDING_BYTE, 1);
+    code = hfi_sqlite_lock_bytes(database, F_RDLCK, HFI_SQLITE_SHARED_BYTES, 1);
+    hfi_sqlite_lock_bytes(database, F_UNLCK, HFI_SQLITE_PENDING_BYTE, 1);
     return code;
 }
 
@@ -37,13 +28,14 @@ static int share(const struct hfi_sqlite_part *database)
  * by name. A stale one must do neither. */
 static int exclude(struct hfi_sqlite_files *files)
 {
-    if (files->stale) /* even for a moment, the lock would pass for another program's */
+    if (files->stale) /* however brief, the lock would pass for another program's */
         return SQLITE_IOERR_LOCK;
-    int code = hfi_sqlite_lock_bytes(&files->database, F_WRLCK, PENDING_BYTE, 1);
+    int code = hfi_sqlite_lock_bytes(&files->database, F_WRLCK, HFI_SQLITE_PENDING_BYTE, 1);
     if (code != SQLITE_OK)
         return code;
     files->lock_level = SQLITE_LOCK_PENDING;
-    code = hfi_sqlite_lock_bytes(&files->database, F_WRLCK, SHARED_BYTES, SHARED_COUNT);
+    code = hfi_sqlite_lock_bytes(&files->database, F_WRLCK, HFI_SQLITE_SHARED_BYTES,
+                                 HFI_SQLITE_SHARED_COUNT);
     return code == SQLITE_OK && !hfi_sqlite_intact(files) ? SQLITE_IOERR_LOCK : code;
 }
 
@@ -56,7 +48,7 @@ int hfi_sqlite_raise_lock(sqlite3_file *file, int level)
     if (level == SQLITE_LOCK_SHARED)
         code = share(&files->database);
     else if (level == SQLITE_LOCK_RESERVED)
-        code = hfi_sqlite_lock_bytes(&files->database, F_WRLCK, RESERVED_BYTE, 1);
+        code = hfi_sqlite_lock_bytes(&files->database, F_WRLCK, HFI_SQLITE_RESERVED_BYTE, 1);
     else
         code = exclude(files);
     if (code == SQLITE_OK)
@@ -72,9 +64,10 @@ int hfi_sqlite_lower_lock(sqlite3_file *file, int level)
     int fd = files->database.descriptor->fd;
     files->lock_level = level;
     short type = level == SQLITE_LOCK_SHARED ? F_RDLCK : F_UNLCK;
-    bool done = hfi_sqlite_lock(fd, F_UNLCK, SHARED_BYTES + 1, SHARED_COUNT - 1) &&
-                hfi_sqlite_lock(fd, type, SHARED_BYTES, 1) &&
-                hfi_sqlite_lock(fd, F_UNLCK, PENDING_BYTE, 2);
+    bool done =
+        hfi_sqlite_lock(fd, F_UNLCK, HFI_SQLITE_SHARED_BYTES + 1, HFI_SQLITE_SHARED_COUNT - 1) &&
+        hfi_sqlite_lock(fd, type, HFI_SQLITE_SHARED_BYTES, 1) &&
+        hfi_sqlite_lock(fd, F_UNLCK, HFI_SQLITE_PENDING_BYTE, 2);
     return done ? SQLITE_OK : SQLITE_IOERR_UNLOCK;
 }
 
@@ -83,7 +76,8 @@ int hfi_sqlite_is_reserved(sqlite3_file *file, int *reserved)
     struct hfi_sqlite_files *files = (struct hfi_sqlite_files *)file;
     *reserved =
         files->lock_level > SQLITE_LOCK_SHARED ||
-        hfi_sqlite_find_lock(files->database.descriptor->fd, RESERVED_BYTE, 1).l_type != F_UNLCK;
+        hfi_sqlite_find_lock(files->database.descriptor->fd, HFI_SQLITE_RESERVED_BYTE, 1).l_type !=
+            F_UNLCK;
     return SQLITE_OK;
 }
 

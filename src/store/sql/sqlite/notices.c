@@ -1,10 +1,10 @@
+#include "store/sql/sqlite/notices.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
 #include <utlist.h>
-
-#include "store/sql/sqlite/sqlite.h"
 
 /* The folder's bytes are divided by a hash of the database's name, and then by one of the three
  * files' identities. In such a slot there is a byte for each second since boot, and a notice locks

@@ -6,17 +6,7 @@
 #ifndef HOLDFAST_SQLITE_NOTICES_H
 #define HOLDFAST_SQLITE_NOTICES_H
 
-#include "store/sql/routine.h"
-
-struct hfi_sqlite_connection;
-
-/* One client's. */
-struct hfi_sqlite_notices {
-    pthread_mutex_t mutex;
-    struct hfi_sqlite_notice *posted; /* the newest first */
-    struct hfi_sqlite_noted_hold *holds;
-    int64_t tidied; /* in seconds on the lease clock */
-};
+#include "store/sql/sqlite/sqlite.h"
 
 void hfi_sqlite_notices_init(struct hfi_sqlite_notices *notices);
 void hfi_sqlite_notices_destroy(struct hfi_sqlite_notices *notices);

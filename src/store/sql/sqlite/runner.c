@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "store/sql/sqlite/code.h"
+#include "store/sql/sqlite/notices.h"
 
 struct frame {
     struct hfi_sqlite_connection *connection;
@@ -133,7 +134,7 @@ hf_status hfi_sqlite_call(struct hfi_sql_connection *base, const struct hfi_sql_
 {
     struct hfi_sqlite_connection *connection = (struct hfi_sqlite_connection *)base;
     struct hfi_sqlite_code **code = &connection->code[routine->id];
-    if (!*code && !(*code = hfi_sqlite_compile(routine, base->sql->driver->macros)))
+    if (!*code && !(*code = hfi_sqlite_compile(routine, base->sql->dialect->macros)))
         return hfi_sqlite_fail(connection, SQLITE_NOMEM);
 
     /* A claim is sent again only if its grant was not heard, so it is no hold either. */

@@ -1,4 +1,4 @@
-/* The SQLite driver: a file that the processes of one host share. */
+/* SQLite: a file that the processes of one host share. */
 #ifndef HOLDFAST_SQLITE_H
 #define HOLDFAST_SQLITE_H
 
@@ -6,9 +6,17 @@
 #include <sqlite3.h>
 #include <sys/types.h>
 
+#include "store/sql/connection.h"
 #include "store/sql/routine.h"
-#include "store/sql/sqlite/notices.h"
-#include "store/sql/sqlite/vfs.h"
+#include "store/sql/sqlite/files.h"
+
+/* One client's notices: see notices.h. */
+struct hfi_sqlite_notices {
+    pthread_mutex_t mutex;
+    struct hfi_sqlite_notice *posted; /* the newest first */
+    struct hfi_sqlite_noted_hold *holds;
+    int64_t tidied; /* in seconds on the lease clock */
+};
 
 struct hfi_sqlite {
     struct hfi_sql sql;

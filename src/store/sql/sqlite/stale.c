@@ -11,7 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "store/sql/sqlite/vfs.h"
+#include "store/sql/sqlite/files.h"
 
 enum { LOG_HEADER_SIZE = 32, FRAME_HEADER_SIZE = 24, SALT_IN_FRAME = 8, COMPARED_SIZE = 65536 };
 
@@ -30,6 +30,14 @@ struct index_header {
         uint32_t checksum[2];
     } copies[2];
 };
+
+/* Whether a connection that does not go through holdfast's VFS is using the database. SQLite's own
+ * readers lock all of the shared bytes, and holdfast's only the first. */
+static bool used_by_others(const struct hfi_sqlite_descriptor *database)
+{
+    struct flock found = hfi_sqlite_find_lock(database->fd, HFI_SQLITE_SHARED_BYTES + 1, 1);
+    return found.l_type != F_UNLCK && found.l_start >= HFI_SQLITE_PENDING_BYTE;
+}
 
 static const char moved[] = "the file, or a side file, was removed or replaced while in use";
 static const char overwritten[] = "the file, or a side file, was overwritten while in use";
@@ -68,7 +76,7 @@ static bool may_remove(const struct hfi_sqlite_part *index,
                        const struct hfi_sqlite_descriptor *database)
 {
     return hfi_sqlite_lock(index->descriptor->fd, F_WRLCK, HFI_SQLITE_REMOVER_BYTE, 1) &&
-           at_its_path(index) && !hfi_sqlite_used_by_others(database);
+           at_its_path(index) && !used_by_others(database);
 }
 
 /* The next is built from the log. */
@@ -113,7 +121,7 @@ bool hfi_sqlite_one_set(struct hfi_sqlite_files *files)
     for (size_t i = 0; i < 2; i++) {
         char path[PATH_MAX];
         snprintf(path, sizeof path, "%s%s", files->database.path, suffixes[i]);
-        if (eaccess(path, F_OK) != 0 && hfi_sqlite_used_by_others(files->database.descriptor))
+        if (eaccess(path, F_OK) != 0 && used_by_others(files->database.descriptor))
             return go_stale(files, "a side file was removed while another program has the file "
                                    "open; that program must close it first");
     }

@@ -1,8 +1,8 @@
 /* Waiting for the file's write lock.
  *
- * SQLite's waiters can only poll, so a writer in a tight loop would starve them. A waiter that has
- * grown hungry therefore raises a flag, and other writers hold back until they are as hungry. The
- * flag is a read lock on a byte of the folder. Which byte depends on the time, so the flag of a
+ * SQLite's waiters can only poll, so a writer in a tight loop would starve them. One that has
+ * waited long therefore raises a flag, and other writers hold back until they have waited as long.
+ * The flag is a read lock on a byte of the folder. Which byte depends on the time, so the flag of a
  * frozen process soon stops counting. None of this bears on safety. */
 #include <fcntl.h>
 #include <libgen.h>
@@ -11,7 +11,7 @@
 #include "base/process.h"
 #include "store/sql/sqlite/sqlite.h"
 
-#define HUNGRY_AFTER (8 * HFI_MS)
+#define LONG_WAIT (8 * HFI_MS)
 #define FLAG_PERIOD (64 * HFI_MS)
 #define SHORTEST_PAUSE (HFI_MS / 20)
 #define LONGEST_PAUSE (4 * HFI_MS)
@@ -41,7 +41,7 @@ static void set_flag(struct hfi_sqlite_turn *turn, off_t byte)
     turn->flag = byte;
 }
 
-static bool others_are_hungry(const struct hfi_sqlite_turn *turn, hfi_time now)
+static bool others_have_waited_long(const struct hfi_sqlite_turn *turn, hfi_time now)
 {
     struct flock probe = {.l_type = F_WRLCK, .l_start = flag_at(turn, now) - 1, .l_len = 2};
     return fcntl(turn->folder, F_OFD_GETLK, &probe) == 0 && probe.l_type != F_UNLCK;
@@ -63,8 +63,8 @@ void hfi_sqlite_turn_begin(struct hfi_sqlite_turn *turn, bool writes, const stru
     hfi_time now = turn->since = hfi_now();
     turn->call = call;
     /* The watchdog holds back for nobody. */
-    while (writes && !call->urgent && now - turn->since < HUNGRY_AFTER &&
-           others_are_hungry(turn, now) && rest(turn, now))
+    while (writes && !call->urgent && now - turn->since < LONG_WAIT &&
+           others_have_waited_long(turn, now) && rest(turn, now))
         now = hfi_now();
 }
 
@@ -75,7 +75,7 @@ int hfi_sqlite_turn_wait(void *arg, int attempts)
     if (!turn->call)
         return false;
     hfi_time now = hfi_now();
-    if (now - turn->since >= HUNGRY_AFTER)
+    if (now - turn->since >= LONG_WAIT)
         set_flag(turn, flag_at(turn, now));
     return rest(turn, now);
 }

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/process.h"
+#include "store/sql/sqlite/files.h"
 
 static sqlite3_vfs *unix_vfs;
 

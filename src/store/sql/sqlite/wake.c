@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "store/sql/sqlite/sqlite.h"
+#include "store/sql/waiting.h"
 
 /* `id` is a client's, or a claim's, which starts with its client's. */
 static socklen_t address_of(struct sockaddr_un *address, const char *id)

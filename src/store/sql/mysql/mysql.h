@@ -1,4 +1,4 @@
-/* The driver for MySQL and MariaDB, on MariaDB's client library. */
+/* MySQL and MariaDB, through MariaDB's client library. */
 #ifndef HOLDFAST_MYSQL_H
 #define HOLDFAST_MYSQL_H
 
