@@ -7,6 +7,11 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "base/fork.h"
+
+enum { LONGEST_FORK_DELAY_MS = 250 };
+
 struct hfi_thread {
     atomic_size_t refs;
     atomic_bool exited;
@@ -29,10 +34,31 @@ void hfi_process_unlock(void)
     pthread_mutex_unlock(&process_mutex);
 }
 
-static void enter_child(void)
+/* A thread that is opening a descriptor may need the process's mutex, so this waits without it. */
+static void before_fork(void)
 {
-    atomic_fetch_add(&forks, 1);
+    hfi_time limit = hfi_after(hfi_now(), LONGEST_FORK_DELAY_MS);
+    hfi_process_lock();
+    while (!hfi_fork_prepare(hfi_now() < limit)) {
+        hfi_process_unlock();
+        nanosleep(&(struct timespec){.tv_nsec = HFI_MS / 10}, NULL);
+        hfi_process_lock();
+    }
+}
+
+static void after_fork_in_parent(void)
+{
+    hfi_fork_parent();
     hfi_process_unlock();
+}
+
+static void after_fork_in_child(void)
+{
+    int saved = errno;
+    atomic_fetch_add(&forks, 1);
+    hfi_fork_child();
+    hfi_process_unlock();
+    errno = saved;
 }
 
 static void thread_exits(void *value)
@@ -48,7 +74,7 @@ static void init(void)
 {
     init_error = pthread_key_create(&thread_key, thread_exits);
     if (init_error == 0)
-        init_error = pthread_atfork(hfi_process_lock, hfi_process_unlock, enter_child);
+        init_error = pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
 hf_status hfi_process_init(void)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/process.h"
 #include "base/text.h"
 
 hf_status hfi_row_check_column(const hf_column *column)
@@ -132,7 +133,10 @@ static hf_status decide(const struct hfi_row_update *update, hf_row *row)
     if (row->version == INT64_MAX)
         return hfi_fail(HF_INVALID, "the column '%s' can rise no further", options->version_column);
 
+    unsigned forks = hfi_forks();
     hf_status status = update->callback(row, update->arg);
+    if (forks != hfi_forks())
+        return hfi_fail(HF_INVALID, "after fork(), this update belongs to the parent process");
     if (row->failure != HF_OK)
         return hfi_fail(row->failure, "%s", row->message);
     if (status != HF_OK)

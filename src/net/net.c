@@ -9,6 +9,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "base/fork.h"
 #include "base/process.h"
 
 /* getaddrinfo() has no deadline, so it runs on a thread that its caller can abandon. */
@@ -25,7 +26,18 @@ struct lookup {
 
 /* Bounds the threads that a silent name server can pile up. */
 enum { ABANDONED_MAX = 8 };
-static atomic_int abandoned_count;
+
+/* Adds to the count of those threads, and returns it. A forked child has none of its parent's. */
+static int count_abandoned(int change)
+{
+    static int count;
+    static unsigned forks;
+    hfi_process_lock();
+    int result = count = (forks == hfi_forks() ? count : 0) + change;
+    forks = hfi_forks();
+    hfi_process_unlock();
+    return result;
+}
 
 static void free_lookup(struct lookup *lookup)
 {
@@ -49,7 +61,7 @@ static void *look_up(void *arg)
         if (lookup->error == 0)
             freeaddrinfo(lookup->addresses);
         free_lookup(lookup);
-        abandoned_count--;
+        count_abandoned(-1);
     }
     return NULL;
 }
@@ -64,7 +76,7 @@ static hf_status finish_lookup(struct lookup *lookup, pthread_t thread, struct a
     lookup->abandoned = status != HF_OK;
     pthread_mutex_unlock(&lookup->mutex);
     if (status != HF_OK) {
-        abandoned_count++;
+        count_abandoned(1);
         pthread_detach(thread);
         return status;
     }
@@ -85,7 +97,7 @@ hf_status hfi_resolve(const char *host, int port, struct addrinfo **addresses,
                                .ai_flags = AI_NUMERICHOST | AI_NUMERICSERV};
     if (getaddrinfo(host, service, &numeric, addresses) == 0)
         return HF_OK;
-    if (abandoned_count >= ABANDONED_MAX)
+    if (count_abandoned(0) >= ABANDONED_MAX)
         return hfi_fail(HF_UNAVAILABLE, "cannot look up %s: the name server does not answer", host);
 
     struct lookup *lookup = calloc(1, sizeof *lookup + strlen(host) + 1);
@@ -105,13 +117,24 @@ hf_status hfi_resolve(const char *host, int port, struct addrinfo **addresses,
                            : hfi_fail(status, "cannot look up %s: %s", host, hf_last_error());
 }
 
+hf_status hfi_socket(int family, int type, int *fd)
+{
+    hfi_opening_begin();
+    *fd = socket(family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    hf_status status = *fd < 0 ? hfi_fail(HF_UNAVAILABLE, "socket: %m") : HF_OK;
+    if (hfi_opening_end(*fd) == HF_OK)
+        return status;
+    close(*fd);
+    *fd = -1;
+    return HF_NO_MEMORY;
+}
+
 static hf_status connect_to(const struct sockaddr *address, socklen_t size, int *fd,
                             const struct hfi_call *call)
 {
-    *fd = socket(address->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (*fd < 0)
-        return hfi_fail(HF_UNAVAILABLE, "socket: %m");
-    hf_status status = HF_OK;
+    hf_status status = hfi_socket(address->sa_family, SOCK_STREAM, fd);
+    if (status != HF_OK)
+        return status;
     int error = connect(*fd, address, size) == 0 ? 0 : errno;
     if (error == EINPROGRESS) {
         status = hfi_wait_fd(*fd, POLLOUT, call);

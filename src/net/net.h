@@ -1,4 +1,5 @@
-/* Sockets that keep a deadline. They are non-blocking, and close on exec. */
+/* Sockets that keep a deadline. They are non-blocking, close on exec, and are not kept by a
+ * forked child. */
 #ifndef HOLDFAST_NET_H
 #define HOLDFAST_NET_H
 
@@ -9,6 +10,9 @@
 /* getaddrinfo() for a stream socket. The caller frees the result with freeaddrinfo(). */
 HFI_API hf_status hfi_resolve(const char *host, int port, struct addrinfo **addresses,
                               const struct hfi_call *call);
+
+/* socket(), with those properties. */
+HFI_API hf_status hfi_socket(int family, int type, int *fd);
 
 /* Tries each of the host's addresses in turn. */
 HFI_API hf_status hfi_connect_tcp(const char *host, int port, int *fd, const struct hfi_call *call);

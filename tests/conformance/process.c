@@ -2,6 +2,8 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "fixture.h"
@@ -77,6 +79,136 @@ TEST(signal_handling_is_left_alone)
     const int numbers[] = {SIGHUP, SIGINT, SIGTERM, SIGALRM, SIGCHLD, SIGUSR1};
     for (size_t i = 0; i < COUNT(numbers); i++)
         wait_until(threads_that_take(numbers[i]) == 1);
+}
+
+/* Runs `work` in a forked child, which must return 0. */
+static void assert_in_child(int (*work)(void))
+{
+    pid_t child = fork();
+    if (child == 0) {
+        alarm(PATIENCE_MS / 1000);
+        _exit(work());
+    }
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+}
+
+enum { FDS = 256 };
+
+static bool was_open[FDS];
+
+static void note_open_descriptors(void)
+{
+    for (int fd = 0; fd < FDS; fd++)
+        was_open[fd] = fcntl(fd, F_GETFD) >= 0;
+}
+
+/* Counts the sockets opened since then that are connected, or have an address to listen on. */
+static int count_new_sockets(void)
+{
+    int count = 0;
+    for (int fd = 0; fd < FDS; fd++) {
+        struct sockaddr_storage address;
+        socklen_t size = sizeof address;
+        if (!was_open[fd] && getsockname(fd, (struct sockaddr *)&address, &size) == 0)
+            count += size > sizeof(sa_family_t) ||
+                     getpeername(fd, (struct sockaddr *)&address, &size) == 0;
+    }
+    return count;
+}
+
+TEST(a_forked_child_has_none_of_its_parents_connections)
+{
+    note_open_descriptors();
+    use_everything();
+    int sockets = count_new_sockets();
+    assert_true(sockets > 0);
+    assert_in_child(count_new_sockets);
+    assert_true(count_new_sockets() >= sockets);
+}
+
+static void *connect_repeatedly(void *done)
+{
+    for (int i = 0; i < 10; i++) {
+        hf_client *client;
+        if (hf_open(getenv("TEST_STORE"), &client) == HF_OK)
+            hf_ping(client);
+        hf_close(client);
+    }
+    atomic_store((atomic_bool *)done, true);
+    return NULL;
+}
+
+TEST(a_child_forked_while_a_client_connects_does_not_get_the_connection)
+{
+    note_open_descriptors();
+    close_client(open_client(LONG_LEASE_MS));
+    if (has_sessions())
+        return; /* libzookeeper opens its socket on a thread of its own: see docs/zookeeper.md */
+    static atomic_bool done;
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, connect_repeatedly, &done), 0);
+    for (int forks = 0; forks < 500 && !done; forks++)
+        assert_in_child(count_new_sockets);
+    pthread_join(thread, NULL);
+}
+
+static ino_t inodes[FDS];
+
+static int count_changed_descriptors(void)
+{
+    int count = 0;
+    struct stat about;
+    for (int fd = 0; fd < FDS; fd++)
+        count += inodes[fd] && (fstat(fd, &about) != 0 || about.st_ino != inodes[fd]);
+    return count;
+}
+
+/* Forks a process that uses the store until the returned descriptor is closed. While another
+ * process has a SQLite file open, the library keeps its descriptors even after hf_close(). */
+static int start_neighbour(void)
+{
+    int ends[2];
+    char byte = 0;
+    assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), 0);
+    if (fork() == 0) {
+        close(ends[0]);
+        hf_client *client;
+        _exit(hf_open(getenv("TEST_STORE"), &client) != HF_OK || hf_ping(client) != HF_OK ||
+              write(ends[1], &byte, 1) != 1 || read(ends[1], &byte, 1) != 0);
+    }
+    close(ends[1]);
+    assert_int_equal(read(ends[0], &byte, 1), 1);
+    return ends[0];
+}
+
+TEST(a_forked_child_keeps_the_programs_descriptors_whatever_their_numbers)
+{
+    int neighbour = start_neighbour();
+    note_open_descriptors();
+    hf_client *holder = open_client(LONG_LEASE_MS);
+    hf_hold hold = take(holder, "n", exclusive());
+    struct waiter waiter;
+    queue_waiter(&waiter, "n", exclusive());
+    assert_ok(hf_unlock(hold));
+    assert_ok(join_waiter(&waiter));
+    close_client(waiter.client);
+    close_client(holder);
+
+    /* As a daemon does, the program takes over every number, whether or not it is free. */
+    for (int fd = 0; fd < FDS / 2; fd++) {
+        if (was_open[fd])
+            continue;
+        close(fd);
+        struct stat about;
+        assert_int_equal(socket(AF_UNIX, SOCK_STREAM, 0), fd);
+        assert_int_equal(fstat(fd, &about), 0);
+        inodes[fd] = about.st_ino;
+    }
+    assert_in_child(count_changed_descriptors);
+    close(neighbour);
+    assert_true(wait(NULL) > 0);
 }
 
 /* The line of the first thing to go wrong, or 0. */

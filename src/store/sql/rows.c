@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/process.h"
 #include "store/sql/address.h"
 #include "store/sql/operations.h"
 
@@ -277,10 +278,12 @@ static hf_status attempt_update(struct hfi_store *store, struct hfi_row_update *
     struct attempt attempt = {.sql = (struct hfi_sql *)store,
                               .update = update,
                               .optimistic = update->options.strategy == HF_ROW_OPTIMISTIC};
+    unsigned forks = hfi_forks();
     hf_status status = take_connection(&attempt);
     if (status == HF_OK)
         status = attempt.optimistic ? run_optimistic(&attempt) : run_pessimistic(&attempt);
-    give_connection(&attempt);
+    if (forks == hfi_forks()) /* or the callback forked, and the connection is the parent's */
+        give_connection(&attempt);
     hfi_row_free_changes(&attempt.row);
     free(attempt.columns);
     hfi_sql_result_free(&attempt.found);

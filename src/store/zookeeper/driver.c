@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/fork.h"
 #include "base/process.h"
 #include "net/net.h"
 
@@ -167,14 +168,19 @@ static bool leads_to(int fd, const struct zk_addresses *addresses)
 int hfi_zk_driver_socket(zhandle_t *handle, const struct zk_addresses *addresses)
 {
     int fd = socket_of(handle);
-    int copy = fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
-    if (copy < 0)
+    if (fd < 0)
         return -1;
+    hfi_opening_begin();
+    int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
     /* The driver's thread may have closed it meanwhile, and the program reused the number. */
-    if (socket_of(handle) != fd || !leads_to(copy, addresses)) {
+    if (copy >= 0 && (socket_of(handle) != fd || !leads_to(copy, addresses))) {
         close(copy);
-        return -1;
+        copy = -1;
     }
-    fcntl(fd, F_SETFD, FD_CLOEXEC);
+    if (copy >= 0) {
+        fcntl(fd, F_SETFD, FD_CLOEXEC);
+        hfi_register_descriptor(fd, copy);
+    }
+    hfi_opening_end(copy); /* without memory for these, the server still ends the session in time */
     return copy;
 }

@@ -6,6 +6,7 @@
 #include <strings.h>
 #include <uthash.h>
 
+#include "base/fork.h"
 #include "net/net.h"
 #include "store/sql/address.h"
 #include "store/sql/mysql/mysql.h"
@@ -95,9 +96,13 @@ static hf_status log_in(struct hfi_mysql_connection *connection, const char *hos
     hf_status status = HF_OK;
     unsigned long flags = CLIENT_FOUND_ROWS | CLIENT_MULTI_RESULTS |
                           (connection->for_user ? 0 : CLIENT_MULTI_STATEMENTS);
+    io.opening = true;
+    hfi_opening_begin();
     if (!mysql_real_connect(db, host, url->user, url->password, url->path + 1, (unsigned)port,
                             mysql->socket, flags))
         status = hfi_mysql_fail(&io, mysql_errno(db), mysql_error(db));
+    if (hfi_opening_end(status == HF_OK ? mysql_get_socket(db) : -1) != HF_OK)
+        status = HF_NO_MEMORY;
     hfi_mysql_leave(&io);
     if (status != HF_OK)
         return status;

@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include "base/fork.h"
 #include "store/sql/mysql/mysql.h"
 
 /* Codes that only Oracle's server has. */
@@ -36,8 +37,12 @@ static int wait_for_socket(my_socket fd, my_bool reading, int timeout)
     (void)timeout;
     if (!current->connection->connected)
         tame(fd);
+    if (current->opening)
+        hfi_opening_end(fd); /* a failure is reported when log_in() registers it again */
     current->status =
         hfi_sql_wait(&current->connection->base, fd, reading ? POLLIN : POLLOUT, current->call);
+    if (current->opening)
+        hfi_opening_begin();
     current->connection->base.abandoned.fd = -1; /* the library closes it after a failed wait */
     if (current->status == HF_OK && !reading && !current->connection->connected)
         getsockopt(fd, SOL_SOCKET, SO_ERROR, &current->socket_error, &(socklen_t){sizeof(int)});

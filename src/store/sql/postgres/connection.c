@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/fork.h"
 #include "net/net.h"
 #include "store/sql/postgres/postgres.h"
 
@@ -69,19 +70,23 @@ static hf_status dial(struct hfi_sql_connection *base, const struct hfi_host *ho
 
     base->fault = HFI_SQL_NO_FAULT;
     PQfinish(connection->pg);
+    hfi_opening_begin();
     PGconn *pg = connection->pg = PQconnectStartParams(options.keys, options.values, false);
-    if (!pg)
+    if (hfi_opening_end(PQsocket(pg)) != HF_OK || !pg)
         return hfi_no_memory();
     PQsetNoticeReceiver(pg, receive_notice, connection);
     PQsetErrorVerbosity(pg, PQERRORS_VERBOSE);
-    for (PostgresPollingStatusType next = PGRES_POLLING_WRITING; next != PGRES_POLLING_OK;
-         next = PQconnectPoll(pg)) {
+    for (PostgresPollingStatusType next = PGRES_POLLING_WRITING; next != PGRES_POLLING_OK;) {
         if (PQstatus(pg) == CONNECTION_BAD || next == PGRES_POLLING_FAILED)
             return hfi_fail_in(fail_to_connect(base), "connect");
         hf_status status =
             hfi_wait_fd(PQsocket(pg), next == PGRES_POLLING_READING ? POLLIN : POLLOUT, call);
         if (status != HF_OK)
             return hfi_fail_in(status, "connect");
+        hfi_opening_begin(); /* libpq may start again on a new socket */
+        next = PQconnectPoll(pg);
+        if (hfi_opening_end(PQsocket(pg)) != HF_OK)
+            return HF_NO_MEMORY;
     }
     hf_status status = PQsetnonblocking(pg, true) == 0
                            ? hfi_postgres_check_session(base, true, call)

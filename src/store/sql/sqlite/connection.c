@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/fork.h"
 #include "store/sql/sqlite/code.h"
 #include "store/sql/sqlite/vfs.h"
 
@@ -118,7 +119,7 @@ void hfi_sqlite_close(void *connection)
         hfi_sqlite_make_way(closing->files);
     sqlite3_close(closing->db);
     if (closing->turn.folder >= 0)
-        close(closing->turn.folder);
+        hfi_close_registered(closing->turn.folder);
     if (closing->wake_socket >= 0)
         close(closing->wake_socket);
     free(closing->woken.data);

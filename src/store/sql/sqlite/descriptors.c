@@ -44,7 +44,11 @@ struct flock hfi_sqlite_find_lock(int fd, off_t start, off_t length)
 static void close_in_child(void)
 {
     for (struct hfi_sqlite_descriptor *each = descriptors; each; each = each->next) {
-        if (each->fd >= 0)
+        /* The program may have closed one that was kept, and used its number again. */
+        struct statx about;
+        if (each->fd >= 0 &&
+            (each->in_use || (statx(each->fd, "", AT_EMPTY_PATH, IDENTITY, &about) == 0 &&
+                              hfi_sqlite_same_file(&each->about, &about))))
             close(each->fd);
         each->fd = -1;
     }

@@ -8,6 +8,7 @@
 #include <libgen.h>
 #include <stdio.h>
 
+#include "base/fork.h"
 #include "base/process.h"
 #include "store/sql/sqlite/sqlite.h"
 
@@ -20,7 +21,9 @@ void hfi_sqlite_turn_open(struct hfi_sqlite_turn *turn, const char *path, ino_t 
 {
     char copy[PATH_MAX];
     snprintf(copy, sizeof copy, "%s", path);
+    hfi_opening_begin();
     turn->folder = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    hfi_opening_end(turn->folder); /* if that fails, a flag left in a child soon stops counting */
     turn->base = (off_t)(inode % 1024 + 1) << 20;
 }
 

@@ -6,6 +6,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "net/net.h"
 #include "store/sql/sqlite/sqlite.h"
 #include "store/sql/waiting.h"
 
@@ -18,15 +19,11 @@ static socklen_t address_of(struct sockaddr_un *address, const char *id)
     return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
 }
 
-static int new_socket(void)
-{
-    return socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-}
-
 void hfi_sqlite_send_wakes(struct hfi_sqlite_connection *connection)
 {
     for (size_t at = 0; at < connection->woken.size; at += HFI_CLAIM_ID_LENGTH) {
-        if (connection->wake_socket < 0 && (connection->wake_socket = new_socket()) < 0)
+        if (connection->wake_socket < 0 &&
+            hfi_socket(AF_UNIX, SOCK_DGRAM, &connection->wake_socket) != HF_OK)
             return;
         const char *id = connection->woken.data + at;
         struct sockaddr_un address;
@@ -40,10 +37,10 @@ hf_status hfi_sqlite_listen(struct hfi_sql *sql, const struct hfi_call *call)
 {
     struct sockaddr_un address;
     socklen_t size = address_of(&address, sql->store.client_id);
-    int fd = new_socket();
-    if (fd < 0)
-        return hfi_fail(HF_UNAVAILABLE, "socket: %m");
-    hf_status status = HF_OK;
+    int fd;
+    hf_status status = hfi_socket(AF_UNIX, SOCK_DGRAM, &fd);
+    if (status != HF_OK)
+        return status;
     if (bind(fd, (struct sockaddr *)&address, size) == 0)
         hfi_sql_listening(sql);
     else

@@ -1,0 +1,1 @@
+holdfast_program(row_forker row_forker.c)
