@@ -10,7 +10,7 @@ file(RELATIVE_PATH pc_to_include
 if(HOLDFAST_STATIC)
   get_property(drivers TARGET holdfast PROPERTY HOLDFAST_DRIVERS)
   list(JOIN drivers " " drivers)
-  set(pc_static_libs " ${drivers} -pthread")
+  set(pc_static_libs " ${drivers} -pthread -ldl")
 endif()
 configure_file(cmake/holdfast.pc.in holdfast.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/holdfast.pc

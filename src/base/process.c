@@ -1,6 +1,8 @@
 #include "base/process.h"
 
+#include <dlfcn.h>
 #include <errno.h>
+#include <link.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -69,6 +71,18 @@ static void thread_exits(void *value)
         return;
     hfi_thread_unref(thread);
 }
+
+#ifdef HFI_STATIC
+/* The library's code can run after the last hf_close(): when a thread that has used it exits, or
+ * an abandoned name lookup returns. So dlclose() must not unmap it. The shared library is linked
+ * with -z nodelete, and this gives the same mark to a plugin that contains the static one. */
+__attribute__((constructor)) static void stay_loaded(void)
+{
+    struct link_map *object;
+    if (dladdr1(&once, &(Dl_info){0}, (void **)&object, RTLD_DL_LINKMAP) && *object->l_name)
+        dlopen(object->l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+}
+#endif
 
 static void init(void)
 {

@@ -11,6 +11,7 @@ import pytest
 from harness import ROOT
 
 CONSUMER = Path(__file__).with_name("consumer")
+PLUGIN = Path(__file__).with_name("plugin")
 
 pytestmark = [pytest.mark.xdist_group("packaging"), pytest.mark.timeout(900)]
 
@@ -25,6 +26,11 @@ def cmake_build(source, build, *options):
     output = run("cmake", "-S", source, "-B", build, "-GNinja", *options)
     run("cmake", "--build", build)
     return output
+
+
+def pkg_config(prefix):
+    folder = prefix / "lib/pkgconfig"
+    return shlex.split(run("pkg-config", "--cflags", "--libs", "holdfast", PKG_CONFIG_PATH=folder))
 
 
 def install(folder, *options):
@@ -66,11 +72,20 @@ def test_the_command_runs_from_any_prefix(prefix):
 
 @pytest.mark.parametrize("compiler", ["cc", "c++"])
 def test_pkg_config_is_enough_to_build_a_program(prefix, compiler, tmp_path, assert_locks):
-    flags = run(
-        "pkg-config", "--cflags", "--libs", "holdfast", PKG_CONFIG_PATH=prefix / "lib/pkgconfig"
-    )
-    run(compiler, CONSUMER / "consumer.c", "-o", tmp_path / "consumer", *shlex.split(flags))
+    run(compiler, CONSUMER / "consumer.c", "-o", tmp_path / "consumer", *pkg_config(prefix))
     assert_locks(tmp_path / "consumer", LD_LIBRARY_PATH=prefix / "lib")
+
+
+@pytest.mark.parametrize("thread", ["caller", "resolver"])
+def test_threads_outlive_the_unloading_of_a_plugin(prefix, thread, tmp_path):
+    plugin, host = tmp_path / "plugin.so", tmp_path / "host"
+    run("cc", "-shared", "-fPIC", PLUGIN / "plugin.c", "-o", plugin, *pkg_config(prefix))
+    run("cc", "-rdynamic", "-pthread", PLUGIN / "host.c", "-o", host, "-ldl")
+    url, result = {
+        "caller": (f"sqlite://{tmp_path}/locks.db", "locked"),
+        "resolver": ("redis://silent.invalid?timeout=100ms", "cannot look up silent.invalid"),
+    }[thread]
+    assert result in run(host, plugin, url, LD_LIBRARY_PATH=prefix / "lib")
 
 
 def test_find_package_is_enough_to_build_a_program(prefix, tmp_path, assert_locks):
