@@ -155,3 +155,12 @@ void hfi_sql_add_identifier(struct hfi_sql_text *text, const struct hfi_sql *sql
     }
     hfi_sql_add_bytes(text, quote, 1);
 }
+
+void hfi_sql_add_binary(struct hfi_sql_text *text, const struct hfi_sql *sql, const void *bytes,
+                        size_t size)
+{
+    const struct hfi_sql_hex *hex = &sql->dialect->hex;
+    hfi_sql_add_bytes(text, hex->before, strlen(hex->before));
+    hfi_sql_add_hex(text, bytes, size);
+    hfi_sql_add_bytes(text, hex->after, strlen(hex->after));
+}

@@ -38,6 +38,10 @@ void hfi_sql_roll_back(struct hfi_sql_connection *connection);
 /* Adds a name, quoted for this database. */
 void hfi_sql_add_identifier(struct hfi_sql_text *text, const struct hfi_sql *sql, const char *name);
 
+/* Adds bytes, as a literal for a binary column. */
+void hfi_sql_add_binary(struct hfi_sql_text *text, const struct hfi_sql *sql, const void *bytes,
+                        size_t size);
+
 /* For dialects */
 
 /* Notes the fault, sets the message and returns the fault's status. */

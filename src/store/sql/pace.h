@@ -25,4 +25,13 @@ static inline int64_t hfi_sql_pause_ms(struct hfi_sql_arrival arrival, hfi_time 
     return hfi_min((own + others * hfi_max(place / 2, HFI_MS)) / HFI_MS, LONGEST_MS);
 }
 
+/* The least pause for one of a client's many `waiters`, whose queue has not moved for `still`. Idle
+ * waiters then poll about a thousand times a second between them, which takes a few requests, and
+ * each at least once a second. A queue that moves keeps its pace. */
+static inline int64_t hfi_sql_crowd_pause_ms(int64_t waiters, hfi_time still)
+{
+    enum { FEW = 100, LONGEST_MS = 1000 };
+    return waiters > FEW ? hfi_min(hfi_min(waiters, LONGEST_MS), still / HFI_MS) : 0;
+}
+
 #endif

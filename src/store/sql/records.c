@@ -28,7 +28,7 @@ static hf_status write_record(struct hfi_store *store, const char *action,
     if (status != HF_OK)
         return status;
     *version = hfi_sql_cell_number(&hfi_sql_row(&result, 0)[VERSION], 0);
-    status = hfi_sql_outcome(&result);
+    status = hfi_sql_outcome(hfi_sql_row(&result, 0));
     hfi_sql_result_free(&result);
     return status == HF_OK && write->value && *version <= 0 ? hfi_sql_malformed() : status;
 }

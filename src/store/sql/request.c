@@ -27,6 +27,8 @@ static hf_status check_format(struct hfi_sql_connection *connection,
 {
     if (result->columns != request->columns)
         return hfi_sql_malformed();
+    if (request->calls)
+        return result->rows == request->calls->count ? HF_OK : hfi_sql_malformed();
     if (result->rows == 0 || !hfi_sql_row(result, 0)->data)
         return hfi_sql_fail(connection, HFI_SQL_NO_TABLE, "holdfast_buckets has lost its rows");
     int64_t format = hfi_sql_cell_number(hfi_sql_row(result, 0), 0);
@@ -45,12 +47,13 @@ static hf_status attempt(struct hfi_sql_connection *connection,
     const struct hfi_sql_dialect *dialect = connection->sql->dialect;
     connection->fault = HFI_SQL_NO_FAULT;
     hf_status status;
-    if (request->routine) {
+    if (!request->query) {
         hfi_count_round_trip(&connection->sql->store);
         connection->routine_sent = hfi_now();
         connection->confirm_reads = request->confirm_reads;
-        status = dialect->call(connection, request->routine, request->values, request->count,
-                               result, call);
+        status = request->calls ? dialect->call_many(connection, request->calls, result, call)
+                                : dialect->call(connection, request->routine, request->values,
+                                                request->count, result, call);
         connection->routine_sent = 0;
     } else {
         struct hfi_sql_text query = {0};
@@ -143,7 +146,7 @@ hf_status hfi_sql_run(struct hfi_store *store, const struct hfi_sql_request *req
     *result = (struct hfi_sql_result){0};
     struct hfi_sql *sql = (struct hfi_sql *)store;
     hfi_sql_check_address(sql, &sql->pool, request->lease_ms ? request->lease_ms : store->lease_ms,
-                          request->routine && request->routine->id == HFI_SQL_RENEW, call);
+                          request->renews_holds, call);
     struct hfi_sql_connection *connection;
     hf_status status = hfi_sql_take(&sql->pool, &connection, call);
     if (request->unsent)
@@ -151,18 +154,20 @@ hf_status hfi_sql_run(struct hfi_store *store, const struct hfi_sql_request *req
     if (status != HF_OK)
         return status;
     status = run_on(connection, request, result, call);
+    if (request->fault)
+        *request->fault = connection->fault;
     hfi_sql_give(connection);
     return status;
 }
 
-hf_status hfi_sql_outcome(const struct hfi_sql_result *result)
+hf_status hfi_sql_outcome(const struct hfi_sql_cell *row)
 {
     static const struct {
         const char *word;
         hf_status status;
     } outcomes[] = {{"ok", HF_OK},         {"busy", HF_BUSY},         {"lost", HF_LOST},
                     {"fenced", HF_FENCED}, {"conflict", HF_CONFLICT}, {"absent", HF_NOT_FOUND}};
-    const char *word = hfi_sql_row(result, 0)[1].data;
+    const char *word = row[HFI_SQL_OUTCOME_COLUMN].data;
     for (size_t i = 0; word && i < sizeof outcomes / sizeof *outcomes; i++)
         if (strcmp(word, outcomes[i].word) == 0)
             return outcomes[i].status;

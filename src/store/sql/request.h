@@ -3,12 +3,16 @@
 #ifndef HOLDFAST_SQL_REQUEST_H
 #define HOLDFAST_SQL_REQUEST_H
 
+#include "base/text.h"
 #include "store/sql/connection.h"
 #include "store/sql/routine.h"
 
 struct hfi_sql_request {
-    const struct hfi_sql_routine *routine; /* either this ... */
-    const char *query;                     /* ... or this, which may use macros */
+    /* One of these three. */
+    const struct hfi_sql_routine *routine;
+    const char *query;                 /* which may use macros */
+    const struct hfi_sql_calls *calls; /* whose caller checks the format in each row */
+
     const struct hfi_sql_value *values;
     size_t count;
     size_t columns; /* of the result, whose first is the stored format */
@@ -16,19 +20,26 @@ struct hfi_sql_request {
     /* The routine waits for a synchronous replica even if it changes nothing: it may have found the
      * change made by an earlier request, which was never confirmed. */
     bool confirm_reads;
-    int64_t lease_ms; /* the shortest that it grants or extends; 0 for the client's own */
-    bool *unsent;     /* if not NULL, is told whether the request got no connection */
+    int64_t lease_ms;          /* the shortest that it grants or extends; 0 for the client's own */
+    bool renews_holds;         /* see hfi_sql_check_address() */
+    bool *unsent;              /* if not NULL, is told whether the request got no connection */
+    enum hfi_sql_fault *fault; /* if not NULL, is told why a request that was sent failed */
 };
 
 /* Sets `values` and `count` in a request's initializer. */
 #define HFI_SQL_VALUES(array) .values = (array), .count = sizeof(array) / sizeof *(array)
 
+/* The values with which a routine about one name starts: :space, :name and :bucket. */
+#define HFI_SQL_NAME(store, name)                                                                  \
+    hfi_sql_string(HFI_SQL_BYTES, (store)->space), hfi_sql_string(HFI_SQL_BYTES, (name)),          \
+        hfi_sql_number(hfi_bucket(name))
+
 /* On success the result has at least one row, and on failure it is empty. */
 hf_status hfi_sql_run(struct hfi_store *store, const struct hfi_sql_request *request,
                       struct hfi_sql_result *result, const struct hfi_call *call);
 
-/* The status for a routine's :outcome, which is its second column. */
-hf_status hfi_sql_outcome(const struct hfi_sql_result *result);
+/* The status for the :outcome in a routine's row. */
+hf_status hfi_sql_outcome(const struct hfi_sql_cell *row);
 
 hf_status hfi_sql_malformed(void);
 

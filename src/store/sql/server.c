@@ -58,23 +58,28 @@ static bool is_plain(const struct hfi_sql_value *value)
     return true;
 }
 
-void hfi_sql_add_arguments(struct hfi_sql_text *text, const struct hfi_sql_value *values,
-                           size_t count, struct hfi_sql_hex hex)
+void hfi_sql_add_argument(struct hfi_sql_text *text, const struct hfi_sql *sql,
+                          const struct hfi_sql_value *value)
+{
+    if (value->type == HFI_SQL_NUMBER) {
+        char digits[24]; /* quoted, which saves a cast */
+        hfi_sql_add_bytes(text, digits,
+                          (size_t)snprintf(digits, sizeof digits, "'%" PRId64 "'", value->number));
+    } else if (is_plain(value)) {
+        hfi_sql_add_bytes(text, "'", 1);
+        hfi_sql_add_bytes(text, value->data, value->size);
+        hfi_sql_add_bytes(text, "'", 1);
+    } else {
+        hfi_sql_add_binary(text, sql, value->data, value->size);
+    }
+}
+
+void hfi_sql_add_arguments(struct hfi_sql_text *text, const struct hfi_sql *sql,
+                           const struct hfi_sql_value *values, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        const struct hfi_sql_value *value = &values[i];
         hfi_sql_add_bytes(text, i ? "," : "(", 1);
-        if (value->type == HFI_SQL_NUMBER) {
-            hfi_sql_add(text, "'%" PRId64 "'", value->number); /* quoted, which saves a cast */
-        } else if (is_plain(value)) {
-            hfi_sql_add_bytes(text, "'", 1);
-            hfi_sql_add_bytes(text, value->data, value->size);
-            hfi_sql_add_bytes(text, "'", 1);
-        } else {
-            hfi_sql_add(text, "%s", hex.before);
-            hfi_sql_add_hex(text, value->data, value->size);
-            hfi_sql_add(text, "%s", hex.after);
-        }
+        hfi_sql_add_argument(text, sql, &values[i]);
     }
     hfi_sql_add_bytes(text, ")", 1);
 }

@@ -15,17 +15,14 @@ typedef hf_status (*hfi_sql_dial_fn)(struct hfi_sql_connection *connection,
 hf_status hfi_sql_dial(struct hfi_sql_connection *connection, const struct hfi_host *hosts,
                        size_t count, hfi_sql_dial_fn dial, const struct hfi_call *call);
 
-/* How a dialect writes bytes in hex. */
-struct hfi_sql_hex {
-    const char *before;
-    const char *after;
-};
-
 /* Adds "(value, ...)" for a call of a routine, whose TEXT is ASCII that holdfast made. The call
  * then is one message, of which the server runs all or nothing: with bound values, a client that
  * froze between messages could keep a transaction open. */
-void hfi_sql_add_arguments(struct hfi_sql_text *text, const struct hfi_sql_value *values,
-                           size_t count, struct hfi_sql_hex hex);
+void hfi_sql_add_arguments(struct hfi_sql_text *text, const struct hfi_sql *sql,
+                           const struct hfi_sql_value *values, size_t count);
+/* Adds one of them. */
+void hfi_sql_add_argument(struct hfi_sql_text *text, const struct hfi_sql *sql,
+                          const struct hfi_sql_value *value);
 
 struct hfi_sql_check {
     const char *query; /* has a row if there is a problem */

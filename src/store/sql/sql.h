@@ -50,9 +50,36 @@ struct hfi_sql_macro {
 
 struct hfi_sql_routine;
 
+/* Calls of one routine, each about one name, to be made in order. */
+struct hfi_sql_calls {
+    const struct hfi_sql_routine *routine;
+    const struct hfi_sql_value *values; /* `width` for each call */
+    size_t width;
+    size_t count;
+    size_t columns;   /* of the result */
+    bool first_waits; /* for its bucket */
+};
+
+/* A routine about one name starts with these values. */
+enum { HFI_SQL_SPACE_VALUE, HFI_SQL_NAME_VALUE, HFI_SQL_BUCKET_VALUE };
+
+/* And every routine's result starts with these columns. */
+enum { HFI_SQL_FORMAT_COLUMN, HFI_SQL_OUTCOME_COLUMN };
+
+/* The outcome of a call that call_many() did not make. */
+#define HFI_SQL_SKIPPED "skipped"
+
+/* How a dialect writes bytes in hex. */
+struct hfi_sql_hex {
+    const char *before;
+    const char *after;
+};
+
 struct hfi_sql_dialect {
     struct hfi_pool_ops pool;
     size_t pool_limit;
+    unsigned batches_at_once;
+    struct hfi_sql_hex hex;
     char quote;                         /* around an identifier */
     const struct hfi_sql_macro *macros; /* ended by a NULL name */
 
@@ -64,8 +91,12 @@ struct hfi_sql_dialect {
     hf_status (*call)(struct hfi_sql_connection *connection, const struct hfi_sql_routine *routine,
                       const struct hfi_sql_value *values, size_t count,
                       struct hfi_sql_result *result, const struct hfi_call *call);
-    /* Reads the reply to a call() that was abandoned. NULL unless the dialect uses hfi_sql_wait().
-     */
+    /* Makes the calls in one transaction, with a row of the result for each. It may skip all the
+     * calls whose bucket another transaction has locked, and may give up on any row lock early,
+     * with HFI_SQL_LOCK_TIMEOUT. NULL if the dialect has no batches. */
+    hf_status (*call_many)(struct hfi_sql_connection *connection, const struct hfi_sql_calls *calls,
+                           struct hfi_sql_result *result, const struct hfi_call *call);
+    /* Reads the reply to an abandoned routine. NULL unless the dialect uses hfi_sql_wait(). */
     hf_status (*read_reply)(struct hfi_sql_connection *connection, struct hfi_sql_result *result,
                             const struct hfi_call *call);
     /* After a statement that committed a change, fails if a synchronous replica may lack it. NULL
@@ -95,12 +126,13 @@ struct hfi_sql_dialect {
 /* The start of every dialect's own store. */
 struct hfi_sql {
     struct hfi_store store;
+    struct hfi_store_ops ops;
     const struct hfi_sql_dialect *dialect;
     struct hfi_pool pool; /* for locks and records */
     /* For the user's own tables, so that a long transaction never delays a lock. These connections
      * commit each statement unless told otherwise, and keep the server's other defaults. */
     struct hfi_pool user_pool;
-    atomic_uint claims_sent;
+    atomic_size_t claims_sent;
     atomic_size_t host; /* the one to try first */
     struct {
         _Atomic int64_t server; /* of the newest connection */
@@ -115,6 +147,12 @@ struct hfi_sql {
         pthread_t thread;
         hf_cancel *stop; /* NULL unless the thread is running */
     } listener;
+    /* How many claims were found waiting in this period of time, and in the one before. */
+    struct {
+        _Atomic int64_t period;
+        _Atomic int64_t current;
+        _Atomic int64_t previous;
+    } waiters;
 };
 
 #endif

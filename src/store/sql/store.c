@@ -1,6 +1,8 @@
 #include "store/sql/store.h"
 
+#include "store/sql/locks.h"
 #include "store/sql/operations.h"
+#include "store/sql/renewals.h"
 #include "store/sql/waiting.h"
 
 static void close_store(struct hfi_store *store)
@@ -44,6 +46,7 @@ static const struct hfi_store_ops ops = {
     .claim = hfi_sql_claim,
     .release = hfi_sql_release,
     .renew = hfi_sql_renew,
+    .keep_waiting = hfi_sql_keep_waiting,
     .inspect = hfi_sql_inspect,
     .list = hfi_sql_list,
     .revoke = hfi_sql_revoke,
@@ -60,7 +63,10 @@ hf_status hfi_sql_open(struct hfi_sql *sql, const struct hfi_sql_dialect *dialec
     if (sql->store.compat)
         return hfi_fail(HF_INVALID, "compat=%s: a SQL store has only holdfast's own layout",
                         sql->store.compat);
-    sql->store.ops = &ops;
+    sql->ops = ops;
+    sql->ops.batches_at_once = dialect->batches_at_once;
+    sql->ops.batch = dialect->call_many ? hfi_sql_batch : NULL;
+    sql->store.ops = &sql->ops;
     sql->dialect = dialect;
     hfi_pool_init(&sql->pool, &sql->store, hfi_store_pool_event, &dialect->pool,
                   dialect->pool_limit);

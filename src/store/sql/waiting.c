@@ -4,6 +4,9 @@
 
 enum { LONGEST_PAUSE_MS = 2000 };
 
+/* Every waiter asks at least once in a period of this length. */
+enum { COUNTING_PERIOD_MS = 2000 };
+
 static void *run_listener(void *arg)
 {
     struct hfi_sql *sql = arg;
@@ -51,13 +54,61 @@ void hfi_sql_stop_listening(struct hfi_sql *sql)
     hf_cancel_free(sql->listener.stop);
 }
 
-int64_t hfi_sql_poll_ms(struct hfi_sql *sql, struct hfi_sql_waiter *waiter, int64_t ahead)
+/* About how many of the client's claims wait. The store is not told of each one's end, so it counts
+ * those that it has lately answered. A race can only make the count a little wrong. */
+static int64_t count_waiters(struct hfi_sql *sql, struct hfi_sql_waiter *waiter, hfi_time now)
 {
-    if (sql->listener.listening)
-        return sql->dialect->listening_retry_ms;
-    start_listener(sql);
-    hfi_time now = hfi_now();
-    if (waiter->arrival.time == 0)
-        waiter->arrival = (struct hfi_sql_arrival){now, ahead};
-    return hfi_jitter(hfi_sql_pause_ms(waiter->arrival, now, ahead));
+    int64_t period = now / (COUNTING_PERIOD_MS * HFI_MS) + 1;
+    int64_t before = sql->waiters.period;
+    if (before < period && atomic_compare_exchange_strong(&sql->waiters.period, &before, period)) {
+        int64_t counted = atomic_exchange(&sql->waiters.current, 0);
+        sql->waiters.previous = before == period - 1 ? counted : 0;
+    }
+    if (waiter->counted_in != period)
+        sql->waiters.current++;
+    waiter->counted_in = period;
+    return hfi_max(sql->waiters.current, sql->waiters.previous);
+}
+
+/* The longest that a claim should wait to ask again, or 0 for as long as the core likes. */
+static int64_t poll_ms(struct hfi_sql *sql, struct hfi_sql_waiter *waiter, int64_t ahead)
+{
+    bool listening = sql->listener.listening;
+    int64_t ms = sql->dialect->listening_retry_ms;
+    if (listening && ms == 0)
+        return 0;
+    struct hfi_sql_arrival here = {hfi_now(), ahead};
+    if (!listening) {
+        start_listener(sql);
+        if (waiter->arrival.time == 0)
+            waiter->arrival = here;
+        ms = hfi_jitter(hfi_sql_pause_ms(waiter->arrival, here.time, ahead));
+    }
+    if (waiter->advance.time == 0 || waiter->advance.ahead != ahead)
+        waiter->advance = here;
+    return hfi_max(ms, hfi_sql_crowd_pause_ms(count_waiters(sql, waiter, here.time),
+                                              here.time - waiter->advance.time));
+}
+
+void hfi_sql_answer_waiter(struct hfi_sql *sql, struct hfi_sql_waiter *waiter,
+                           const struct hfi_ask *ask, struct hfi_sql_place place,
+                           struct hfi_answer *answer)
+{
+    answer->tokens = ask->tokens;
+    /* A poll may only read its lease, as written by a request that no replica confirmed. With no
+     * lease to count on, the waiter asks for its grant and does not take it from a message. */
+    int64_t lease_ms = waiter->in_doubt ? 0 : hfi_max(place.lease_left_us / 1000, 0);
+    answer->lease_ms = hfi_min(lease_ms, ask->wait_lease_ms);
+    int64_t pause_ms = poll_ms(sql, waiter, place.ahead);
+    int64_t blocker_ms = hfi_max(place.blocker_left_us, 0) / 1000 + 1;
+    answer->retry_ms = pause_ms > 0 ? hfi_min(pause_ms, blocker_ms) : blocker_ms;
+}
+
+void hfi_sql_note_request(struct hfi_sql *sql, struct hfi_sql_waiter *waiter, int64_t server,
+                          hf_status status)
+{
+    if (waiter && status == HF_UNAVAILABLE)
+        waiter->in_doubt = true;
+    else if (waiter && (status == HF_BUSY || waiter->server || waiter->in_doubt))
+        waiter->server = server ? server : sql->address.server;
 }

@@ -8,13 +8,29 @@
 /* The state of a claim that may queue. */
 struct hfi_sql_waiter {
     struct hfi_sql_arrival arrival; /* zero until it first polls */
+    struct hfi_sql_arrival advance; /* when it was first found at its present place */
+    int64_t counted_in;             /* the latest period in which sql->waiters counted it */
     bool in_doubt;                  /* a request failed, and may have applied */
     _Atomic int64_t server;         /* that last answered it; 0 if it was granted at once */
 };
 
-/* The longest that a claim with `ahead` others before it should wait to ask again, or 0 for as long
- * as the core likes. The first call starts the listener. */
-int64_t hfi_sql_poll_ms(struct hfi_sql *sql, struct hfi_sql_waiter *waiter, int64_t ahead);
+/* Where a request found a claim that is still waiting. */
+struct hfi_sql_place {
+    int64_t ahead; /* how many claims */
+    int64_t lease_left_us;
+    int64_t blocker_left_us; /* until the first of those ahead expires */
+};
+
+/* Fills in all but the token: what lease the waiter may count on, and when it should ask again. The
+ * first call starts the listener. */
+void hfi_sql_answer_waiter(struct hfi_sql *sql, struct hfi_sql_waiter *waiter,
+                           const struct hfi_ask *ask, struct hfi_sql_place place,
+                           struct hfi_answer *answer);
+
+/* Comes after each request for a claim. `waiter` is NULL for a try, and `server` is what
+ * sql->address.server was before the request. */
+void hfi_sql_note_request(struct hfi_sql *sql, struct hfi_sql_waiter *waiter, int64_t server,
+                          hf_status status);
 
 /* For a dialect's listen(): wake-ups will arrive from now on. */
 void hfi_sql_listening(struct hfi_sql *sql);

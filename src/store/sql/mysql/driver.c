@@ -98,7 +98,7 @@ static hf_status call_routine(struct hfi_sql_connection *connection,
 {
     struct hfi_sql_text text = {0};
     hfi_sql_add(&text, "CALL %s", routine->name);
-    hfi_sql_add_arguments(&text, values, count, (struct hfi_sql_hex){"x'", "'"});
+    hfi_sql_add_arguments(&text, connection->sql, values, count);
     hf_status status = hfi_sql_text_status(&text);
     bool confirmed = ((struct hfi_mysql_connection *)connection)->semi_synchronous &&
                      routine->id != HFI_SQL_RELEASE;
@@ -184,6 +184,8 @@ static const struct hfi_sql_dialect dialect = {
              .drain = hfi_sql_drain,
              .close = hfi_mysql_close},
     .pool_limit = 4,
+    .batches_at_once = 4,
+    .hex = {"x'", "'"},
     .quote = '`',
     .macros = macros,
     .query = hfi_mysql_query,

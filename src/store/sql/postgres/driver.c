@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "store/sql/postgres/postgres.h"
-#include "store/sql/request.h"
 #include "store/sql/store.h"
 
 static const struct hfi_sql_macro macros[] = {
@@ -35,6 +34,9 @@ static const struct hfi_sql_macro macros[] = {
     {"skip_locked", "FOR UPDATE SKIP LOCKED"},
     {"nowait", "NOWAIT"},
     {"begin", "BEGIN"},
+    /* The planner's settings are those of the routines: see define(). */
+    {"begin_read", "SET TRANSACTION ISOLATION LEVEL READ COMMITTED;SET LOCAL jit = off;"
+                   "SET LOCAL enable_seqscan = off;SET LOCAL enable_bitmapscan = off;"},
     {"count_changed", "GET DIAGNOSTICS :changed = ROW_COUNT"},
     {"lease_clock", "{wall_clock}"},
     {"wall_clock", "CAST(date_part('epoch', clock_timestamp()) * 1000000 AS BIGINT)"},
@@ -50,13 +52,6 @@ static const struct hfi_sql_macro macros[] = {
     {NULL, NULL},
 };
 
-static const char *type_of(const struct hfi_sql_variable *variable)
-{
-    return variable->type == HFI_SQL_NUMBER ? "BIGINT"
-           : variable->type == HFI_SQL_TEXT ? "TEXT"
-                                            : "BYTEA";
-}
-
 /* The tables have few live rows and many dead ones. That misleads the planner into scans, which
  * unlike plain use of an index never learn to skip the dead. */
 static void define(const struct hfi_sql_routine *routine, struct hfi_sql_text *script)
@@ -69,7 +64,7 @@ static void define(const struct hfi_sql_routine *routine, struct hfi_sql_text *s
         if (variable->role != HFI_SQL_VAR)
             hfi_sql_add(script, "%s\n    %sv_%s %s", i ? "," : "",
                         variable->role == HFI_SQL_OUT ? "OUT " : "", variable->name,
-                        type_of(variable));
+                        hfi_postgres_type(variable->type));
     }
     hfi_sql_add(script, ")\nLANGUAGE plpgsql SET enable_seqscan = off SET enable_bitmapscan = off\n"
                         "SET plan_cache_mode = force_generic_plan SET lock_timeout = 10000\n"
@@ -77,60 +72,10 @@ static void define(const struct hfi_sql_routine *routine, struct hfi_sql_text *s
     for (size_t i = 0; i < program.count; i++)
         if (program.variables[i].role == HFI_SQL_VAR)
             hfi_sql_add(script, "    v_%s %s;\n", program.variables[i].name,
-                        type_of(&program.variables[i]));
+                        hfi_postgres_type(program.variables[i].type));
     script->failed |= program.body.failed;
     hfi_sql_add(script, "BEGIN\n%sEND\n$$;\n", program.body.failed ? "" : program.body.data);
     free(program.body.data);
-}
-
-/* Reads a row that came as one value, such as "(1,ok,,5)", which the server makes with much less
- * work than columns. An OUT variable is a number or a word, so nothing is quoted. */
-static hf_status split_record(const struct hfi_sql_result *whole, struct hfi_sql_result *result)
-{
-    const char *record =
-        whole->rows == 1 && whole->columns == 1 ? hfi_sql_row(whole, 0)->data : NULL;
-    if (!record || *record != '(')
-        return hfi_sql_malformed();
-    result->columns = 1;
-    for (const char *comma = record; (comma = strchr(comma + 1, ','));)
-        result->columns++;
-    bool added = true;
-    for (size_t i = 0; i < result->columns && added; i++)
-        added = hfi_sql_result_add(result, HFI_SQL_NULL, NULL, 0); /* nobody reads the names */
-    for (size_t i = 0; i < result->columns && added && *record; i++) {
-        size_t size = strcspn(++record, ",)");
-        added = hfi_sql_result_add(result, size ? HFI_SQL_TEXT : HFI_SQL_NULL, record, size);
-        record += size;
-    }
-    return added ? HF_OK : hfi_no_memory();
-}
-
-/* The routines need each statement to see what was committed while they waited for their bucket.
- * Whatever the role's settings, the commit waits for a synchronous standby unless the routine says
- * otherwise, and the warning that it stopped waiting is sent. */
-static hf_status call_routine(struct hfi_sql_connection *connection,
-                              const struct hfi_sql_routine *routine,
-                              const struct hfi_sql_value *values, size_t count,
-                              struct hfi_sql_result *result, const struct hfi_call *call)
-{
-    struct hfi_sql_text text = {0};
-    hfi_sql_add(&text,
-                "SET TRANSACTION ISOLATION LEVEL READ COMMITTED;SET LOCAL synchronous_commit = on;"
-                "SET LOCAL client_min_messages = warning;SELECT %s",
-                routine->name);
-    hfi_sql_add_arguments(&text, values, count, (struct hfi_sql_hex){"E'\\\\x", "'"});
-    if (connection->confirm_reads) /* locking the bucket has given the commit something to log */
-        hfi_sql_add(&text, ";SELECT set_config('synchronous_commit', 'on', true)"
-                           " WHERE current_setting('synchronous_standby_names') <> ''");
-    hf_status status = hfi_sql_text_status(&text);
-    struct hfi_sql_result whole = {0};
-    if (status == HF_OK)
-        status = hfi_postgres_query(connection, text.data, NULL, 0, &whole, call);
-    if (status == HF_OK && (status = split_record(&whole, result)) != HF_OK)
-        connection->fault = HFI_SQL_LOST;
-    hfi_sql_result_free(&whole);
-    free(text.data);
-    return status;
 }
 
 static bool in_transaction(struct hfi_sql_connection *connection)
@@ -165,10 +110,13 @@ static const struct hfi_sql_dialect dialect = {
              .drain = hfi_sql_drain,
              .close = hfi_postgres_close},
     .pool_limit = 4, /* a connection is a process on the server */
+    .batches_at_once = 4,
+    .hex = {"E'\\\\x", "'"},
     .quote = '"',
     .macros = macros,
     .query = hfi_postgres_query,
-    .call = call_routine,
+    .call = hfi_postgres_call,
+    .call_many = hfi_postgres_call_many,
     .read_reply = hfi_postgres_read_reply,
     .in_transaction = in_transaction,
     .limit_wait = limit_wait,

@@ -38,6 +38,11 @@ static inline PGconn *hfi_postgres_of(struct hfi_sql_connection *connection)
     return ((struct hfi_postgres_connection *)connection)->pg;
 }
 
+static inline const char *hfi_postgres_type(enum hfi_sql_type type)
+{
+    return type == HFI_SQL_NUMBER ? "BIGINT" : type == HFI_SQL_TEXT ? "TEXT" : "BYTEA";
+}
+
 /* options.c */
 
 hf_status hfi_postgres_configure(struct hfi_postgres *postgres, struct hfi_url *url);
@@ -68,6 +73,16 @@ hf_status hfi_postgres_read_reply(struct hfi_sql_connection *connection,
 /* Waits for input and reads it. */
 hf_status hfi_postgres_receive(struct hfi_sql_connection *connection, short events,
                                const struct hfi_call *call);
+
+/* calls.c */
+
+hf_status hfi_postgres_call(struct hfi_sql_connection *connection,
+                            const struct hfi_sql_routine *routine,
+                            const struct hfi_sql_value *values, size_t count,
+                            struct hfi_sql_result *result, const struct hfi_call *call);
+hf_status hfi_postgres_call_many(struct hfi_sql_connection *connection,
+                                 const struct hfi_sql_calls *calls, struct hfi_sql_result *result,
+                                 const struct hfi_call *call);
 
 /* listener.c */
 

@@ -52,12 +52,15 @@ static void close_store(struct hfi_sql *sql)
 
 static const struct hfi_sql_dialect dialect = {
     .pool = {.connect = hfi_sqlite_connect, .alive = hfi_sqlite_alive, .close = hfi_sqlite_close},
-    .pool_limit =
-        1,        /* there is one writer at a time, and the pool is a better queue than the file */
+    /* There is one writer at a time, and the pool is a better queue than the file. */
+    .pool_limit = 1,
+    .batches_at_once = 1,
+    .hex = {"x'", "'"},
     .quote = '`', /* in double quotes, an unknown name would be taken for a string */
     .macros = macros,
     .query = hfi_sqlite_query,
     .call = hfi_sqlite_call,
+    .call_many = hfi_sqlite_call_many,
     .in_transaction = in_transaction,
     .install = hfi_sqlite_script,
     .diagnose = hfi_sqlite_diagnose,

@@ -1,4 +1,4 @@
-/* Runs a routine, as one immediate transaction. */
+/* Runs one or more calls of a routine, as one immediate transaction. */
 #include <stdlib.h>
 
 #include "store/sql/sqlite/code.h"
@@ -55,34 +55,63 @@ static hf_status run_step(struct frame *frame, struct hfi_sqlite_step *step, boo
     return status;
 }
 
-static int add_outputs(const struct frame *frame, const struct hfi_sql_program *program,
-                       struct hfi_sql_result *result)
+static int add_names(const struct hfi_sql_program *program, struct hfi_sql_result *result)
 {
     for (size_t i = 0; i < program->count; i++)
         result->columns += program->variables[i].role == HFI_SQL_OUT;
     int code = SQLITE_OK;
     for (size_t i = 0; i < result->columns && code == SQLITE_OK; i++)
-        code = hfi_sqlite_add_cell(result, NULL); /* nobody reads the names */
+        code = hfi_sqlite_add_cell(result, NULL); /* nobody reads them */
+    return code;
+}
+
+static int add_outputs(const struct frame *frame, const struct hfi_sql_program *program,
+                       struct hfi_sql_result *result)
+{
+    int code = result->columns == 0 ? add_names(program, result) : SQLITE_OK;
     for (size_t i = 0; i < program->count && code == SQLITE_OK; i++)
         if (program->variables[i].role == HFI_SQL_OUT)
             code = hfi_sqlite_add_cell(result, frame->variables[i]);
     return code;
 }
 
-static hf_status run_steps(struct frame *frame, struct hfi_sqlite_code *code,
-                           struct hfi_sql_result *result)
+/* Runs what lies between the code's BEGIN and its COMMIT, and adds a row to the result. */
+static hf_status run_body(struct frame *frame, struct hfi_sqlite_code *code,
+                          struct hfi_sql_result *result)
 {
     hf_status status = HF_OK;
-    for (size_t at = 0; at < code->count && status == HF_OK;) {
-        /* Before the commit, so that nothing can fail to be reported after it. */
-        if (at == code->count - 1 && add_outputs(frame, &code->program, result) != SQLITE_OK)
-            return hfi_sqlite_fail(frame->connection, SQLITE_NOMEM);
+    for (size_t at = 1; at < code->count - 1 && status == HF_OK;) {
         struct hfi_sqlite_step *step = &code->steps[at];
         bool had_row = false;
         if (step->text)
             status = run_step(frame, step, &had_row);
         at = !step->text || (step->test && !had_row) ? step->jump : at + 1;
     }
+    /* Before the commit, so that nothing can fail to be reported after it. */
+    if (status == HF_OK && add_outputs(frame, &code->program, result) != SQLITE_OK)
+        status = hfi_sqlite_fail(frame->connection, SQLITE_NOMEM);
+    for (size_t i = frame->input_count; i < code->program.count; i++) {
+        sqlite3_value_free(frame->variables[i]);
+        frame->variables[i] = NULL;
+    }
+    return status;
+}
+
+static hf_status run_transaction(struct hfi_sqlite_connection *connection,
+                                 const struct hfi_sql_calls *calls, struct hfi_sql_result *result)
+{
+    struct hfi_sqlite_code *code = connection->code[calls->routine->id];
+    struct frame frame = {.connection = connection, .input_count = calls->width};
+    bool had_row;
+    hf_status status = run_step(&frame, &code->steps[0], &had_row);
+    for (size_t i = 0; i < calls->count && status == HF_OK; i++) {
+        frame.inputs = &calls->values[i * calls->width];
+        status = run_body(&frame, code, result);
+    }
+    if (status == HF_OK)
+        status = run_step(&frame, &code->steps[code->count - 1], &had_row);
+    if (!sqlite3_get_autocommit(connection->db))
+        sqlite3_exec(connection->db, "ROLLBACK", NULL, NULL, NULL);
     return status;
 }
 
@@ -109,11 +138,11 @@ static const struct hfi_sql_value *input(const struct hfi_sqlite_code *code,
 /* Notes the holds that a routine has granted or extended. routines/renew.sql has the layout of
  * its `holds`. */
 static hf_status note_holds(struct hfi_sqlite_connection *connection, enum hfi_sql_routine_id id,
-                            const struct hfi_sql_value *values, const struct hfi_sql_result *result)
+                            const struct hfi_sql_value *values, const struct hfi_sql_cell *row)
 {
-    enum { OUTCOME = 1, HOLD_SIZE = 64, LEASE_AT = 51, LEASE_DIGITS = 10 };
+    enum { HOLD_SIZE = 64, LEASE_AT = 51, LEASE_DIGITS = 10 };
     const struct hfi_sqlite_code *code = connection->code[id];
-    const char *outcome = hfi_sql_row(result, 0)[OUTCOME].data;
+    const char *outcome = row[HFI_SQL_OUTCOME_COLUMN].data;
     if (id == HFI_SQL_CLAIM && outcome && strcmp(outcome, "ok") == 0)
         return hfi_sqlite_note_grant(connection, input(code, values, "id")->data,
                                      input(code, values, "lease")->number);
@@ -128,39 +157,44 @@ static hf_status note_holds(struct hfi_sqlite_connection *connection, enum hfi_s
     return status;
 }
 
-hf_status hfi_sqlite_call(struct hfi_sql_connection *base, const struct hfi_sql_routine *routine,
-                          const struct hfi_sql_value *values, size_t count,
-                          struct hfi_sql_result *result, const struct hfi_call *call)
+hf_status hfi_sqlite_call_many(struct hfi_sql_connection *base, const struct hfi_sql_calls *calls,
+                               struct hfi_sql_result *result, const struct hfi_call *call)
 {
     struct hfi_sqlite_connection *connection = (struct hfi_sqlite_connection *)base;
-    struct hfi_sqlite_code **code = &connection->code[routine->id];
-    if (!*code && !(*code = hfi_sqlite_compile(routine, base->sql->dialect->macros)))
+    enum hfi_sql_routine_id id = calls->routine->id;
+    struct hfi_sqlite_code **code = &connection->code[id];
+    if (!*code && !(*code = hfi_sqlite_compile(calls->routine, base->sql->dialect->macros)))
         return hfi_sqlite_fail(connection, SQLITE_NOMEM);
 
     /* A claim is sent again only if its grant was not heard, so it is no hold either. */
-    if (routine->id == HFI_SQL_RELEASE || routine->id == HFI_SQL_CLAIM)
-        hfi_sqlite_note_release(connection, input(*code, values, "id")->data);
+    for (size_t i = 0; i < calls->count && (id == HFI_SQL_RELEASE || id == HFI_SQL_CLAIM); i++)
+        hfi_sqlite_note_release(connection,
+                                input(*code, &calls->values[i * calls->width], "id")->data);
     hf_status status = hfi_sqlite_enter(connection);
-    if (status == HF_OK && routine->id == HFI_SQL_CLAIM)
+    if (status == HF_OK && id == HFI_SQL_CLAIM)
         status = hfi_sqlite_heed_notices(connection);
     if (status != HF_OK)
         return hfi_sqlite_leave(connection, status);
-    struct frame frame = {.connection = connection, .inputs = values, .input_count = count};
     connection->flush = false;
     connection->woken.size = 0;
     connection->woken.failed = false;
     hfi_sqlite_turn_begin(&connection->turn, true, call);
-    status = run_steps(&frame, *code, result);
-    if (!sqlite3_get_autocommit(connection->db))
-        sqlite3_exec(connection->db, "ROLLBACK", NULL, NULL, NULL);
+    status = run_transaction(connection, calls, result);
     hfi_sqlite_turn_end(&connection->turn);
-    for (size_t i = count; i < (*code)->program.count; i++)
-        sqlite3_value_free(frame.variables[i]);
     if (status == HF_OK) {
         hfi_sqlite_send_wakes(connection);
         status = connection->flush ? flush_log(connection) : HF_OK;
     }
-    if (status == HF_OK)
-        status = note_holds(connection, routine->id, values, result);
+    for (size_t i = 0; i < calls->count && status == HF_OK; i++)
+        status =
+            note_holds(connection, id, &calls->values[i * calls->width], hfi_sql_row(result, i));
     return hfi_sqlite_leave(connection, status);
+}
+
+hf_status hfi_sqlite_call(struct hfi_sql_connection *base, const struct hfi_sql_routine *routine,
+                          const struct hfi_sql_value *values, size_t count,
+                          struct hfi_sql_result *result, const struct hfi_call *call)
+{
+    struct hfi_sql_calls one = {.routine = routine, .values = values, .width = count, .count = 1};
+    return hfi_sqlite_call_many(base, &one, result, call);
 }

@@ -78,6 +78,8 @@ hf_status hfi_sqlite_script(struct hfi_sql_connection *base, const char *script,
 hf_status hfi_sqlite_call(struct hfi_sql_connection *base, const struct hfi_sql_routine *routine,
                           const struct hfi_sql_value *values, size_t count,
                           struct hfi_sql_result *result, const struct hfi_call *call);
+hf_status hfi_sqlite_call_many(struct hfi_sql_connection *base, const struct hfi_sql_calls *calls,
+                               struct hfi_sql_result *result, const struct hfi_call *call);
 
 /* file.c */
 

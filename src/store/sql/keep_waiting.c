@@ -1,0 +1,168 @@
+/* Many waiters in two requests at most: a SELECT of their queues, which shows who is plainly
+ * still waiting, and now and then a renewal of all those. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "store/sql/operations.h"
+#include "store/sql/renewals.h"
+#include "store/sql/waiting.h"
+
+static const char waiters_source[] =
+#include "waiters.sql.inc"
+    ;
+
+enum column { FORMAT, NAME, TOKEN, ID, SHARED, LEASE_LEFT, COLUMNS };
+
+/* The steps that are still waiting. */
+struct waiting {
+    struct hfi_step *steps[HFI_BATCH_MAX];
+    struct hfi_sql_place places[HFI_BATCH_MAX];
+    size_t count;
+};
+
+/* The values are literals, because binding them would cost MySQL another round trip. */
+static hf_status select_queues(struct hfi_sql *sql, const struct hfi_step *steps, size_t count,
+                               int64_t lease_ms, struct hfi_sql_result *result,
+                               const struct hfi_call *call)
+{
+    struct hfi_sql_text query = {0};
+    hfi_sql_add(&query, "%s c.space = ", waiters_source);
+    hfi_sql_add_binary(&query, sql, sql->store.space, strlen(sql->store.space));
+    int64_t last_token = 0;
+    for (size_t i = 0; i < count; i++) {
+        last_token = hfi_max(last_token, steps[i].claim->token);
+        hfi_sql_add(&query, "%s", i ? "," : " AND c.name IN (");
+        hfi_sql_add_binary(&query, sql, steps[i].claim->name, strlen(steps[i].claim->name));
+    }
+    hfi_sql_add(&query, ") AND c.token + 0 <= %" PRId64 " ORDER BY c.name, c.token", last_token);
+    struct hfi_sql_request request = {
+        .query = query.data, .columns = COLUMNS, .lease_ms = lease_ms};
+    hf_status status =
+        query.failed ? hfi_no_memory() : hfi_sql_run(&sql->store, &request, result, call);
+    free(query.data);
+    return status;
+}
+
+static int compare_steps(const void *first, const void *second)
+{
+    return strcmp((*(struct hfi_step *const *)first)->claim->id,
+                  (*(struct hfi_step *const *)second)->claim->id);
+}
+
+static int compare_id(const void *id, const void *step)
+{
+    return strcmp(id, (*(struct hfi_step *const *)step)->claim->id);
+}
+
+/* Whether the claim is alive and has only live ones in its way, by the rule of peek.sql. */
+static bool is_waiting(const struct hfi_claim *claim, struct hfi_sql_place place,
+                       bool behind_exclusive)
+{
+    int64_t seats = claim->mode == HF_SHARED ? claim->limit : 1;
+    bool blocked = behind_exclusive || (seats > 0 && place.ahead >= seats);
+    return blocked && place.blocker_left_us > 0 && place.lease_left_us > 0;
+}
+
+/* Lists the steps that are still waiting, and ends the others for the core to look at. */
+static void find_waiting(const struct hfi_sql_result *queues, struct hfi_step *steps, size_t count,
+                         struct waiting *waiting)
+{
+    struct hfi_step *by_id[HFI_BATCH_MAX];
+    for (size_t i = 0; i < count; i++) {
+        by_id[i] = &steps[i];
+        steps[i].look_again = true;
+    }
+    qsort((void *)by_id, count, sizeof(struct hfi_step *), compare_steps);
+    const char *name = "";
+    struct hfi_sql_place place = {0};
+    bool behind_exclusive = false;
+    for (size_t i = 0; i < queues->rows && hfi_sql_row(queues, i)[NAME].data; i++) {
+        const struct hfi_sql_cell *row = hfi_sql_row(queues, i);
+        if (strcmp(row[NAME].data, name) != 0) {
+            name = row[NAME].data;
+            place = (struct hfi_sql_place){.blocker_left_us = INT64_MAX};
+            behind_exclusive = false;
+        }
+        place.lease_left_us = hfi_sql_cell_number(&row[LEASE_LEFT], 0);
+        struct hfi_step **found =
+            row[ID].data ? (struct hfi_step **)bsearch(row[ID].data, (void *)by_id, count,
+                                                       sizeof(struct hfi_step *), compare_id)
+                         : NULL;
+        if (found && (*found)->look_again &&
+            hfi_sql_cell_number(&row[TOKEN], 0) == (*found)->claim->token &&
+            is_waiting((*found)->claim, place, behind_exclusive)) {
+            (*found)->look_again = false;
+            waiting->places[waiting->count] = place;
+            waiting->steps[waiting->count++] = *found;
+        }
+        place.ahead++;
+        place.blocker_left_us = hfi_min(place.blocker_left_us, place.lease_left_us);
+        behind_exclusive |= hfi_sql_cell_number(&row[SHARED], 0) == 0;
+    }
+    for (size_t i = 0; i < count; i++)
+        if (steps[i].look_again)
+            hfi_step_end(&steps[i], HF_BUSY);
+}
+
+/* Three fifths of a lease leave a margin over the half that keep_waiting() promises. */
+static bool any_runs_short(const struct waiting *waiting)
+{
+    for (size_t i = 0; i < waiting->count; i++)
+        if (waiting->places[i].lease_left_us / 1000 < waiting->steps[i]->ask.wait_lease_ms * 3 / 5)
+            return true;
+    return false;
+}
+
+/* Renews even those that could wait longer, so that they all run short together the next time. */
+static hf_status extend(struct hfi_store *store, struct waiting *waiting, int64_t lease_ms,
+                        const struct hfi_call *call)
+{
+    struct hfi_renewal renewals[HFI_BATCH_MAX];
+    for (size_t i = 0; i < waiting->count; i++)
+        renewals[i] = (struct hfi_renewal){.claim = waiting->steps[i]->claim,
+                                           .lease_ms = waiting->steps[i]->ask.wait_lease_ms};
+    hf_status status = hfi_sql_extend(store, renewals, waiting->count, lease_ms, false, call);
+    for (size_t i = 0; status == HF_OK && i < waiting->count; i++) {
+        waiting->places[i].lease_left_us = renewals[i].lease_ms * 1000;
+        if (renewals[i].result != HFI_RENEWAL_EXTENDED) {
+            waiting->steps[i]->look_again = true;
+            hfi_step_end(waiting->steps[i], HF_BUSY);
+        }
+    }
+    return status;
+}
+
+hf_status hfi_sql_keep_waiting(struct hfi_store *store, struct hfi_step *steps, size_t count,
+                               const struct hfi_call *call)
+{
+    struct hfi_sql *sql = (struct hfi_sql *)store;
+    /* Any of them may take its grant from a message, so the address is checked as for a grant. */
+    int64_t lease_ms = HF_LEASE_MAX_MS;
+    for (size_t i = 0; i < count; i++)
+        lease_ms = hfi_min(lease_ms, steps[i].ask.lease_ms);
+    int64_t server = sql->address.server;
+    struct hfi_sql_result result = {0};
+    hf_status status = select_queues(sql, steps, count, lease_ms, &result, call);
+    if (status != HF_OK)
+        return status;
+
+    struct waiting waiting = {.count = 0};
+    find_waiting(&result, steps, count, &waiting);
+    hfi_sql_result_free(&result);
+    if (any_runs_short(&waiting))
+        status = extend(store, &waiting, lease_ms, call);
+
+    for (size_t i = 0; i < waiting.count; i++) {
+        struct hfi_step *step = waiting.steps[i];
+        if (status != HF_OK) {
+            hfi_sql_note_request(sql, step->claim->state, server, HF_UNAVAILABLE);
+        } else if (!step->look_again) {
+            step->answer.token = step->claim->token;
+            hfi_sql_answer_waiter(sql, step->claim->state, &step->ask, waiting.places[i],
+                                  &step->answer);
+            hfi_sql_note_request(sql, step->claim->state, server, HF_BUSY);
+            hfi_step_end(step, HF_BUSY);
+        }
+    }
+    return status;
+}
