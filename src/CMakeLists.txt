@@ -6,6 +6,7 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS base/*.c net/*.c store/*.c lock/*.c data/*.c)
 add_library(holdfast_core OBJECT ${sources})
 holdfast_internal(holdfast_core)
+target_compile_definitions(holdfast_core PRIVATE $<$<BOOL:${HOLDFAST_TESTS}>:HFI_CHECKED>)
 
 if(HOLDFAST_STATIC)
   add_library(holdfast STATIC $<TARGET_OBJECTS:holdfast_core>)

@@ -38,7 +38,11 @@ typedef struct hf_lock_info {
 /* Returns 0 to go on, and anything else to stop. */
 typedef int (*hf_lock_info_fn)(const hf_lock_info *lock, void *arg);
 
-/* Calls `visit` once with the claims on `name`. HF_NOT_FOUND, and no call, if there are none. */
+/* Calls `visit` once with the claims on `name`. HF_NOT_FOUND, and no call, if there are none.
+ *
+ * Waiters in one client share a claim on the store. Those of this client that have none of their
+ * own come last, with an empty id. Its own hold shows its present token, but for other clients the
+ * store knows only the first token of a claim that is passed along. */
 HF_API hf_status hf_inspect(hf_client *client, const char *name, hf_lock_info_fn visit, void *arg);
 
 /* Calls `visit` for each lock in use whose name starts with `prefix` (NULL for all), in no set

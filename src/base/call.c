@@ -30,9 +30,8 @@ struct hf_cancel {
     unsigned forks;
 };
 
-static void futex_wake(atomic_uint *word, unsigned bits)
+static void futex_wake(const void *word, unsigned bits)
 {
-    atomic_fetch_add(word, 1);
     syscall(SYS_futex, word, FUTEX_WAKE_BITSET_PRIVATE, INT_MAX, NULL, NULL, bits);
 }
 
@@ -69,9 +68,12 @@ void hf_cancel_fire(hf_cancel *cancel)
         eventfd_write(cancel->fd, 1);
     atomic_store(&cancel->fired, true);
     uint64_t used = atomic_load(&cancel->used);
-    for (unsigned i = 0; i < WORDS; i++)
-        if (used >> i & 1)
+    for (unsigned i = 0; i < WORDS; i++) {
+        if (used >> i & 1) {
+            atomic_fetch_add(&cancel->words[i], 1);
             futex_wake(&cancel->words[i], FUTEX_BITSET_MATCH_ANY);
+        }
+    }
     atomic_fetch_sub(&cancel->firing, 1);
     errno = saved;
 }
@@ -167,15 +169,17 @@ static unsigned bit_of(const struct hfi_parker *parker)
     return 1U << (hash_of(parker) / WORDS % BITS);
 }
 
-void hfi_park(struct hfi_parker *parker, pthread_mutex_t *mutex, hfi_time until)
+void hfi_park_and_unlock(struct hfi_parker *parker, pthread_mutex_t *mutex, hfi_time until)
 {
     atomic_uint *word = word_of(parker);
     if (parker->cancel)
         atomic_fetch_or(&parker->cancel->used, UINT64_C(1) << (word - parker->cancel->words));
     unsigned seen = atomic_load(word);
-    if (hfi_cancelled(parker->cancel))
-        return;
+    bool sleeps = !hfi_cancelled(parker->cancel);
+    parker->parked = sleeps;
     pthread_mutex_unlock(mutex);
+    if (!sleeps)
+        return;
     if (parker->naps)
         until = hfi_min(until, hfi_after(hfi_now(), NAP_MS));
     struct timespec now;
@@ -183,10 +187,40 @@ void hfi_park(struct hfi_parker *parker, pthread_mutex_t *mutex, hfi_time until)
     struct timespec end =
         hfi_timespec(now.tv_sec * 1000 * HFI_MS + now.tv_nsec + sleep_length(until));
     syscall(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE, seen, &end, NULL, bit_of(parker));
+    parker->parked = false;
+}
+
+void hfi_park(struct hfi_parker *parker, pthread_mutex_t *mutex, hfi_time until)
+{
+    hfi_park_and_unlock(parker, mutex, until);
     pthread_mutex_lock(mutex);
+}
+
+struct hfi_wakeup hfi_unpark_begin(struct hfi_parker *parker)
+{
+    if (!parker->parked)
+        return (struct hfi_wakeup){0};
+    atomic_fetch_add(word_of(parker), 1);
+    return (struct hfi_wakeup){word_of(parker), bit_of(parker)};
+}
+
+void hfi_unpark_end(struct hfi_wakeup wakeup, struct hfi_wakeups *later)
+{
+    if (!wakeup.futex)
+        return;
+    if (later && later->count < sizeof later->list / sizeof *later->list)
+        later->list[later->count++] = wakeup;
+    else
+        futex_wake(wakeup.futex, wakeup.bit);
+}
+
+void hfi_wake_all(const struct hfi_wakeups *wakeups)
+{
+    for (size_t i = 0; i < wakeups->count; i++)
+        futex_wake(wakeups->list[i].futex, wakeups->list[i].bit);
 }
 
 void hfi_unpark(struct hfi_parker *parker)
 {
-    futex_wake(word_of(parker), bit_of(parker));
+    hfi_unpark_end(hfi_unpark_begin(parker), NULL);
 }

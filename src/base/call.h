@@ -43,6 +43,7 @@ HFI_API hf_status hfi_back_off(unsigned attempt, int64_t most_ms, const struct h
 struct hfi_parker {
     hf_cancel *cancel;
     bool naps; /* it wakes often, so that its thread can look at a second cancel */
+    atomic_bool parked;
     atomic_uint word;
 };
 
@@ -58,5 +59,26 @@ HFI_API void hfi_park(struct hfi_parker *parker, pthread_mutex_t *mutex, hfi_tim
 
 /* Call with the same mutex held. */
 HFI_API void hfi_unpark(struct hfi_parker *parker);
+
+/* hfi_park(), except that it returns with the mutex unlocked. */
+void hfi_park_and_unlock(struct hfi_parker *parker, pthread_mutex_t *mutex, hfi_time until);
+
+/* The second half of hfi_unpark(): the system call. It needs no mutex, and the parker may be gone.
+ */
+struct hfi_wakeup {
+    const void *futex; /* NULL if the thread is not asleep */
+    unsigned bit;
+};
+
+/* Wake-ups that are put off until the mutex is unlocked, which their threads may want at once. */
+struct hfi_wakeups {
+    size_t count;
+    struct hfi_wakeup list[256];
+};
+
+struct hfi_wakeup hfi_unpark_begin(struct hfi_parker *parker);
+/* Adds the wake-up to `later`, or makes it now if that is NULL or full. */
+void hfi_unpark_end(struct hfi_wakeup wakeup, struct hfi_wakeups *later);
+void hfi_wake_all(const struct hfi_wakeups *wakeups);
 
 #endif

@@ -11,12 +11,12 @@ hfi_time hfi_now(void)
     return (hfi_time)now.tv_sec * 1000 * HFI_MS + now.tv_nsec;
 }
 
-int hfi_timer_new(void)
+int hfi_timerfd_new(void)
 {
     return timerfd_create(CLOCK_BOOTTIME, TFD_CLOEXEC | TFD_NONBLOCK);
 }
 
-void hfi_timer_set(int timer, hfi_time when)
+void hfi_timerfd_set(int timer, hfi_time when)
 {
     /* The kernel restarts a periodic timerfd only when it is read, so the tiny period is free. */
     struct itimerspec setting = {.it_interval = {.tv_nsec = 1}};

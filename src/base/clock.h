@@ -15,9 +15,9 @@ typedef int64_t hfi_time; /* nanoseconds since boot */
 HFI_API hfi_time hfi_now(void);
 
 /* A timerfd on this clock, or -1. */
-int hfi_timer_new(void);
+int hfi_timerfd_new(void);
 /* Makes the timer readable from `when` on, however often it is read. */
-void hfi_timer_set(int timer, hfi_time when);
+void hfi_timerfd_set(int timer, hfi_time when);
 
 static inline int64_t hfi_min(int64_t a, int64_t b)
 {

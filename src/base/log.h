@@ -1,5 +1,4 @@
-/* The queue between hfi_log() and the program's log callback. The callback has a thread of its own,
- * so that however slow it is, it delays no renewal, no on_lost and no caller. */
+/* The queue between hfi_log() and the program's log callback. */
 #ifndef HOLDFAST_LOG_H
 #define HOLDFAST_LOG_H
 

@@ -59,10 +59,7 @@ static hf_status run(hf_client *client, struct hfi_collection_request *request,
         return status;
 
     struct hfi_call call = hfi_store_call(client->store);
-    bool resent = false;
-    do
-        status = client->store->ops->collections->run(client->store, request, result, &call);
-    while (hfi_client_resend(client, status, &resent, &call));
+    status = HFI_ASK_STORE(client, &call, collections->run, request, result);
 
     if (status == HF_NOT_FOUND)
         say_absent(request);

@@ -33,7 +33,7 @@ static hf_status await_element(hf_client *client, const char *name, const struct
     hfi_time now = hfi_now();
     int64_t ms = hfi_min((wait->deadline - now) / HFI_MS + 1, AWAIT_MS);
     struct hfi_call call = {.deadline = hfi_min(hfi_after(now, ms + client->store->timeout_ms),
-                                                hfi_after(wait->deadline, HFI_MOMENT_MS)),
+                                                hfi_after(wait->deadline, HFI_GRACE_MS)),
                             .cancel = wait->cancel};
     return hfi_client_finish(
         client, client->store->ops->collections->await(client->store, name, hfi_max(ms, 1), &call));

@@ -40,10 +40,7 @@ hf_status hf_record_get(hf_client *client, const char *key, int64_t fence, hf_re
     if (status != HF_OK)
         return status;
     struct hfi_call call = hfi_store_call(client->store);
-    bool resent = false;
-    do
-        status = client->store->ops->record_get(client->store, key, fence, record, &call);
-    while (hfi_client_resend(client, status, &resent, &call));
+    status = HFI_ASK_STORE(client, &call, record_get, key, fence, record);
     return finish(client, &(struct hfi_record_write){.key = key, .fence = fence}, status);
 }
 
@@ -60,10 +57,7 @@ static hf_status write_record(hf_client *client, const struct hfi_record_write *
 
     struct hfi_call call = hfi_store_call(client->store);
     int64_t written = 0;
-    bool resent = false;
-    do
-        status = client->store->ops->record_write(client->store, write, &written, &call);
-    while (hfi_client_resend(client, status, &resent, &call));
+    status = HFI_ASK_STORE(client, &call, record_write, write, &written);
     if (status == HF_OK && version)
         *version = written;
     return finish(client, write, status);
@@ -111,7 +105,8 @@ hf_status hf_record_update(hf_client *client, const char *key, int64_t wait_ms, 
 {
     if (!update)
         return hfi_fail(HF_INVALID, "hf_record_update: the callback is NULL");
-    struct hfi_call wait = {.deadline = hfi_after(hfi_now(), wait_ms)};
+    struct hfi_call wait = {.deadline = hfi_after(hfi_now(), wait_ms),
+                            .shutdown = client ? client->shutdown : NULL};
     for (unsigned attempt = 0;; attempt++) {
         bool again;
         hf_status status = update_once(client, key, fence, update, arg, version, &again);

@@ -1,14 +1,19 @@
 /* The operator's calls: their checks and messages, which are the same on every store. */
+#include "lock/admin.h"
+
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "base/text.h"
-#include "lock/client.h"
+#include "lock/inspect.h"
 
 struct visitor {
     struct hfi_visitor base;
+    hf_client *adds_from; /* the client whose own waiters and tokens are shown, or NULL */
     hf_lock_info_fn visit;
     void *arg;
     bool visited;
+    bool out_of_memory;
 };
 
 static const char *or_empty(const char *text)
@@ -22,6 +27,14 @@ static bool visit_lock(struct hfi_visitor *base, const char *name, hf_claim_info
     struct visitor *visitor = (struct visitor *)base;
     if (count == 0)
         return true;
+    hf_claim_info *extended = NULL;
+    if (visitor->adds_from &&
+        !hfi_inspect_client(visitor->adds_from, name, claims, &count, &extended)) {
+        visitor->out_of_memory = true;
+        return false;
+    }
+    if (extended)
+        claims = extended;
     hf_lock_info lock = {.name = name, .claims = claims};
     for (size_t i = 0; i < count; i++) {
         claims[i].next = i + 1 < count ? &claims[i + 1] : NULL;
@@ -32,12 +45,33 @@ static bool visit_lock(struct hfi_visitor *base, const char *name, hf_claim_info
     }
     lock.waiters = count - lock.holders;
     visitor->visited = true;
-    return visitor->visit(&lock, visitor->arg) == 0;
+    bool goes_on = visitor->visit(&lock, visitor->arg) == 0;
+    free(extended);
+    return goes_on;
 }
 
 static hf_status check_arguments(const hf_client *client, bool given)
 {
     return given ? hfi_client_check(client) : hfi_fail(HF_INVALID, "an argument is NULL");
+}
+
+static hf_status inspect(hf_client *client, const char *name, struct visitor *visitor)
+{
+    struct hfi_store *store = client->store;
+    struct hfi_call call = hfi_store_call(store);
+    hf_status status = store->ops->inspect(store, name, &visitor->base, &call);
+    if (!visitor->visited && hfi_client_may_resend(client, status, &call))
+        status = store->ops->inspect(store, name, &visitor->base, &call);
+    if (visitor->out_of_memory)
+        return hfi_no_memory();
+    if (status == HF_OK && !visitor->visited)
+        status = hfi_fail(HF_NOT_FOUND, "the lock '%s' is free", name);
+    return hfi_client_finish(client, status);
+}
+
+hf_status hfi_inspect_store(hf_client *client, const char *name, hf_lock_info_fn visit, void *arg)
+{
+    return inspect(client, name, &(struct visitor){{visit_lock}, .visit = visit, .arg = arg});
 }
 
 hf_status hf_inspect(hf_client *client, const char *name, hf_lock_info_fn visit, void *arg)
@@ -47,15 +81,7 @@ hf_status hf_inspect(hf_client *client, const char *name, hf_lock_info_fn visit,
         status = hfi_check_name("name", name);
     if (status != HF_OK)
         return status;
-    struct visitor visitor = {.base = {visit_lock}, .visit = visit, .arg = arg};
-    struct hfi_call call = hfi_store_call(client->store);
-    bool resent = false;
-    do
-        status = client->store->ops->inspect(client->store, name, &visitor.base, &call);
-    while (!visitor.visited && hfi_client_resend(client, status, &resent, &call));
-    if (status == HF_OK && !visitor.visited)
-        status = hfi_fail(HF_NOT_FOUND, "the lock '%s' is free", name);
-    return hfi_client_finish(client, status);
+    return inspect(client, name, &(struct visitor){{visit_lock}, client, visit, .arg = arg});
 }
 
 hf_status hf_list(hf_client *client, const char *prefix, hf_lock_info_fn visit, void *arg)
@@ -65,9 +91,9 @@ hf_status hf_list(hf_client *client, const char *prefix, hf_lock_info_fn visit, 
         status = hfi_check_name("prefix", prefix);
     if (status != HF_OK)
         return status;
-    struct visitor visitor = {.base = {visit_lock}, .visit = visit, .arg = arg};
+    struct visitor visitor = {{visit_lock}, client, visit, .arg = arg};
     status = client->store->ops->list(client->store, or_empty(prefix), &visitor.base);
-    return hfi_client_finish(client, status);
+    return visitor.out_of_memory ? hfi_no_memory() : hfi_client_finish(client, status);
 }
 
 /* Never resent: after a lost reply, a second HF_BREAK_ALL could hit the successor. */
@@ -86,7 +112,8 @@ hf_status hf_break(hf_client *client, const char *name, int64_t token, unsigned 
                         "breaking a lock needs either a positive token or HF_BREAK_ALL");
 
     struct hfi_call call = hfi_store_call(client->store);
-    status = client->store->ops->revoke(client->store, name, token, flags & HF_BREAK_NOW, &call);
+    status = client->store->ops->revoke(client->store, name, hfi_stored_token(client, name, token),
+                                        flags & HF_BREAK_NOW, &call);
     if (status == HF_NOT_FOUND && all)
         hfi_set_error("nobody holds '%s'", name);
     else if (status == HF_NOT_FOUND)
@@ -100,10 +127,7 @@ hf_status hf_store_time(hf_client *client, int64_t *unix_ms)
     if (status != HF_OK)
         return status;
     struct hfi_call call = hfi_store_call(client->store);
-    bool resent = false;
-    do
-        status = client->store->ops->time(client->store, unix_ms, &call);
-    while (hfi_client_resend(client, status, &resent, &call));
+    status = HFI_ASK_STORE(client, &call, time, unix_ms);
     return hfi_client_finish(client, status);
 }
 

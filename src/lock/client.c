@@ -1,19 +1,15 @@
 #include "lock/client.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
-#include "base/log.h"
 #include "base/process.h"
-#include "base/text.h"
 
 const char *hf_version(void)
 {
     return HF_VERSION;
 }
 
-hf_status hfi_client_check(const hf_client *client)
+hf_status hfi_client_check_process(const hf_client *client)
 {
     if (!client)
         return hfi_fail(HF_INVALID, "the client is NULL");
@@ -21,6 +17,14 @@ hf_status hfi_client_check(const hf_client *client)
         return hfi_fail(HF_INVALID, "this client belongs to the parent process; "
                                     "open a new one after fork()");
     return HF_OK;
+}
+
+hf_status hfi_client_check(const hf_client *client)
+{
+    hf_status status = hfi_client_check_process(client);
+    if (status == HF_OK && hfi_cancelled(client->shutdown))
+        return hfi_fail(HF_CANCELLED, "the client has been shut down");
+    return status;
 }
 
 hf_status hfi_client_finish(hf_client *client, hf_status status)
@@ -42,14 +46,9 @@ hf_status hfi_client_finish(hf_client *client, hf_status status)
     }
 }
 
-bool hfi_client_resend(hf_client *client, hf_status status, bool *resent,
-                       const struct hfi_call *call)
+bool hfi_client_may_resend(const hf_client *client, hf_status status, const struct hfi_call *call)
 {
-    if (status != HF_UNAVAILABLE || *resent || !client->store->reached ||
-        hfi_now() >= call->deadline)
-        return false;
-    *resent = true;
-    return true;
+    return status == HF_UNAVAILABLE && client->store->reached && hfi_now() < call->deadline;
 }
 
 hf_status hfi_copy_options(void *ours, const void *theirs, size_t first_size)
@@ -73,34 +72,6 @@ hf_status hf_ping(hf_client *client)
     if (status != HF_OK)
         return status;
     struct hfi_call call = hfi_store_call(client->store);
-    bool resent = false;
-    do
-        status = client->store->ops->ping(client->store, &call);
-    while (hfi_client_resend(client, status, &resent, &call));
+    status = HFI_ASK_STORE(client, &call, ping);
     return hfi_client_finish(client, status);
-}
-
-hf_status hf_info(hf_client *client, hf_client_info *info)
-{
-    hf_status status = hfi_client_check(client);
-    if (status != HF_OK)
-        return status;
-    if (!info || info->size < HFI_SIZE_THROUGH(hf_client_info, round_trips))
-        return hfi_fail(HF_INVALID, "the info was not set up with HF_CLIENT_INFO_INIT");
-
-    pthread_mutex_lock(&client->mutex);
-    hf_client_info ours = {.size = info->size,
-                           .store = client->url->shown,
-                           .lease_ms = client->store->lease_ms,
-                           .is_default = client->origin.is_default,
-                           .grants = client->grants,
-                           .waits = client->waits,
-                           .renewals = client->renewals,
-                           .losses = client->losses,
-                           .round_trips = client->store->round_trips,
-                           .space = client->store->space,
-                           .origin = *client->origin.text ? client->origin.text : NULL};
-    pthread_mutex_unlock(&client->mutex);
-    memcpy(info, &ours, info->size < sizeof ours ? info->size : sizeof ours);
-    return HF_OK;
 }

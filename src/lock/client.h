@@ -5,20 +5,27 @@
 #include <limits.h>
 
 #include "base/config.h"
-#include "lock/schedule.h"
-#include "store/store.h"
+#include "base/schedule.h"
+#include "lock/wait.h"
 
-/* What a request gets when its caller's time is up: the last of a wait, or a withdrawal. */
-enum { HFI_MOMENT_MS = 500 };
+/* Shards past this many share lanes. */
+enum { HFI_LANES_MAX = 64 };
+
+/* Something for the scheduler's thread to do. `fire` runs under the client's mutex, and does no
+ * I/O. */
+struct hfi_timer {
+    struct hfi_heap_node node;
+    void (*fire)(struct hfi_timer *timer, hfi_time now);
+};
 
 struct hf_client {
-    /* Guards all of the client that changes, except the atomics. Never held across a store call. */
+    /* Guards all of the client that changes. Never held across a store call or a callback. */
     pthread_mutex_t mutex;
     pthread_cond_t callback_done;
+    unsigned forks;
     hf_client *next_closed;
 
     /* From here on, zeroed by hf_open(). These are then constant. */
-    unsigned forks;
     struct hfi_url *url;
     struct hfi_store *store;
     struct hfi_origin origin;
@@ -26,41 +33,75 @@ struct hf_client {
     char host[HOST_NAME_MAX + 1];
     char program[HF_NAME_MAX + 1];
     int64_t pid;
-    struct hfi_log *log; /* NULL without a log callback */
-    hf_cancel *closing;  /* interrupts the watchdog's requests */
+    uint64_t salt;                 /* random */
+    struct hfi_log *log;           /* NULL without a log callback */
+    struct hfi_reporter *reporter; /* NULL without on_activity */
+    hf_cancel *shutdown;           /* fired by hf_shutdown() */
+    hf_cancel *closing;            /* interrupts the requests of the client's own threads */
 
-    uint64_t next_claim;
-    struct hfi_entry *entries; /* by name */
-    struct hfi_hold *holds;    /* those with an owner, by serial */
-    struct hfi_hold *owned;    /* those that can be re-entered, by owner and name */
-    size_t hold_count;         /* with an owner or not */
-    struct hfi_waiter *askers; /* the threads with a claim on its way or in a store's queue */
-    struct hfi_hold *orphans;  /* claims that the watchdog has yet to remove from the store */
+    uint64_t
+        opening; /* differs each time that this memory is opened, and is 0 while it is closed */
+    struct hfi_entry *entries;  /* by name */
+    struct hfi_owner *owners;   /* by owner and name */
+    struct hfi_waiter *waiters; /* by serial */
+    struct hfi_hold *holds;     /* by serial */
+    size_t queued_claims;
+    uint64_t releases_begun; /* of those whose callers do not wait for them */
 
-    struct hfi_schedule watchdog;
-    hfi_time tidy_at;           /* when the watchdog calls the store's tidy(), or 0 */
-    int64_t slowest_request_ms; /* of the watchdog's recent ones */
+    struct hfi_schedule scheduler;
+    bool firing; /* hfi_timers_fire() is about to run, so the scheduler need not be woken */
+    struct hfi_wakeups *wakeups; /* if set, threads are woken once the mutex is unlocked */
+    struct hfi_timer cancel_timer;
+
+    struct hfi_lane *lanes[HFI_LANES_MAX]; /* the first always exists */
+    size_t lane_count;                     /* none exists past this many */
+    struct {
+        size_t count;
+        size_t coming;           /* how many are about to look for work */
+        struct hfi_worker *idle; /* the latest to rest first */
+        struct hfi_timer start_timer;
+        size_t next_lane;
+        bool stopping;
+        struct hfi_parker *stopper;
+        bool any_ended;
+        pthread_t last_ended; /* it has joined the one before it, and has yet to be joined */
+    } workers;
+    struct {
+        struct hfi_timer timer;
+        bool due, running;
+    } tidy;
+
     struct hfi_schedule notifier;
-    size_t callback_count;            /* waiters and holds that have an on_lost */
     struct hfi_hold *_Atomic calling; /* whose on_lost is running */
     /* The hold, of another client, whose on_lost ours is waiting for. Under hfi_process_lock(). */
     const struct hfi_hold *awaited;
 
-    uint64_t grants;
-    uint64_t waits;
-    uint64_t renewals;
-    uint64_t losses;
+    hf_client_info info; /* its counters and histograms */
 };
 
 /* Refuses NULL, and the copy of a client in a forked child. */
+hf_status hfi_client_check_process(const hf_client *client);
+
+/* Also refuses a client that has been shut down. */
 hf_status hfi_client_check(const hf_client *client);
 
 /* Ends an operation on the store: notes that it answered, or puts its address in the message. */
 hf_status hfi_client_finish(hf_client *client, hf_status status);
 
-/* For `do ... while`: true once, if a request failed quickly, as one on a dead connection does. */
-bool hfi_client_resend(hf_client *client, hf_status status, bool *resent,
-                       const struct hfi_call *call);
+/* Whether a request that failed is worth sending once more. One on a dead connection fails quickly,
+ * and the next gets a new connection. */
+bool hfi_client_may_resend(const hf_client *client, hf_status status, const struct hfi_call *call);
+
+/* Calls `operation` with the store, the other arguments and the call, and once more if
+ * hfi_client_may_resend() says so. Its value is the last status. */
+#define HFI_ASK_STORE(client, call, operation, ...)                                                \
+    __extension__({                                                                                \
+        hf_status last_ = HF_OK;                                                                   \
+        for (int sent_ = 0;                                                                        \
+             sent_ == 0 || (sent_ == 1 && hfi_client_may_resend(client, last_, call)); sent_++)    \
+            last_ = (client)->store->ops->operation((client)->store, ##__VA_ARGS__, call);         \
+        last_;                                                                                     \
+    })
 
 /* Copies the caller's options, which may be NULL or from another release, over the defaults in
  * `ours`. Both start with their size; `first_size` is the struct's size in the first release. */

@@ -7,8 +7,12 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "lock/admin.h"
 #include "lock/cohort.h"
+#include "lock/hold.h"
 #include "lock/lock.h"
+#include "lock/unlock.h"
+#include "lock/waiter.h"
 #include "lock/watchdog.h"
 
 enum { FORMAT, ID, TOKEN, MODE, LIMIT, LEASE, NAME, FIELD_COUNT };
@@ -115,20 +119,20 @@ hf_status hf_handle_of(hf_hold hold, char handle[HF_HANDLE_SIZE])
     if (!handle)
         return hfi_fail(HF_INVALID, "hf_handle_of: the place for the handle is NULL");
     struct hfi_hold *found;
-    hf_status status = hfi_hold_enter(hold, &found);
+    hf_status status = hfi_hold_find(hold, &found);
     if (status != HF_OK)
         return status;
-    const struct hfi_claim *claim = &found->claim;
-    hfi_cohort_end(found); /* or the handle would reach the next thread's hold too */
+    const struct hfi_claim *claim = &found->claim->stored;
+    hfi_cohort_end(found->claim); /* or the handle would reach the next thread's hold too */
     char later[24] = "";
     if (found->token > claim->token)
         snprintf(later, sizeof later, "-%" PRId64, found->token - claim->token);
     int length =
         snprintf(handle, HF_HANDLE_SIZE, "hf1.%s.%" PRId64 "%s.%c.%" PRIu32 ".%" PRId64 ".",
                  claim->id, claim->token, later, claim->mode == HF_SHARED ? 's' : 'x', claim->limit,
-                 found->lease.length_ms);
+                 found->claim->lease.length_ms);
     hfi_percent_encode(handle + length, claim->name);
-    pthread_mutex_unlock(&found->client->mutex);
+    pthread_mutex_unlock(&hold.private_client->mutex);
     return HF_OK;
 }
 
@@ -136,13 +140,23 @@ hf_status hf_handle_of(hf_hold hold, char handle[HF_HANDLE_SIZE])
 static void forget(hf_hold hold)
 {
     struct hfi_hold *found;
-    if (hfi_hold_enter(hold, &found) != HF_OK)
+    if (hfi_hold_find(hold, &found) != HF_OK)
         return;
-    hfi_hold_disown(found);
-    hfi_watchdog_plan(found);
-    hfi_cohort_step_aside(found);
+    hfi_hold_end(found, hfi_now());
+    hfi_queue_unblock(found->claim);
+    hfi_claim_enter(found->claim, HFI_CLAIM_GONE);
     hfi_hold_unref(found);
     pthread_mutex_unlock(&hold.private_client->mutex);
+}
+
+/* A hold that was granted after a wait may have only its waiting lease. Renewing it is the last
+ * request of that wait, and ends as the others do. */
+static hf_status renew_in_time(hf_hold hold, const struct hfi_lock_call *wait)
+{
+    struct hfi_call call = {.deadline = hfi_max(wait->deadline, hfi_after(hfi_now(), HFI_GRACE_MS)),
+                            .cancel = wait->options.cancel,
+                            .shutdown = wait->client->shutdown};
+    return hfi_renew_now(hold, call);
 }
 
 hf_status hf_lock_detached(hf_client *client, const char *name, int64_t wait_ms,
@@ -152,31 +166,28 @@ hf_status hf_lock_detached(hf_client *client, const char *name, int64_t wait_ms,
     if (!handle)
         return hfi_fail(HF_INVALID, "hf_lock_detached: the place for the handle is NULL");
     *handle = '\0';
-    struct hfi_waiter waiter;
-    hf_status status = hfi_waiter_init(&waiter, client, wait_ms, options);
+    struct hfi_lock_call call;
+    hf_status status = hfi_lock_call_init(&call, client, wait_ms, options);
     if (status == HF_OK)
         status = hfi_check_name("name", name);
     if (status == HF_OK)
         status = check_detachable(client);
-    if (status == HF_OK && (waiter.options.on_lost || waiter.options.max_hold_ms))
+    if (status == HF_OK && (call.options.on_lost || call.options.max_hold_ms))
         status = hfi_fail(HF_INVALID, "a detached lock can have neither on_lost nor max_hold_ms");
     if (status != HF_OK)
         return status;
 
-    waiter.options.owner = HF_OWNER_UNIQUE;
-    waiter.thread = NULL;
-    waiter.alone = true;
-    hf_hold hold;
-    status = hfi_lock(&waiter, name, &hold);
+    call.options.owner = HF_OWNER_UNIQUE;
+    call.alone = true;
+    hf_hold hold = {0};
+    status = hfi_lock(&call, name, &hold);
     if (status == HF_OK)
-        status = check_whole_lease(client, waiter.options.lease_ms, hf_lease_ms(hold));
-    if (status == HF_OK && waiter.waited)
-        status = hf_renew(hold);
+        status = check_whole_lease(client, call.options.lease_ms, hf_lease_ms(hold));
+    if (status == HF_OK && call.waited)
+        status = renew_in_time(hold, &call);
     if (status != HF_OK) {
-        char message[HFI_MESSAGE_SIZE];
-        hfi_save_error(message);
-        hf_unlock(hold);
-        return hfi_fail(status, "%s", message);
+        hfi_give_back(&hold, 1, status == HF_UNAVAILABLE ? client : NULL);
+        return status;
     }
     if (token)
         *token = hf_token(hold);
@@ -218,7 +229,7 @@ hf_status hf_handle_check(hf_client *client, const char *handle)
     if (status != HF_OK)
         return status;
     struct search search = {.claim = &parsed.claim};
-    status = hf_inspect(client, parsed.claim.name, find_claim, &search);
+    status = hfi_inspect_store(client, parsed.claim.name, find_claim, &search);
     if (status != HF_OK && status != HF_NOT_FOUND)
         return status;
     return finish(client, &parsed, search.found ? HF_OK : HF_LOST);
@@ -239,10 +250,7 @@ hf_status hf_handle_renew(hf_client *client, const char *handle, int64_t lease_m
         return status;
 
     struct hfi_call call = hfi_store_call(client->store);
-    bool resent = false;
-    do
-        status = client->store->ops->renew(client->store, &renewal, 1, &call);
-    while (hfi_client_resend(client, status, &resent, &call));
+    status = HFI_ASK_STORE(client, &call, renew, &renewal, 1);
     if (status == HF_OK && renewal.result != HFI_RENEWAL_EXTENDED)
         status = renewal.result == HFI_RENEWAL_UNKNOWN ? HF_UNAVAILABLE : HF_LOST;
     status = finish(client, &parsed, status);
@@ -256,9 +264,6 @@ hf_status hf_handle_release(hf_client *client, const char *handle)
     if (status != HF_OK)
         return status;
     struct hfi_call call = hfi_store_call(client->store);
-    bool resent = false;
-    do
-        status = client->store->ops->release(client->store, &parsed.claim, &call);
-    while (hfi_client_resend(client, status, &resent, &call));
+    status = HFI_ASK_STORE(client, &call, release, &parsed.claim);
     return finish(client, &parsed, status);
 }

@@ -16,6 +16,11 @@ static hfi_time drift(int64_t granted_ms)
     return granted_ms * HFI_MS / 100 + 2 * HFI_MS;
 }
 
+static int64_t retry_pause_ms(const struct hfi_lease *lease)
+{
+    return hfi_min(lease->length_ms / 30, 250);
+}
+
 void hfi_lease_start(struct hfi_lease *lease, int64_t length_ms, hfi_time cap, hfi_time sent,
                      int64_t granted_ms)
 {
@@ -26,17 +31,20 @@ void hfi_lease_start(struct hfi_lease *lease, int64_t length_ms, hfi_time cap, h
 void hfi_lease_extend(struct hfi_lease *lease, hfi_time sent, int64_t granted_ms)
 {
     hfi_time expiry = hfi_min(hfi_after(sent, granted_ms), lease->cap);
-    if (expiry < lease->expiry)
-        return;
-    lease->expiry = expiry;
-    lease->deadline = hfi_max(lease->deadline, expiry - drift((expiry - sent) / HFI_MS));
-    lease->renew_at = expiry == lease->cap ? HFI_NEVER : sent + granted_ms * HFI_MS / 3;
+    if (expiry >= lease->expiry) {
+        lease->expiry = expiry;
+        lease->deadline = hfi_max(lease->deadline, expiry - drift((expiry - sent) / HFI_MS));
+    }
+    /* Even a renewal that gained nothing is followed by a pause, or it would be repeated at once.
+     */
+    hfi_time pause = hfi_max((lease->expiry - sent) / 3, retry_pause_ms(lease) * HFI_MS);
+    lease->renew_at = lease->expiry == lease->cap ? HFI_NEVER : sent + pause;
 }
 
 void hfi_lease_retry(struct hfi_lease *lease, hfi_time now)
 {
     if (lease->renew_at != HFI_NEVER)
-        lease->renew_at = hfi_after(now, hfi_min(lease->length_ms / 30, 250));
+        lease->renew_at = hfi_after(now, retry_pause_ms(lease));
 }
 
 int64_t hfi_lease_wanted_ms(const struct hfi_lease *lease, hfi_time now)

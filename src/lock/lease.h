@@ -28,7 +28,8 @@ hf_status hfi_lease_check_length(const char *what, int64_t ms);
 void hfi_lease_start(struct hfi_lease *lease, int64_t length_ms, hfi_time cap, hfi_time sent,
                      int64_t granted_ms);
 
-/* Applies an acknowledged renewal. One that promises less than is already known changes nothing. */
+/* Applies an acknowledged renewal. One that promises less than is already known shortens nothing.
+ */
 void hfi_lease_extend(struct hfi_lease *lease, hfi_time sent, int64_t granted_ms);
 
 /* Plans the next attempt after a failed one. */

@@ -4,11 +4,27 @@
 
 #include "lock/registry.h"
 
-/* Checks the arguments, fills in the defaults and starts the wait's clock. */
-hf_status hfi_waiter_init(struct hfi_waiter *waiter, hf_client *client, int64_t wait_ms,
-                          const hf_lock_options *options);
+/* One call's options and times, which serve for each name that it takes. */
+struct hfi_lock_call {
+    hf_client *client;
+    hf_lock_options options; /* with every default filled in */
+    bool alone;              /* it takes no part in a cohort */
+    hfi_time started;
+    hfi_time deadline; /* equal to `started` for a try */
 
-/* Takes a name that has been checked. Call without the mutex. The waiter may be used again. */
-hf_status hfi_lock(struct hfi_waiter *waiter, const char *name, hf_hold *hold);
+    /* Set by hfi_lock(). */
+    bool waited;
+    bool store_failing;
+};
+
+/* Checks the arguments, fills in the defaults and starts the wait's clock. */
+hf_status hfi_lock_call_init(struct hfi_lock_call *call, hf_client *client, int64_t wait_ms,
+                             const hf_lock_options *options);
+
+/* A waiter for the call, which has yet to get its result and be started. */
+struct hfi_waiter hfi_lock_call_waiter(const struct hfi_lock_call *call);
+
+/* Takes a name that has been checked. Call without the mutex. */
+hf_status hfi_lock(struct hfi_lock_call *call, const char *name, hf_hold *hold);
 
 #endif

@@ -1,102 +1,76 @@
 #include "lock/loss.h"
 
 #include "base/process.h"
-#include "lock/cohort.h"
-#include "lock/watchdog.h"
+#include "lock/monitor.h"
+#include "lock/waiter.h"
 
-void hfi_lose(struct hfi_hold *hold, const char *why)
+#define LOST_MESSAGE "lost the lock '%s': %s"
+
+static const char *const reasons[HF_LOSS_CAUSES] = {
+    [HF_LOSS_EXPIRED] = "its lease ran out before the store confirmed a renewal",
+    [HF_LOSS_GONE] = "the store no longer has it",
+    [HF_LOSS_BROKEN] = "it was broken on the store",
+    [HF_LOSS_MAX_HOLD] = "it reached its longest hold",
+    [HF_LOSS_THREAD_EXITED] = "the thread that owned it exited"};
+
+static const char *reason(const struct hfi_own_claim *claim)
 {
-    if (hold->lost)
-        return;
-    hf_client *client = hold->client;
-    hold->lost = why;
-    client->losses++;
+    /* A release, unlike a renewal, does not tell these two apart. */
+    if (claim->cause == HF_LOSS_GONE && !claim->hold && claim->state == HFI_CLAIM_RELEASING)
+        return "the store no longer had it, or it was broken";
+    return reasons[claim->cause];
+}
+
+static void tell_holder(struct hfi_hold *hold)
+{
     if (hold->lost_fd >= 0)
-        hfi_timer_set(hold->lost_fd, 0);
+        hfi_timerfd_set(hold->lost_fd, 0);
     if (hold->on_lost)
-        hfi_schedule_set(&client->notifier, &hold->alarm, 0);
-    hfi_watchdog_plan(hold);
-    hfi_cohort_step_aside(hold);
-    hfi_log(client->store, HF_LOG_WARNING, "lost '%s': %s", hold->claim.name, why);
-}
-
-static void expire(struct hfi_hold *hold)
-{
-    if (hold->lease.expiry == hold->lease.cap) {
-        hfi_lose(hold, "it reached its longest hold");
-    } else if (hfi_thread_exited(hold->thread)) {
-        hfi_lose(hold, "the thread that owned it exited");
-    } else {
-        hold->unconfirmed = true;
-        hfi_lose(hold, "its lease ran out before the store confirmed a renewal");
+        hfi_schedule_set(&hold->claim->client->notifier, &hold->on_lost_due, 0);
+    for (struct hfi_notice *notice = hold->notices; notice; notice = notice->next_of_hold) {
+        if (notice->read) {
+            notice->kind = HF_EVENT_LOST;
+            hfi_notice_post(notice);
+        }
     }
 }
 
-bool hfi_still_held(struct hfi_hold *hold, hfi_time now)
+void hfi_lose(struct hfi_own_claim *claim, hf_loss_cause cause)
 {
-    if (!hold->lost && now >= hold->lease.deadline)
-        expire(hold);
-    return !hold->lost;
+    if (claim->lost)
+        return;
+    hf_client *client = claim->client;
+    claim->lost = true;
+    claim->cause = cause;
+    if (claim->state == HFI_CLAIM_HELD)
+        hfi_claim_enter(claim, HFI_CLAIM_LOST);
+    if (claim->hold)
+        tell_holder(claim->hold);
+    hfi_queue_unblock(claim);
+    client->info.losses++;
+    client->info.losses_by_cause[cause]++;
+    hfi_report(claim, HF_ACTIVITY_LOSS, hfi_now() - claim->granted_at);
+    hfi_log(client->store, HF_LOG_WARNING, "lost '%s': %s", claim->stored.name, reason(claim));
 }
 
-hf_status hfi_hold_status(struct hfi_hold *hold)
+bool hfi_still_held(struct hfi_own_claim *claim, hfi_time now)
 {
-    if (hfi_still_held(hold, hfi_now()))
+    if (!claim->lost && now >= claim->lease.deadline)
+        hfi_lose(claim, claim->lease.expiry == claim->lease.cap           ? HF_LOSS_MAX_HOLD
+                        : hfi_thread_exited(hfi_hold_thread(claim->hold)) ? HF_LOSS_THREAD_EXITED
+                                                                          : HF_LOSS_EXPIRED);
+    return !claim->lost;
+}
+
+hf_status hfi_claim_status(struct hfi_own_claim *claim)
+{
+    if (hfi_still_held(claim, hfi_now()))
         return HF_OK;
-    return hfi_fail(HF_LOST, "lost the lock '%s': %s", hold->claim.name, hold->lost);
+    return hfi_fail(HF_LOST, LOST_MESSAGE, claim->stored.name, reason(claim));
 }
 
-hf_status hf_check(hf_hold hold)
+hf_status hfi_say_lost(const struct hfi_own_claim *claim, struct hfi_result *result)
 {
-    struct hfi_hold *found;
-    hf_status status = hfi_hold_enter(hold, &found);
-    if (status != HF_OK)
-        return status;
-    status = hfi_hold_status(found);
-    pthread_mutex_unlock(&found->client->mutex);
-    return status;
-}
-
-int64_t hf_token(hf_hold hold)
-{
-    return hold.private_token;
-}
-
-int64_t hf_remaining_ms(hf_hold hold)
-{
-    struct hfi_hold *found;
-    if (hfi_hold_enter(hold, &found) != HF_OK)
-        return 0;
-    hfi_time now = hfi_now();
-    int64_t ms = hfi_still_held(found, now) ? (found->lease.deadline - now) / HFI_MS : 0;
-    pthread_mutex_unlock(&found->client->mutex);
-    return ms;
-}
-
-int64_t hf_lease_ms(hf_hold hold)
-{
-    struct hfi_hold *found;
-    if (hfi_hold_enter(hold, &found) != HF_OK)
-        return 0;
-    int64_t ms = found->lease.length_ms;
-    pthread_mutex_unlock(&found->client->mutex);
-    return ms;
-}
-
-/* The descriptor is a timer set to the deadline, so it needs no thread of ours to be running. */
-int hf_lost_fd(hf_hold hold)
-{
-    struct hfi_hold *found;
-    if (hfi_hold_enter(hold, &found) != HF_OK)
-        return -1;
-    if (found->lost_fd < 0) {
-        found->lost_fd = hfi_timer_new();
-        if (found->lost_fd < 0)
-            hfi_set_error("cannot make a timer: %m");
-        else
-            hfi_timer_set(found->lost_fd, found->lost ? 0 : found->lease.deadline);
-    }
-    int fd = found->lost_fd;
-    pthread_mutex_unlock(&found->client->mutex);
-    return fd;
+    hfi_result_say(result, LOST_MESSAGE, claim->stored.name, reason(claim));
+    return HF_LOST;
 }

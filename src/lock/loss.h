@@ -1,16 +1,19 @@
-/* Losing a hold. All of these need the client's mutex. */
+/* Losing a granted claim. All of these need the client's mutex. */
 #ifndef HOLDFAST_LOSS_H
 #define HOLDFAST_LOSS_H
 
-#include "lock/registry.h"
+#include "lock/result.h"
 
-/* Marks a hold lost, for good, and tells all who listen. `why` is static text. */
-void hfi_lose(struct hfi_hold *hold, const char *why);
+/* Marks a claim lost, for good, and tells all who listen. */
+void hfi_lose(struct hfi_own_claim *claim, hf_loss_cause cause);
 
-/* Whether a granted hold is still good. Passing the deadline loses it. */
-bool hfi_still_held(struct hfi_hold *hold, hfi_time now);
+/* Whether a granted claim is still good. Passing the deadline loses it. */
+bool hfi_still_held(struct hfi_own_claim *claim, hfi_time now);
 
-/* HF_OK, or HF_LOST with the reason. */
-hf_status hfi_hold_status(struct hfi_hold *hold);
+/* HF_OK, or HF_LOST with the reason in the thread's message. */
+hf_status hfi_claim_status(struct hfi_own_claim *claim);
+
+/* Puts the reason for a claim's loss in the result's message, and returns HF_LOST. */
+hf_status hfi_say_lost(const struct hfi_own_claim *claim, struct hfi_result *result);
 
 #endif

@@ -1,6 +1,7 @@
 #include "lock/notifier.h"
 
 #include "base/process.h"
+#include "lock/hold.h"
 #include "lock/loss.h"
 
 /* A callback's wait for the store ends this long before the next callback can be due, which for a
@@ -10,15 +11,6 @@ enum { SLACK_MARGIN_MS = 100 };
 /* On a notifier's thread, its client, until a callback closes that. */
 static _Thread_local hf_client *serving;
 
-static void drop_callback(struct hfi_hold *hold)
-{
-    if (!hold->on_lost)
-        return;
-    hold->on_lost = NULL;
-    hold->client->callback_count--;
-    hfi_schedule_remove(&hold->client->notifier, &hold->alarm);
-}
-
 static void end_call(hf_client *client)
 {
     hfi_hold_unref(client->calling);
@@ -26,16 +18,15 @@ static void end_call(hf_client *client)
     pthread_cond_broadcast(&client->callback_done);
 }
 
-/* The first callback that is due by `when`, or NULL. A renewal leaves its hold's alarm at the old
- * deadline, so such alarms are moved on here. */
+/* The first callback that is due by `when`, or NULL. A renewal leaves a callback due at the old
+ * deadline, so such ones are moved on here. */
 static struct hfi_hold *first_due(hf_client *client, hfi_time when)
 {
-    for (struct hfi_task *task;
-         (task = hfi_schedule_first(&client->notifier)) && task->due <= when;) {
-        struct hfi_hold *hold = HFI_TASK_OWNER(task, struct hfi_hold, alarm);
-        if (hold->lost || hold->lease.deadline <= task->due)
+    for (struct hfi_heap_node *node; (node = client->notifier.heap.first) && node->key <= when;) {
+        struct hfi_hold *hold = HFI_CONTAINER(node, struct hfi_hold, on_lost_due);
+        if (hold->claim->lost || hold->claim->lease.deadline <= node->key)
             return hold;
-        hfi_schedule_set(&client->notifier, task, hold->lease.deadline);
+        hfi_schedule_set(&client->notifier, node, hold->claim->lease.deadline);
     }
     return NULL;
 }
@@ -47,15 +38,16 @@ static void *run(void *arg)
     while (!client->notifier.stopping) {
         hfi_time now = hfi_now();
         struct hfi_hold *hold = first_due(client, now);
-        if (!hold || hfi_still_held(hold, now)) {
-            hfi_schedule_sleep(&client->notifier, &client->mutex, HFI_NEVER);
+        if (!hold || hfi_still_held(hold->claim, now)) {
+            hfi_schedule_sleep(&client->notifier, &client->mutex);
             continue;
         }
 
         hf_lost_fn on_lost = hold->on_lost;
         void *on_lost_arg = hold->on_lost_arg;
         hf_hold value = hfi_hold_value(hold);
-        drop_callback(hold);
+        hold->on_lost = NULL;
+        hfi_heap_remove(&hold->on_lost_due);
         client->calling = hold;
         hold->refs++;
         pthread_mutex_unlock(&client->mutex);
@@ -69,28 +61,9 @@ static void *run(void *arg)
     return NULL;
 }
 
-hf_status hfi_notifier_reserve(hf_client *client)
+void hfi_notifier_init(hf_client *client)
 {
-    hf_status status = hfi_schedule_prepare(&client->notifier, client->callback_count + 1,
-                                            "callback", run, client);
-    if (status == HF_OK)
-        client->callback_count++;
-    return status;
-}
-
-void hfi_notifier_unreserve(hf_client *client)
-{
-    client->callback_count--;
-}
-
-void hfi_notifier_watch(struct hfi_hold *hold, hf_lost_fn on_lost, void *arg)
-{
-    hold->on_lost = on_lost;
-    hold->on_lost_arg = arg;
-    if (!on_lost)
-        return;
-    hold->client->callback_count++;
-    hfi_schedule_set(&hold->client->notifier, &hold->alarm, hold->lease.deadline);
+    client->notifier = (struct hfi_schedule){.name = "callback", .run = run, .arg = client};
 }
 
 /* Records whose callback the calling thread is about to wait for; NULL for none. False, and nothing
@@ -102,18 +75,18 @@ static bool may_await(const struct hfi_hold *hold)
         return true;
     bool deadlock = false;
     hfi_process_lock();
-    for (const struct hfi_hold *link = hold; link && link->client->calling == link && !deadlock;
-         link = link->client->awaited)
-        deadlock = link->client == serving;
+    for (const struct hfi_hold *link = hold;
+         link && link->claim->client->calling == link && !deadlock;
+         link = link->claim->client->awaited)
+        deadlock = link->claim->client == serving;
     serving->awaited = deadlock ? NULL : hold;
     hfi_process_unlock();
     return !deadlock;
 }
 
-void hfi_notifier_forget(struct hfi_hold *hold)
+void hfi_notifier_await(struct hfi_hold *hold)
 {
-    hf_client *client = hold->client;
-    drop_callback(hold);
+    hf_client *client = hold->claim->client;
     while (client->calling == hold && !hold->skip_callback_wait && may_await(hold))
         pthread_cond_wait(&client->callback_done, &client->mutex);
     may_await(NULL);
@@ -127,14 +100,14 @@ int64_t hfi_notifier_slack_ms(void)
     pthread_mutex_lock(&serving->mutex);
     hfi_time now = hfi_now();
     const struct hfi_hold *next = first_due(serving, hfi_after(now, HF_LEASE_MIN_MS));
-    int64_t ms = next ? (next->alarm.due - now) / HFI_MS : HF_LEASE_MIN_MS;
+    int64_t ms = next ? (next->on_lost_due.key - now) / HFI_MS : HF_LEASE_MIN_MS;
     pthread_mutex_unlock(&serving->mutex);
     return hfi_max(0, ms - SLACK_MARGIN_MS);
 }
 
 bool hfi_notifier_is_calling(const struct hfi_hold *hold)
 {
-    return serving == hold->client && hold->client->calling == hold;
+    return serving == hold->claim->client && serving->calling == hold;
 }
 
 /* For a callback that closes another client, whose thread it must wait for come what may. If that

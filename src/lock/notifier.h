@@ -5,16 +5,11 @@
 
 #include "lock/registry.h"
 
-/* Makes room for one more callback, which hfi_notifier_watch() then cannot fail to add. */
-hf_status hfi_notifier_reserve(hf_client *client);
-void hfi_notifier_unreserve(hf_client *client);
+void hfi_notifier_init(hf_client *client);
 
-/* `on_lost` may be NULL. */
-void hfi_notifier_watch(struct hfi_hold *hold, hf_lost_fn on_lost, void *arg);
-
-/* Drops the hold's callback. If that is running on another thread, this waits for it, unless it is
- * itself waiting for the calling thread. */
-void hfi_notifier_forget(struct hfi_hold *hold);
+/* If the callback of a hold that has ended is running on another thread, unlocks the mutex until it
+ * returns, unless it is itself waiting for the calling thread. */
+void hfi_notifier_await(struct hfi_hold *hold);
 
 /* Whether the calling thread is inside this hold's on_lost. */
 bool hfi_notifier_is_calling(const struct hfi_hold *hold);

@@ -10,10 +10,14 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "lock/claim.h"
+#include "lock/close.h"
+#include "lock/lane.h"
+#include "lock/monitor.h"
 #include "lock/notifier.h"
-#include "lock/release.h"
+#include "lock/timers.h"
+#include "lock/wake.h"
 #include "lock/watchdog.h"
+#include "lock/workers.h"
 #include "store/loader.h"
 
 enum { DEFAULT_LEASE_MS = 30000, DEFAULT_TIMEOUT_MS = 5000, NAMESPACE_MAX = 64 };
@@ -25,25 +29,33 @@ static hf_client *closed_clients;
 static hf_client *blank_client(void)
 {
     hfi_process_lock();
-    hf_client *client = closed_clients;
+    /* In a forked child, one of the parent's may have its mutex locked for good. Those are last. */
+    hf_client *client =
+        closed_clients && closed_clients->forks == hfi_forks() ? closed_clients : NULL;
     if (client)
         closed_clients = client->next_closed;
     hfi_process_unlock();
 
     if (client) {
-        memset(&client->forks, 0, sizeof *client - offsetof(hf_client, forks));
+        pthread_mutex_lock(&client->mutex);
+        memset(&client->url, 0, sizeof *client - offsetof(hf_client, url));
+        pthread_mutex_unlock(&client->mutex);
     } else if ((client = calloc(1, sizeof *client))) {
         pthread_mutex_init(&client->mutex, NULL);
         pthread_cond_init(&client->callback_done, NULL);
+        client->forks = hfi_forks();
     }
     return client;
 }
 
 static void retire(hf_client *client)
 {
+    hfi_reporter_free(client->reporter);
     hfi_log_free(client->log);
-    hfi_schedule_free(&client->watchdog);
+    hfi_lanes_free(client);
+    hfi_schedule_free(&client->scheduler);
     hfi_schedule_free(&client->notifier);
+    hf_cancel_free(client->shutdown);
     hf_cancel_free(client->closing);
     free(client->store);
     if (client->url)
@@ -59,7 +71,7 @@ static void retire(hf_client *client)
 static void identify(hf_client *client)
 {
     snprintf(client->id, sizeof client->id, "%016" PRIx64, hfi_random());
-    client->next_claim = hfi_random();
+    client->salt = hfi_random();
     client->pid = getpid();
 
     gethostname(client->host, sizeof client->host - 1);
@@ -106,11 +118,12 @@ static hf_status open_store(hf_client *client, const hf_client_options *options)
     struct hfi_store *store = client->store = calloc(1, driver->size);
     if (!store)
         return hfi_no_memory();
-    static const struct hfi_store_hooks hooks = {hfi_on_wake, hfi_on_wake_name, hfi_on_reconnected,
-                                                 hfi_on_tidy_soon};
+    static const struct hfi_store_hooks hooks = {hfi_wake_claim, hfi_wake_waiters,
+                                                 hfi_renew_all_soon, hfi_workers_tidy_soon};
     store->hooks = &hooks;
     store->client = client;
     store->log = client->log;
+    store->shutdown = client->shutdown;
     store->is_default = client->origin.is_default;
     store->client_id = client->id;
     store->compat = hfi_url_take(url, "compat");
@@ -124,6 +137,25 @@ static hf_status open_store(hf_client *client, const hf_client_options *options)
     if (status != HF_OK)
         store->ops->close(store);
     return status;
+}
+
+/* Everything of a client that does not depend on its URL. */
+static hf_status set_up(hf_client *client, const hf_client_options *options)
+{
+    identify(client);
+    hfi_timers_init(client);
+    hfi_workers_init(client);
+    hfi_notifier_init(client);
+    if (options->log)
+        client->log = hfi_log_new(options->log, options->log_arg);
+    if (options->on_activity)
+        client->reporter = hfi_reporter_new(options->on_activity, options->on_activity_arg);
+    client->url = malloc(sizeof *client->url);
+    if (!client->url || (options->log && !client->log) ||
+        (options->on_activity && !client->reporter) || !hfi_lanes_init(client))
+        return hfi_no_memory();
+    hf_status status = hf_cancel_new(&client->shutdown);
+    return status == HF_OK ? hf_cancel_new(&client->closing) : status;
 }
 
 hf_status hf_open_with(const char *url, const hf_client_options *options, hf_client **client)
@@ -142,27 +174,20 @@ hf_status hf_open_with(const char *url, const hf_client_options *options, hf_cli
     hf_client *made = blank_client();
     if (!made)
         return hfi_no_memory();
-    made->forks = hfi_forks();
-    made->log = ours.log ? hfi_log_new(ours.log, ours.log_arg) : NULL;
-    identify(made);
-
-    made->url = malloc(sizeof *made->url);
-    if (!made->url || (ours.log && !made->log))
-        status = hfi_no_memory();
-    else if (url)
-        status = hfi_url_parse(made->url, url);
-    else
-        status = hfi_configured_url(made->url, &made->origin);
+    status = set_up(made, &ours);
     if (status == HF_OK)
-        status = hf_cancel_new(&made->closing);
+        status = url ? hfi_url_parse(made->url, url) : hfi_configured_url(made->url, &made->origin);
     if (status == HF_OK)
         status = open_store(made, &ours);
-
-    if (status == HF_OK)
-        *client = made;
-    else
+    if (status != HF_OK) {
         retire(made);
-    return status;
+        return status;
+    }
+    pthread_mutex_lock(&made->mutex);
+    made->opening = hfi_next_serial();
+    pthread_mutex_unlock(&made->mutex);
+    *client = made;
+    return HF_OK;
 }
 
 hf_status hf_open(const char *url, hf_client **client)
@@ -179,9 +204,7 @@ void hf_close(hf_client *client)
     char message[HFI_MESSAGE_SIZE];
     hfi_save_error(message);
 
-    hfi_notifier_stop(client);
-    hfi_watchdog_stop(client);
-    hfi_release_everything(client);
+    hfi_wind_up(client);
     client->store->ops->close(client->store);
     retire(client);
 

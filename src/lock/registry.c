@@ -1,28 +1,42 @@
 #include "lock/registry.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "base/check.h"
 #include "base/process.h"
-#include "lock/notifier.h"
 
-/* One sequence for the process, so that a stale hf_hold matches nothing in a reused client. */
-static _Atomic uint64_t last_serial;
+/* The second half of a claim's id is its waiter's serial and its count of claims, mixed with the
+ * client's salt. So a wake-up finds its waiter without a table of claims. */
+enum { CLAIM_COUNT_BITS = 16 };
+
+uint64_t hfi_next_serial(void)
+{
+    static _Atomic uint64_t last;
+    return ++last;
+}
+
+struct hfi_entry *hfi_entry_find(hf_client *client, const char *name)
+{
+    struct hfi_entry *entry;
+    HASH_FIND_STR(client->entries, name, entry);
+    return entry;
+}
 
 struct hfi_entry *hfi_entry_get(hf_client *client, const char *name)
 {
     size_t length = strlen(name);
+    unsigned hash;
+    HASH_VALUE(name, length, hash);
     struct hfi_entry *entry;
-    HASH_FIND(hh, client->entries, name, length, entry);
+    HASH_FIND_BYHASHVALUE(hh, client->entries, name, length, hash, entry);
     if (!entry) {
-        entry = calloc(1, sizeof *entry + length + 1);
+        entry = malloc(sizeof *entry + length + 1);
         if (!entry)
             return NULL;
+        *entry = (struct hfi_entry){0};
         memcpy(entry->name, name, length + 1);
-        HASH_ADD_KEYPTR(hh, client->entries, entry->name, length, entry);
+        HASH_ADD_KEYPTR_BYHASHVALUE(hh, client->entries, entry->name, length, hash, entry);
         if (!entry->hh.tbl) {
             free(entry);
             return NULL;
@@ -40,143 +54,118 @@ void hfi_entry_put(hf_client *client, struct hfi_entry *entry)
     free(entry);
 }
 
-struct hfi_hold *hfi_hold_new(const struct hfi_waiter *waiter)
-{
-    hf_client *client = waiter->client;
-    size_t label_size = strlen(waiter->options.label) + 1;
-    struct hfi_hold *hold = calloc(1, sizeof *hold + label_size);
-    if (!hold)
-        return NULL;
-    hold->claim = (struct hfi_claim){.name = waiter->entry->name,
-                                     .mode = waiter->options.mode,
-                                     .limit = waiter->options.limit,
-                                     .host = client->host,
-                                     .pid = client->pid,
-                                     .label = hold->label};
-    memcpy(hold->label, waiter->options.label, label_size);
-    snprintf(hold->claim.id, sizeof hold->claim.id, "%s%016" PRIx64, client->id,
-             client->next_claim++);
-    hold->client = client;
-    hold->entry = waiter->entry;
-    hold->refs = 1;
-    hold->lost_fd = -1;
-    hold->entry->refs++;
-    client->hold_count++;
-    return hold;
-}
-
-void hfi_hold_unref(struct hfi_hold *hold)
-{
-    if (--hold->refs > 0)
-        return;
-    hfi_schedule_remove(&hold->client->watchdog, &hold->chore);
-    hold->client->hold_count--;
-    hfi_entry_put(hold->client, hold->entry);
-    free(hold->claim.state);
-    free(hold);
-}
-
-hf_hold hfi_hold_value(const struct hfi_hold *hold)
-{
-    return (hf_hold){hold->client, hold->serial, hold->token};
-}
-
-static struct hfi_owner owner_of(const struct hfi_waiter *waiter)
-{
-    return (struct hfi_owner){waiter->options.owner, waiter->thread, waiter->entry};
-}
-
 /* Cheaper than uthash's own, since every re-entry pays for it. */
-static unsigned hash_of(const struct hfi_owner *owner)
+static unsigned hash_of(const struct hfi_owner_id *id)
 {
     const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
-    uint64_t mixed = (owner->key + (uintptr_t)owner->thread) * odd + (uintptr_t)owner->entry;
+    uint64_t mixed = (id->key + (uintptr_t)id->thread) * odd + (uintptr_t)id->entry;
     return (unsigned)((mixed ^ mixed >> 32) * odd >> 32);
 }
 
-static bool add_to_tables(struct hfi_hold *hold)
+struct hfi_owner *hfi_owner_get(hf_client *client, struct hfi_owner_id id)
 {
-    hf_client *client = hold->client;
-    HASH_ADD(hh, client->holds, serial, sizeof hold->serial, hold);
-    if (!hold->hh.tbl)
-        return false;
-    if (hold->owner.key == HF_OWNER_UNIQUE)
-        return true;
-    HASH_ADD_BYHASHVALUE(by_owner, client->owned, owner, sizeof hold->owner, hash_of(&hold->owner),
-                         hold);
-    if (hold->by_owner.tbl)
-        return true;
-    HASH_DEL(client->holds, hold);
-    return false;
-}
-
-hf_status hfi_hold_own(struct hfi_hold *hold, struct hfi_waiter *waiter, int64_t token)
-{
-    hf_client *client = hold->client;
-    hold->serial = ++last_serial;
-    hold->owner = owner_of(waiter);
-    if (!add_to_tables(hold)) {
-        hold->serial = 0;
-        return hfi_no_memory();
-    }
-    hold->thread = waiter->thread;
-    hfi_thread_ref(hold->thread);
-    hold->token = token;
-    hold->depth = 1;
-    hfi_notifier_watch(hold, waiter->options.on_lost, waiter->options.on_lost_arg);
-    client->grants++;
-    waiter->result = hfi_hold_value(hold);
-    hfi_wake_same_owner(waiter); /* they can re-enter */
-    return HF_OK;
-}
-
-void hfi_wake_same_owner(const struct hfi_waiter *waiter)
-{
-    if (!hfi_has_owner_key(waiter))
-        return;
-    for (struct hfi_waiter *other = waiter->entry->keyed; other; other = other->keyed_next)
-        if (other != waiter && other->options.owner == waiter->options.owner)
-            hfi_unpark(&other->parker);
-}
-
-void hfi_hold_disown(struct hfi_hold *hold)
-{
-    HASH_DEL(hold->client->holds, hold);
-    if (hold->owner.key != HF_OWNER_UNIQUE)
-        HASH_DELETE(by_owner, hold->client->owned, hold);
-    hold->serial = 0;
-    hfi_thread_unref(hold->thread);
-    hold->thread = NULL;
-    hfi_notifier_forget(hold);
-    if (hold->lost_fd >= 0)
-        close(hold->lost_fd);
-    hold->lost_fd = -1;
-}
-
-struct hfi_hold *hfi_hold_of_owner(const struct hfi_waiter *waiter)
-{
-    if (waiter->options.owner == HF_OWNER_UNIQUE)
+    unsigned hash = hash_of(&id);
+    struct hfi_owner *owner;
+    HASH_FIND_BYHASHVALUE(hh, client->owners, &id, sizeof id, hash, owner);
+    if (owner || !(owner = malloc(sizeof *owner)))
+        return owner;
+    *owner = (struct hfi_owner){.id = id};
+    HASH_ADD_BYHASHVALUE(hh, client->owners, id, sizeof id, hash, owner);
+    if (!owner->hh.tbl) {
+        free(owner);
         return NULL;
-    struct hfi_owner owner = owner_of(waiter);
-    struct hfi_hold *hold;
-    HASH_FIND_BYHASHVALUE(by_owner, waiter->client->owned, &owner, sizeof owner, hash_of(&owner),
-                          hold);
-    return hold;
+    }
+    hfi_thread_ref(id.thread);
+    return owner;
 }
 
-hf_status hfi_hold_enter(hf_hold value, struct hfi_hold **hold)
+void hfi_owner_put(hf_client *client, struct hfi_owner *owner)
 {
-    hf_client *client = value.private_client;
-    *hold = NULL;
-    if (client) {
-        hf_status status = hfi_client_check(client);
-        if (status != HF_OK)
-            return status;
-        pthread_mutex_lock(&client->mutex);
-        HASH_FIND(hh, client->holds, &value.private_serial, sizeof value.private_serial, *hold);
-        if (*hold)
-            return HF_OK;
-        pthread_mutex_unlock(&client->mutex);
-    }
-    return hfi_fail(HF_NOT_OWNER, "not locked: the hold was unlocked, or never granted");
+    if (!owner || owner->hold || owner->waiters)
+        return;
+    HASH_DEL(client->owners, owner);
+    hfi_thread_unref(owner->id.thread);
+    free(owner);
+}
+
+static void make_id(char id[HFI_CLAIM_ID_LENGTH + 1], struct hfi_waiter *waiter)
+{
+    uint64_t number =
+        (waiter->serial << CLAIM_COUNT_BITS | waiter->claims++) ^ waiter->client->salt;
+    memcpy(id, waiter->client->id, HFI_CLIENT_ID_LENGTH);
+    for (size_t i = HFI_CLAIM_ID_LENGTH; i-- > HFI_CLIENT_ID_LENGTH; number >>= 4)
+        id[i] = "0123456789abcdef"[number & 15];
+    id[HFI_CLAIM_ID_LENGTH] = '\0';
+}
+
+struct hfi_waiter *hfi_waiter_of_claim(hf_client *client, const char *id)
+{
+    if (strlen(id) != HFI_CLAIM_ID_LENGTH)
+        return NULL;
+    uint64_t serial =
+        (strtoull(id + HFI_CLIENT_ID_LENGTH, NULL, 16) ^ client->salt) >> CLAIM_COUNT_BITS;
+    struct hfi_waiter *waiter;
+    HFI_FIND_BY_SERIAL(client->waiters, serial, waiter);
+    return waiter && waiter->claim && strcmp(waiter->claim->stored.id, id) == 0 ? waiter : NULL;
+}
+
+bool hfi_claim_new(struct hfi_waiter *waiter)
+{
+    hf_client *client = waiter->client;
+    const hf_lock_options *options = &waiter->options;
+    size_t label_size = options->label == client->program ? 0 : strlen(options->label) + 1;
+    struct hfi_own_claim *claim = malloc(sizeof *claim + label_size);
+    if (!claim)
+        return false;
+    *claim = (struct hfi_own_claim){.stored = {.name = waiter->entry->name,
+                                               .mode = options->mode,
+                                               .limit = options->limit,
+                                               .host = client->host,
+                                               .pid = client->pid,
+                                               .label = client->program},
+                                    .client = client,
+                                    .entry = waiter->entry,
+                                    .refs = 1,
+                                    .waiter = waiter,
+                                    .lease = {.length_ms = options->lease_ms}};
+    if (label_size)
+        claim->stored.label = memcpy(claim->label, options->label, label_size);
+    make_id(claim->stored.id, waiter);
+    claim->entry->refs++;
+    waiter->claim = claim;
+    return true;
+}
+
+void hfi_claim_enter(struct hfi_own_claim *claim, enum hfi_claim_state state)
+{
+    enum {
+        ANSWERED =
+            HFI_BIT(HFI_CLAIM_UNSENT) | HFI_BIT(HFI_CLAIM_MAYBE_STORED) | HFI_BIT(HFI_CLAIM_QUEUED),
+        ENDED = HFI_BIT(HFI_CLAIM_RELEASING) | HFI_BIT(HFI_CLAIM_GONE)
+    };
+    static const unsigned may_follow[] = {
+        [HFI_CLAIM_UNSENT] = ANSWERED | HFI_BIT(HFI_CLAIM_GONE),
+        [HFI_CLAIM_MAYBE_STORED] = ANSWERED | HFI_BIT(HFI_CLAIM_HELD) | ENDED,
+        [HFI_CLAIM_QUEUED] = ANSWERED | HFI_BIT(HFI_CLAIM_HELD) | ENDED,
+        [HFI_CLAIM_HELD] = HFI_BIT(HFI_CLAIM_LOST) | ENDED,
+        [HFI_CLAIM_LOST] = ENDED,
+        [HFI_CLAIM_RELEASING] = HFI_BIT(HFI_CLAIM_GONE),
+        [HFI_CLAIM_GONE] = 0};
+    HFI_CHECK(may_follow[claim->state] & HFI_BIT(state));
+    claim->client->queued_claims += state == HFI_CLAIM_QUEUED;
+    claim->client->queued_claims -= claim->state == HFI_CLAIM_QUEUED;
+    claim->state = state;
+    if (HFI_BIT(state) & ENDED)
+        hfi_heap_remove(&claim->timer.node);
+    if (state == HFI_CLAIM_GONE)
+        hfi_claim_unref(claim);
+}
+
+void hfi_claim_unref(struct hfi_own_claim *claim)
+{
+    if (--claim->refs > 0)
+        return;
+    hfi_entry_put(claim->client, claim->entry);
+    free(claim->stored.state);
+    free(claim);
 }

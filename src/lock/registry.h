@@ -1,5 +1,8 @@
-/* The names in use in a client, their holds and their waiters. Every function here, unless it says
- * otherwise, needs the client's mutex. */
+/* What a client keeps for each name in use. Every function here needs the client's mutex.
+ *
+ *     waiter   one call that wants the lock, until it has its result
+ *     claim    a place in the store's queue, from the first request for it to its release
+ *     hold     one owner's use of a granted claim; a cohort has several in turn on one claim */
 #ifndef HOLDFAST_REGISTRY_H
 #define HOLDFAST_REGISTRY_H
 
@@ -8,118 +11,161 @@
 #include <utlist.h>
 
 #include "lock/client.h"
-#include "lock/lease.h"
 
-/* A name. It lives while any waiter or hold refers to it. */
+/* A name. It lives while any waiter or claim refers to it. */
 struct hfi_entry {
     UT_hash_handle hh;
     size_t refs;
-    struct hfi_hold *front;   /* the exclusive claim that the local queue waits behind */
-    struct hfi_waiter *queue; /* threads that want the name exclusively and have no claim yet */
-    struct hfi_waiter *keyed; /* all that want the name for an owner key */
+    struct hfi_own_claim *leader;  /* the exclusive claim that `queue` waits behind */
+    struct hfi_own_claim *leaving; /* claims whose release nobody waits for, oldest first */
+    /* Each waiter is in one of these. */
+    struct hfi_waiter *queue;    /* those that want the name exclusively, and wait their turn */
+    struct hfi_waiter *blocked;  /* those that wait for a release, or on their owner's claim */
+    struct hfi_waiter *claiming; /* those that have a claim */
     char name[];
 };
 
-/* Who holds which name. As a hash key, it has no padding. */
+/* An owner's interest in one name. It lives while it has a hold or a waiter. HF_OWNER_UNIQUE has
+ * none of these. */
 struct hfi_owner {
-    uint64_t key;
-    const struct hfi_thread *thread;
-    const struct hfi_entry *entry;
+    struct hfi_owner_id {
+        uint64_t key;
+        struct hfi_thread *thread; /* if the owner is a thread */
+        const struct hfi_entry *entry;
+    } id; /* as a hash key, it has no padding */
+    UT_hash_handle hh;
+    struct hfi_hold *hold;
+    struct hfi_waiter *waiters; /* several if threads share a key */
 };
 
-/* A claim, from its first request to its release. While it has an owner, it is what an hf_hold
- * names; within a cohort it has several owners in turn. */
-struct hfi_hold {
-    struct hfi_claim claim; /* constant once granted, so store calls may read it unlocked */
+enum hfi_claim_state {
+    HFI_CLAIM_UNSENT,       /* the store does not have it, unless a request is in flight */
+    HFI_CLAIM_MAYBE_STORED, /* a request had no clear answer, or its grant has yet to be taken */
+    HFI_CLAIM_QUEUED,
+    HFI_CLAIM_HELD,
+    HFI_CLAIM_LOST, /* it was held, and the store may still have it */
+    HFI_CLAIM_RELEASING,
+    HFI_CLAIM_GONE /* released, or left to expire */
+};
+
+struct hfi_own_claim {
+    struct hfi_claim stored; /* store calls use it unlocked; it is constant once granted */
     hf_client *client;
     struct hfi_entry *entry;
-    size_t refs;
-    bool on_store;       /* the store may have it */
-    hfi_time busy_until; /* how long the store's latest "not yet" is news; otherwise 0 */
+    enum hfi_claim_state state;
+    unsigned refs; /* one until it is GONE, one for each hold, and one for each request */
+    struct hfi_waiter *waiter;
+    struct hfi_hold *hold;
+    struct hfi_result *unlock; /* of the caller that waits for its release */
 
+    bool in_flight;      /* a claim, poll or release is; renewals do not count */
+    bool lost;           /* never cleared */
+    bool release_failed; /* at least once */
+    hf_loss_cause cause;
     struct hfi_lease lease;
-    const char *lost;      /* why, or NULL; never cleared */
-    bool unconfirmed;      /* lost because the store confirmed no renewal in time */
-    struct hfi_task chore; /* the watchdog's */
+    /* While it is held, this is in a watchdog's heap; during its release, in the scheduler's. */
+    struct hfi_timer timer;
+    hfi_time give_up_at; /* on its release */
 
-    int64_t cohort_lease_ms; /* with the label, the options that a cohort shares */
-    int64_t tokens_end;      /* past the last token reserved */
+    int64_t token;       /* of its latest hold */
+    hfi_time granted_at; /* likewise; 0 before the first */
+    int64_t tokens_end;  /* past the last token reserved */
     hfi_time cohort_ends;
+    int64_t cohort_lease_ms; /* with the label, the options that a cohort shares */
 
-    uint64_t serial; /* 0 without an owner */
+    struct hfi_own_claim **lane_queue; /* the one that it is in, or NULL */
+    struct hfi_own_claim *prev, *next;
+    uint64_t leaving_number; /* from client->releases_begun; 0 unless it is in entry->leaving */
+    struct hfi_own_claim *leaving_prev, *leaving_next;
+    char label[]; /* empty if it is the client's default */
+};
+
+/* What an hf_hold names. */
+struct hfi_hold {
+    uint64_t serial;
     UT_hash_handle hh;
-    struct hfi_owner owner;
-    UT_hash_handle by_owner;
-    struct hfi_thread *thread; /* if the owner is a thread */
+    struct hfi_own_claim *claim;
+    struct hfi_owner *owner; /* NULL for HF_OWNER_UNIQUE, and after the last unlock */
     int64_t token;
     uint64_t depth;
+    struct hfi_notice *notices; /* of the levels that hf_lock_start() took, the latest first */
+    int lost_fd;
+
+    unsigned refs; /* one until the last unlock, and one for each thread that deals with on_lost */
     hf_lost_fn on_lost;
     void *on_lost_arg;
-    struct hfi_task alarm; /* the notifier's */
-    int lost_fd;
-    bool skip_callback_wait; /* the last unlock would deadlock if it waited for on_lost */
-
-    struct hfi_hold *orphan_prev, *orphan_next; /* in client->orphans */
-    hfi_time give_up_at;
-
-    char label[];
+    struct hfi_heap_node on_lost_due; /* in the notifier's heap */
+    bool skip_callback_wait;          /* the last unlock would deadlock if it waited for on_lost */
 };
 
-/* One call of hf_lock(), on its caller's stack. */
 struct hfi_waiter {
     hf_client *client;
+    hf_lock_options options; /* with every default filled in */
+    struct hfi_wait wait;
+    struct hfi_result *result;
+    bool alone;     /* it takes no part in a cohort */
+    bool delegated; /* the scheduler and the workers drive it, and not its caller's thread */
+    bool cancelled;
+    bool waited;     /* behind another, here or on the store */
+    bool found_busy; /* the claim of another waiter with its owner key has shown that */
+    uint16_t claims; /* how many it has made */
+
+    uint64_t serial;
+    UT_hash_handle hh;
     struct hfi_entry *entry;
-    hf_lock_options options;   /* with every default filled in */
-    struct hfi_thread *thread; /* if the owner is a thread */
-    bool alone;                /* takes no part in a cohort */
-    hfi_time started;
-    hfi_time deadline; /* equal to `started` for a try */
-    bool waited;
-    bool store_failing; /* when it last withdrew a claim */
-    struct hfi_parker parker;
-    struct hfi_waiter *prev, *next;             /* in entry->queue or client->askers */
-    struct hfi_waiter *keyed_prev, *keyed_next; /* in entry->keyed */
-    bool followed;   /* another waiter with its owner key relies on its claim */
-    bool found_busy; /* by such a waiter's claim */
-
-    const struct hfi_hold *asking; /* the claim that it has sent, or NULL */
-    bool woken;
-    int64_t heard_token;
-
-    hf_hold result; /* set by whoever grants */
+    struct hfi_waiter **list; /* the one of the entry's that it is in, or NULL */
+    struct hfi_waiter *prev, *next;
+    struct hfi_owner *owner;
+    struct hfi_waiter *owner_prev, *owner_next;
+    struct hfi_own_claim *claim;
+    uint64_t releases_before; /* client->releases_begun when it began, or withdrew a claim */
+    /* When it has to be stepped again. Until it is delegated, this is in no heap. */
+    struct hfi_timer timer;
 };
+
+/* A number for a hold, a waiter or an opening of a client, which the process never gives again. */
+uint64_t hfi_next_serial(void);
+
+/* Serial numbers are their own hashes. */
+#define HFI_ADD_BY_SERIAL(table, item)                                                             \
+    HASH_ADD_BYHASHVALUE(hh, table, serial, sizeof(uint64_t), (unsigned)(item)->serial, item)
+#define HFI_FIND_BY_SERIAL(table, number, item)                                                    \
+    HASH_FIND_BYHASHVALUE(hh, table, &(number), sizeof(uint64_t), (unsigned)(number), item)
 
 /* Finds or makes the entry, and takes a reference. NULL if memory ran out. */
 struct hfi_entry *hfi_entry_get(hf_client *client, const char *name);
 void hfi_entry_put(hf_client *client, struct hfi_entry *entry);
+/* NULL if the name is not in use. */
+struct hfi_entry *hfi_entry_find(hf_client *client, const char *name);
 
-/* A new claim for the waiter, with one reference. NULL if memory ran out. */
-struct hfi_hold *hfi_hold_new(const struct hfi_waiter *waiter);
-void hfi_hold_unref(struct hfi_hold *hold);
+/* Finds or makes the owner. NULL if memory ran out. */
+struct hfi_owner *hfi_owner_get(hf_client *client, struct hfi_owner_id id);
+/* Frees the owner if it has neither a hold nor a waiter. NULL is allowed. */
+void hfi_owner_put(hf_client *client, struct hfi_owner *owner);
 
-/* Makes the waiter the owner and sets its result. A hold with an owner has one reference for it,
- * which the caller supplies. */
-hf_status hfi_hold_own(struct hfi_hold *hold, struct hfi_waiter *waiter, int64_t token);
+/* Gives the waiter a new claim. False if memory ran out. */
+bool hfi_claim_new(struct hfi_waiter *waiter);
+/* Entering HFI_CLAIM_GONE drops a reference. */
+void hfi_claim_enter(struct hfi_own_claim *claim, enum hfi_claim_state state);
+void hfi_claim_unref(struct hfi_own_claim *claim);
 
-/* Ends the ownership, leaving its reference to the caller. If on_lost is running on another thread,
- * this unlocks the mutex until it has returned. */
-void hfi_hold_disown(struct hfi_hold *hold);
+/* The waiter whose present claim has this id, or NULL. */
+struct hfi_waiter *hfi_waiter_of_claim(hf_client *client, const char *id);
 
-/* The hold that the waiter's owner already has on the name, or NULL. */
-struct hfi_hold *hfi_hold_of_owner(const struct hfi_waiter *waiter);
-
-/* Whether the owner is a key of the caller's, which several threads may use at once. */
-static inline bool hfi_has_owner_key(const struct hfi_waiter *waiter)
+static inline struct hfi_hold *hfi_hold_of_owner(const struct hfi_waiter *waiter)
 {
-    return waiter->options.owner != HF_OWNER_THREAD && waiter->options.owner != HF_OWNER_UNIQUE;
+    return waiter->owner ? waiter->owner->hold : NULL;
 }
 
-/* Wakes the other waiters for this name that have the same owner key. */
-void hfi_wake_same_owner(const struct hfi_waiter *waiter);
+/* The thread that owns the hold, or NULL. The hold may be NULL. */
+static inline struct hfi_thread *hfi_hold_thread(const struct hfi_hold *hold)
+{
+    return hold && hold->owner ? hold->owner->id.thread : NULL;
+}
 
-hf_hold hfi_hold_value(const struct hfi_hold *hold);
-
-/* Call without the mutex. Looks the hold up, and on HF_OK returns with the mutex locked. */
-hf_status hfi_hold_enter(hf_hold value, struct hfi_hold **hold);
+static inline hf_hold hfi_hold_value(const struct hfi_hold *hold)
+{
+    return (hf_hold){hold->claim->client, hold->serial, hold->token};
+}
 
 #endif

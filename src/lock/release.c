@@ -1,166 +1,165 @@
 #include "lock/release.h"
 
-#include "base/process.h"
-#include "lock/cohort.h"
+#include <stdlib.h>
+
+#include "lock/lane.h"
 #include "lock/loss.h"
-#include "lock/notifier.h"
-#include "lock/watchdog.h"
+#include "lock/timers.h"
+#include "lock/waiter.h"
 
-hf_status hfi_release_claim(struct hfi_hold *hold, const struct hfi_call *call)
+enum { RETRY_PAUSE_MS = 100 };
+
+struct hfi_own_claim *hfi_claim_detach(struct hfi_waiter *waiter)
 {
-    hf_client *client = hold->client;
-    hfi_time deadline = hold->lease.deadline;
-    pthread_mutex_unlock(&client->mutex);
-    hf_status status;
-    bool resent = false;
-    do
-        status = client->store->ops->release(client->store, &hold->claim, call);
-    while (hfi_client_resend(client, status, &resent, call));
-    /* The claim cannot have expired yet, so it was the first request that removed it. */
-    if (status == HF_LOST && resent && hfi_now() < deadline)
-        status = HF_OK;
-    status = hfi_client_finish(client, status);
-    pthread_mutex_lock(&client->mutex);
-    return status;
+    struct hfi_own_claim *claim = waiter->claim;
+    waiter->claim = NULL;
+    claim->waiter = NULL;
+    hfi_lane_remove(claim);
+    return claim;
 }
 
-static struct hfi_call call_within(const hf_client *client, int64_t ms)
+static void start_leaving(struct hfi_own_claim *claim)
 {
-    ms = hfi_min(ms, client->store->timeout_ms);
-    return (struct hfi_call){.deadline = hfi_after(hfi_now(), ms)};
+    if (claim->leaving_number)
+        return;
+    claim->leaving_number = ++claim->client->releases_begun;
+    DL_APPEND2(claim->entry->leaving, claim, leaving_prev, leaving_next);
 }
 
-/* Releases a claim that has no owner. The watchdog takes over after `ms`, which may be 0. */
-static hf_status release_within(struct hfi_hold *hold, int64_t ms)
+bool hfi_release_precedes(const struct hfi_waiter *waiter)
 {
-    if (!hold->on_store)
-        return HF_OK;
-    hold->on_store = false;
-    struct hfi_call call = call_within(hold->client, ms);
-    hf_status status = ms > 0 ? hfi_release_claim(hold, &call)
-                              : hfi_fail(HF_UNAVAILABLE, "the release goes on in the background");
-    if (status != HF_OK && status != HF_LOST)
-        hfi_watchdog_adopt(hold);
-    return status;
+    const struct hfi_own_claim *oldest = waiter->entry->leaving;
+    return oldest && oldest->leaving_number <= waiter->releases_before;
 }
 
-bool hfi_withdraw(struct hfi_hold *hold, hf_status why)
+static void stop_leaving(struct hfi_own_claim *claim)
 {
-    char message[HFI_MESSAGE_SIZE];
-    hfi_save_error(message);
-    /* A store that has just failed is not worth more of the caller's time. */
-    bool failing = why == HF_UNAVAILABLE;
-    if (!failing)
-        failing = release_within(hold, HFI_MOMENT_MS) == HF_UNAVAILABLE;
-    else if (hold->client->store->reached || hold->client->store->ops->claims_never_expire)
-        release_within(hold, 0);
-    hfi_cohort_step_aside(hold);
-    hfi_hold_unref(hold);
-    hfi_set_error("%s", message);
-    return failing;
+    struct hfi_entry *entry = claim->entry;
+    if (!claim->leaving_number)
+        return;
+    bool oldest = entry->leaving == claim;
+    DL_DELETE2(entry->leaving, claim, leaving_prev, leaving_next);
+    claim->leaving_number = 0;
+    for (struct hfi_waiter *waiter = entry->blocked; oldest && waiter; waiter = waiter->next)
+        if (!hfi_release_precedes(waiter))
+            hfi_waiter_nudge(waiter);
 }
 
-/* What a run of unlocks may wait for. */
-struct patience {
-    int64_t ms;               /* for each release */
-    const hf_client *failing; /* one that has had its wait, so an outage costs one in all */
-};
-
-static hf_status unlock_last_level(struct hfi_hold *hold, struct patience *patience,
-                                   int64_t slack_ms)
+static void forget(struct hfi_own_claim *claim)
 {
-    hfi_hold_disown(hold);
-    if (hfi_cohort_pass(hold))
-        return HF_OK;
-
-    hfi_watchdog_plan(hold);
-    int64_t ms = hfi_min(hold->lost ? HFI_MOMENT_MS : patience->ms, slack_ms);
-    /* A hold that ran out is one of many, and the thread that unlocks it has the rest to see to. */
-    if (hold->unconfirmed || (patience->failing && patience->failing == hold->client))
-        ms = 0;
-    hf_status status = release_within(hold, ms);
-    if (status == HF_UNAVAILABLE && ms > 0)
-        patience->failing = hold->client;
-    if (status == HF_LOST)
-        hfi_lose(hold, "the store no longer had it, or it was broken");
-    if (hold->lost)
-        status = hfi_hold_status(hold);
-    hfi_cohort_step_aside(hold);
-    hfi_hold_unref(hold);
-    return status;
+    stop_leaving(claim);
+    hfi_queue_unblock(claim);
+    hfi_claim_enter(claim, HFI_CLAIM_GONE);
 }
 
-static hf_status unlock(hf_hold hold, struct patience *patience)
+static void answer_caller(struct hfi_own_claim *claim, hf_status status)
 {
-    int64_t slack_ms = hfi_notifier_slack_ms();
-    struct hfi_hold *found;
-    hf_status status = hfi_hold_enter(hold, &found);
-    if (status != HF_OK)
-        return status;
-    hf_client *client = found->client;
-    if (found->thread && found->thread != hfi_thread_self() && !hfi_notifier_is_calling(found)) {
-        status = hfi_fail(HF_NOT_OWNER, "the lock '%s' is owned by thread %ld", found->claim.name,
-                          hfi_thread_id(found->thread));
-    } else {
-        status = hfi_hold_status(found);
-        if (--found->depth == 0)
-            status = unlock_last_level(found, patience, slack_ms);
+    struct hfi_result *result = claim->unlock;
+    claim->unlock = NULL;
+    result->store_failed = status == HF_UNAVAILABLE;
+    hfi_result_deliver(claim->client, result, claim->lost ? hfi_say_lost(claim, result) : status);
+}
+
+/* The caller's time is up, or else the pause before a retry is over. */
+static void on_timer(struct hfi_timer *timer, hfi_time now)
+{
+    (void)now;
+    struct hfi_own_claim *claim = HFI_CONTAINER(timer, struct hfi_own_claim, timer);
+    if (!claim->unlock) {
+        hfi_lane_push(claim, HFI_RELEASES);
+        return;
     }
-    pthread_mutex_unlock(&client->mutex);
-    return status;
+    hfi_result_say(claim->unlock, "%s: timed out", claim->client->url->shown);
+    answer_caller(claim, HF_UNAVAILABLE);
+    start_leaving(claim);
+    hfi_queue_unblock(claim);
 }
 
-hf_status hf_unlock(hf_hold hold)
+void hfi_release_retry_now(struct hfi_timer *timer)
 {
-    return unlock(hold, &(struct patience){.ms = HF_FOREVER});
+    struct hfi_own_claim *claim = HFI_CONTAINER(timer, struct hfi_own_claim, timer);
+    if (timer->fire == on_timer && !claim->lane_queue)
+        hfi_lane_push(claim, HFI_RELEASES);
 }
 
-void hfi_give_back(const struct hfi_waiter *waiter, const hf_hold *holds, size_t count)
+void hfi_release_give_up(struct hfi_own_claim *claim)
 {
-    char message[HFI_MESSAGE_SIZE];
-    hfi_save_error(message);
-    struct patience patience = {HFI_MOMENT_MS, waiter->store_failing ? waiter->client : NULL};
-    for (size_t i = 0; i < count; i++)
-        unlock(holds[i], &patience);
-    hfi_set_error("%s", message);
+    claim->release_failed = true;
+    claim->give_up_at = 0;
 }
 
-hf_status hf_unlock_all(const hf_hold *holds, size_t count)
+bool hfi_release_begin(struct hfi_own_claim *claim)
 {
-    if (!holds && count > 0)
-        return hfi_fail(HF_INVALID, "hf_unlock_all: the holds are NULL");
-    hf_status worst = HF_OK;
-    char message[HFI_MESSAGE_SIZE];
-    struct patience patience = {.ms = HF_FOREVER};
-    for (size_t i = 0; i < count; i++) {
-        hf_status status = unlock(holds[i], &patience);
-        if (status != HF_OK && worst != HF_LOST && (worst == HF_OK || status == HF_LOST)) {
-            worst = status;
-            hfi_save_error(message);
-        }
+    if (claim->state == HFI_CLAIM_RELEASING || claim->state == HFI_CLAIM_GONE)
+        return false;
+    if (claim->state == HFI_CLAIM_UNSENT) {
+        forget(claim);
+        return false;
     }
-    return worst == HF_OK ? HF_OK : hfi_fail(worst, "%s", message);
+    hfi_claim_enter(claim, HFI_CLAIM_RELEASING);
+    claim->timer.fire = on_timer;
+    return true;
 }
 
-/* After one failure the rest are left to expire, so an outage costs one timeout in all. */
-void hfi_release_everything(hf_client *client)
+void hfi_release_queue(struct hfi_own_claim *claim, struct hfi_result *result, hfi_time deadline)
 {
-    pthread_mutex_lock(&client->mutex);
-    bool answering = client->store->reached;
-    for (struct hfi_hold *hold; (hold = client->holds);) {
-        hfi_hold_disown(hold);
-        hfi_watchdog_plan(hold);
-        if (answering)
-            answering =
-                release_within(hold, hold->lost ? HFI_MOMENT_MS : HF_FOREVER) != HF_UNAVAILABLE;
-        hfi_cohort_step_aside(hold);
-        hfi_hold_unref(hold);
+    claim->unlock = result;
+    if (result->is_notice)
+        start_leaving(claim);
+    hfi_timer_set(claim->client, &claim->timer, deadline);
+    hfi_lane_push(claim, HFI_RELEASES);
+}
+
+void hfi_release_later(struct hfi_own_claim *claim)
+{
+    hfi_queue_unblock(claim);
+    if (claim->in_flight && claim->state != HFI_CLAIM_RELEASING) {
+        start_leaving(claim);
+    } else if (hfi_release_begin(claim)) {
+        start_leaving(claim);
+        hfi_lane_push(claim, HFI_RELEASES);
     }
-    for (struct hfi_hold *hold; (hold = hfi_watchdog_next_orphan(client));) {
-        struct hfi_call call = call_within(client, HFI_MOMENT_MS);
-        if (answering)
-            answering = hfi_release_claim(hold, &call) != HF_UNAVAILABLE;
-        hfi_hold_unref(hold);
+}
+
+void hfi_withdraw_later(struct hfi_own_claim *claim, hf_status why)
+{
+    const struct hfi_store *store = claim->client->store;
+    /* A store that has never answered is probably not there. */
+    if (why == HF_UNAVAILABLE && !claim->in_flight && !store->reached &&
+        !store->ops->claims_never_expire)
+        forget(claim);
+    else
+        hfi_release_later(claim);
+}
+
+static bool worth_retrying(struct hfi_own_claim *claim, hf_status status, hfi_time now)
+{
+    hf_client *client = claim->client;
+    bool never_expires = client->store->ops->claims_never_expire;
+    if (!claim->release_failed)
+        claim->give_up_at = never_expires ? HFI_NEVER : hfi_after(now, claim->lease.length_ms);
+    claim->release_failed = true;
+    bool may_pass = status == HF_UNAVAILABLE || status == HF_NO_MEMORY || status == HF_CANCELLED;
+    /* A claim that never expires would block the lock after access is restored. */
+    return (may_pass || (status == HF_DENIED && never_expires)) && now < claim->give_up_at;
+}
+
+void hfi_release_replied(struct hfi_own_claim *claim, struct hfi_step *reply, hfi_time now)
+{
+    hf_status status = reply->status;
+    if (claim->unlock) {
+        if (status == HF_LOST && claim->granted_at)
+            hfi_lose(claim, HF_LOSS_GONE);
+        free(claim->unlock->message);
+        claim->unlock->message = reply->message;
+        reply->message = NULL;
+        answer_caller(claim, status);
     }
-    pthread_mutex_unlock(&client->mutex);
+    if (status == HF_OK || status == HF_LOST || !worth_retrying(claim, status, now)) {
+        forget(claim);
+        return;
+    }
+    stop_leaving(claim);
+    hfi_queue_unblock(claim);
+    hfi_timer_set(claim->client, &claim->timer, hfi_after(now, RETRY_PAUSE_MS));
 }

@@ -1,293 +1,237 @@
 #include "lock/watchdog.h"
 
 #include "base/process.h"
+#include "lock/hold.h"
+#include "lock/lane.h"
 #include "lock/loss.h"
+#include "lock/monitor.h"
 #include "lock/release.h"
 
-enum { BATCH_MAX = 256, ORPHAN_PAUSE_MS = 100, AFTER_RECONNECT_MS = 20, TIDY_PAUSE_MS = 250 };
+enum { AFTER_RECONNECT_MS = 20 };
 
-enum { LEAST_PATIENCE_MS = 1000 };
+/* While a request hangs on one silent connection, its lane renews nothing else, and a hold granted
+ * meanwhile may start with 4 s whatever its lease. So a request gets this, not a whole timeout=. */
+enum { PATIENCE_MS = 1000 };
 
-/* While a request hangs on one silent connection, nothing else is renewed, and a hold granted
- * meanwhile may start with 4 s whatever its lease. So a request gets a second, not a whole
- * timeout=, unless recent ones show that the store is slow. Half of that time may go on a new
- * connection, to see where the store's address leads. */
-static struct hfi_call watchdog_call(hf_client *client)
+static void *run(void *arg);
+
+static struct hfi_schedule *watchdog_of(struct hfi_lane *lane)
 {
-    int64_t ms = hfi_max(LEAST_PATIENCE_MS, 3 * client->slowest_request_ms);
-    ms = hfi_max(ms, 4 * client->store->connect_ms);
-    return (struct hfi_call){.deadline =
-                                 hfi_after(hfi_now(), hfi_min(ms, client->store->timeout_ms)),
-                             .cancel = client->closing,
-                             .urgent = true};
-}
-
-static void note_request(hf_client *client, hfi_time sent)
-{
-    client->slowest_request_ms =
-        hfi_max((hfi_now() - sent) / HFI_MS, client->slowest_request_ms * 3 / 4);
-}
-
-void hfi_watchdog_plan(struct hfi_hold *hold)
-{
-    hf_client *client = hold->client;
-    if (hold->serial && !hold->lost)
-        hfi_schedule_set(&client->watchdog, &hold->chore,
-                         hfi_min(hold->lease.renew_at, hold->lease.deadline));
-    else if (hold->serial && hold->on_store && client->store->ops->claims_never_expire)
-        /* Heartbeats would keep it for ever. Its holder has until the lease's end to stop. */
-        hfi_schedule_set(&client->watchdog, &hold->chore, hold->lease.expiry);
-    else
-        hfi_schedule_remove(&client->watchdog, &hold->chore);
-}
-
-static void apply_renewal(struct hfi_hold *hold, const struct hfi_renewal *renewal, hfi_time sent)
-{
-    if (renewal->result == HFI_RENEWAL_GONE) {
-        hfi_lose(hold, "the store no longer has it");
-    } else if (renewal->result == HFI_RENEWAL_REVOKED) {
-        hfi_lose(hold, "it was broken on the store");
-    } else if (renewal->result != HFI_RENEWAL_EXTENDED) {
-        hfi_lease_retry(&hold->lease, hfi_now());
-    } else {
-        /* The timer moves before the old deadline is checked: had it fired, the check fails too. */
-        struct hfi_lease extended = hold->lease;
-        hfi_lease_extend(&extended, sent, renewal->lease_ms);
-        if (hold->lost_fd >= 0)
-            hfi_timer_set(hold->lost_fd, extended.deadline);
-        if (hfi_still_held(hold, hfi_now())) {
-            hold->lease = extended;
-            hold->client->renewals++;
-        }
+    if (!lane->watchdog.run) {
+        lane->watchdog.name = "watchdog";
+        lane->watchdog.run = run;
+        lane->watchdog.arg = lane;
     }
-}
-
-/* Renews holds, unlocking the mutex meanwhile, and drops a reference to each. */
-static hf_status renew(hf_client *client, struct hfi_hold **holds, size_t count,
-                       const struct hfi_call *call)
-{
-    struct hfi_renewal renewals[BATCH_MAX];
-    hfi_time sent = hfi_now();
-    for (size_t i = 0; i < count; i++)
-        renewals[i] = (struct hfi_renewal){.claim = &holds[i]->claim,
-                                           .lease_ms = hfi_lease_wanted_ms(&holds[i]->lease, sent)};
-    pthread_mutex_unlock(&client->mutex);
-    hf_status status;
-    bool resent = false;
-    do
-        status = client->store->ops->renew(client->store, renewals, count, call);
-    while (hfi_client_resend(client, status, &resent, call));
-    status = hfi_client_finish(client, status);
-    pthread_mutex_lock(&client->mutex);
-
-    for (size_t i = 0; i < count; i++) {
-        if (holds[i]->serial && !holds[i]->lost)
-            apply_renewal(holds[i], &renewals[i], sent);
-        hfi_watchdog_plan(holds[i]);
-        hfi_hold_unref(holds[i]);
-    }
-    return status;
-}
-
-/* Does a chore that needs no request. False if the hold needs renewing instead. */
-static bool settle_locally(struct hfi_hold *hold, hfi_time now)
-{
-    if (hold->lost) {
-        hfi_watchdog_adopt(hold);
-    } else if (hfi_still_held(hold, now)) {
-        if (!hfi_thread_exited(hold->thread))
-            return false;
-        hold->lease.renew_at = HFI_NEVER;
-    }
-    hfi_watchdog_plan(hold);
-    return true;
-}
-
-/* A hold that is nearly due joins a batch that is leaving anyway. */
-static bool joins_batch(const struct hfi_hold *hold, hfi_time now)
-{
-    return !hold->lost && hold->lease.renew_at <= hfi_after(now, hold->lease.length_ms / 30) &&
-           !hfi_thread_exited(hold->thread);
-}
-
-static void do_due_chores(hf_client *client)
-{
-    struct hfi_hold *batch[BATCH_MAX];
-    size_t count = 0;
-    struct hfi_call call = watchdog_call(client);
-    hfi_time now = hfi_now();
-    for (struct hfi_task *task; (task = hfi_schedule_first(&client->watchdog));) {
-        struct hfi_hold *hold = HFI_TASK_OWNER(task, struct hfi_hold, chore);
-        bool due = task->due <= now || (count > 0 && joins_batch(hold, now));
-        if (due && settle_locally(hold, now))
-            continue;
-        /* The first hold left out sets a limit too, or a hung request could outlast its lease. */
-        if (!hold->lost && hold->lease.renew_at != HFI_NEVER)
-            call.deadline = hfi_min(call.deadline, hfi_lease_patience(&hold->lease, now));
-        if (!due || count == BATCH_MAX)
-            break;
-        hfi_schedule_remove(&client->watchdog, task);
-        hold->refs++;
-        batch[count++] = hold;
-    }
-    if (count == 0)
-        return;
-    hf_status status = renew(client, batch, count, &call);
-    note_request(client, now);
-    if (status != HF_OK && status != HF_CANCELLED)
-        hfi_log(client->store, HF_LOG_WARNING, "cannot renew: %s", hf_last_error());
-}
-
-static void add_orphan(struct hfi_hold *hold)
-{
-    DL_APPEND2(hold->client->orphans, hold, orphan_prev, orphan_next);
-}
-
-void hfi_watchdog_adopt(struct hfi_hold *hold)
-{
-    hf_client *client = hold->client;
-    hold->on_store = false; /* nobody else is to release it */
-    hold->give_up_at = client->store->ops->claims_never_expire
-                           ? HFI_NEVER
-                           : hfi_after(hfi_now(), hold->lease.length_ms);
-    hold->refs++;
-    add_orphan(hold);
-    hfi_schedule_wake(&client->watchdog, 0);
-}
-
-struct hfi_hold *hfi_watchdog_next_orphan(hf_client *client)
-{
-    struct hfi_hold *hold = client->orphans;
-    if (hold)
-        DL_DELETE2(client->orphans, hold, orphan_prev, orphan_next);
-    return hold;
-}
-
-/* For work that should be over by the next chore, but needs a little time even if that is near. */
-static struct hfi_call spare_time_call(hf_client *client, hfi_time now, hfi_time next_chore)
-{
-    struct hfi_call call = watchdog_call(client);
-    call.deadline = hfi_min(call.deadline, hfi_max(next_chore, hfi_after(now, 50)));
-    return call;
-}
-
-/* Tries one orphan, in the time before the next chore. False if the store is still failing. */
-static bool release_orphan(hf_client *client, hfi_time now, hfi_time next_chore)
-{
-    struct hfi_hold *hold = hfi_watchdog_next_orphan(client);
-    struct hfi_call call = spare_time_call(client, now, next_chore);
-    /* A hold granted meanwhile must not wait long for its first renewal. */
-    call.deadline = hfi_min(call.deadline, hfi_after(now, hold->lease.length_ms / 3));
-    hf_status status = now < hold->give_up_at ? hfi_release_claim(hold, &call) : HF_OK;
-    note_request(client, now);
-    bool again = status == HF_UNAVAILABLE || status == HF_NO_MEMORY || status == HF_CANCELLED;
-    /* A claim that lasts as long as its session would block the lock after access is restored. */
-    again |= status == HF_DENIED && client->store->ops->claims_never_expire;
-    if (again)
-        add_orphan(hold);
-    else
-        hfi_hold_unref(hold);
-    return !again;
-}
-
-static void plan_tidying(hf_client *client)
-{
-    if (!client->tidy_at)
-        client->tidy_at = hfi_after(hfi_now(), TIDY_PAUSE_MS);
-    hfi_schedule_wake(&client->watchdog, client->tidy_at);
-}
-
-static void tidy(hf_client *client, hfi_time now, hfi_time next_chore)
-{
-    struct hfi_call call = spare_time_call(client, now, next_chore);
-    client->tidy_at = 0;
-    pthread_mutex_unlock(&client->mutex);
-    bool again = client->store->ops->tidy(client->store, &call);
-    pthread_mutex_lock(&client->mutex);
-    if (again)
-        plan_tidying(client);
-}
-
-static void *run(void *arg)
-{
-    hf_client *client = arg;
-    hfi_time orphans_at = 0;
-    pthread_mutex_lock(&client->mutex);
-    while (!client->watchdog.stopping) {
-        struct hfi_task *first = hfi_schedule_first(&client->watchdog);
-        hfi_time next_chore = first ? first->due : HFI_NEVER;
-        hfi_time tidy_at = client->tidy_at ? client->tidy_at : HFI_NEVER;
-        hfi_time now = hfi_now();
-        if (next_chore <= now)
-            do_due_chores(client);
-        else if (tidy_at <= now)
-            tidy(client, now, next_chore);
-        else if (!client->orphans || orphans_at > now)
-            hfi_schedule_sleep(&client->watchdog, &client->mutex,
-                               hfi_min(tidy_at, client->orphans ? orphans_at : HFI_NEVER));
-        else if (!release_orphan(client, now, next_chore))
-            orphans_at = hfi_after(hfi_now(), ORPHAN_PAUSE_MS);
-    }
-    pthread_mutex_unlock(&client->mutex);
-    return NULL;
+    return &lane->watchdog;
 }
 
 hf_status hfi_watchdog_prepare(hf_client *client)
 {
-    return hfi_schedule_prepare(&client->watchdog, client->hold_count + 1, "watchdog", run, client);
+    return hfi_schedule_start(watchdog_of(client->lanes[0]));
 }
 
-void hfi_watchdog_stop(hf_client *client)
+void hfi_watchdog_plan(struct hfi_own_claim *claim)
 {
+    hf_client *client = claim->client;
+    hfi_time due;
+    if (claim->state == HFI_CLAIM_HELD)
+        due = hfi_min(claim->lease.renew_at, claim->lease.deadline);
+    else if (claim->state == HFI_CLAIM_LOST && client->store->ops->claims_never_expire)
+        due = claim->lease.expiry; /* its holder has until then to stop */
+    else
+        return;
+    struct hfi_schedule *first = &client->lanes[0]->watchdog;
+    struct hfi_schedule *own = watchdog_of(hfi_lane_of(client, claim->stored.name));
+    hfi_schedule_set(!first->stopping && hfi_schedule_try_start(own) ? own : first,
+                     &claim->timer.node, due);
+}
+
+static void apply_renewal(struct hfi_own_claim *claim, const struct hfi_renewal *renewal,
+                          hfi_time sent)
+{
+    if (renewal->result == HFI_RENEWAL_GONE) {
+        hfi_lose(claim, HF_LOSS_GONE);
+    } else if (renewal->result == HFI_RENEWAL_REVOKED) {
+        hfi_lose(claim, HF_LOSS_BROKEN);
+    } else if (renewal->result == HFI_RENEWAL_UNKNOWN) {
+        hfi_lease_retry(&claim->lease, hfi_now());
+        claim->client->info.failed_renewals++;
+    } else {
+        /* The timer moves before the old deadline is checked: had it fired, the check fails too. */
+        struct hfi_lease extended = claim->lease;
+        hfi_lease_extend(&extended, sent, renewal->lease_ms);
+        if (claim->hold && claim->hold->lost_fd >= 0)
+            hfi_timerfd_set(claim->hold->lost_fd, extended.deadline);
+        if (hfi_still_held(claim, hfi_now())) {
+            claim->lease = extended;
+            claim->client->info.renewals++;
+        }
+    }
+}
+
+/* Renews claims, unlocking the mutex meanwhile. `renewals` is room for as many. */
+static hf_status renew(hf_client *client, struct hfi_own_claim **claims,
+                       struct hfi_renewal *renewals, size_t count, const struct hfi_call *call)
+{
+    hfi_time sent = hfi_now();
+    for (size_t i = 0; i < count; i++) {
+        claims[i]->refs++;
+        renewals[i] = (struct hfi_renewal){
+            .claim = &claims[i]->stored, .lease_ms = hfi_lease_wanted_ms(&claims[i]->lease, sent)};
+    }
+    pthread_mutex_unlock(&client->mutex);
+    hf_status status =
+        hfi_client_finish(client, HFI_ASK_STORE(client, call, renew, renewals, count));
     pthread_mutex_lock(&client->mutex);
-    client->watchdog.stopping = true; /* first, or it would retry what the cancel ends */
+
+    hfi_histogram_add(&client->info.request_time, hfi_now() - sent);
+    for (size_t i = 0; i < count; i++) {
+        if (claims[i]->state == HFI_CLAIM_HELD)
+            apply_renewal(claims[i], &renewals[i], sent);
+        hfi_watchdog_plan(claims[i]);
+        hfi_claim_unref(claims[i]);
+    }
+    return status;
+}
+
+static struct hfi_own_claim *first_of(const struct hfi_heap *heap)
+{
+    return heap->first ? HFI_CONTAINER(heap->first, struct hfi_own_claim, timer.node) : NULL;
+}
+
+static bool is_renewable(const struct hfi_own_claim *claim)
+{
+    return !claim->lost && claim->lease.renew_at != HFI_NEVER &&
+           !hfi_thread_exited(hfi_hold_thread(claim->hold));
+}
+
+/* Takes a claim whose time has come out of its heap, and returns whether to renew it. If not, this
+ * has done what is to be done instead. */
+static bool take_for_renewal(struct hfi_own_claim *claim, hfi_time now)
+{
+    hfi_heap_remove(&claim->timer.node);
+    if (hfi_still_held(claim, now) && is_renewable(claim))
+        return true;
+    claim->lease.renew_at = HFI_NEVER;
+    if (claim->lost && claim->client->store->ops->claims_never_expire && now >= claim->lease.expiry)
+        hfi_release_later(claim);
+    else
+        hfi_watchdog_plan(claim);
+    return false;
+}
+
+/* Those nearest their deadlines go first, so that a short lease never waits behind a crowd of long
+ * ones. Holds that are nearly due join a batch that is leaving anyway. */
+static size_t choose_batch(struct hfi_lane *lane, struct hfi_own_claim **batch, hfi_time now)
+{
+    struct hfi_heap *later = &lane->watchdog.heap;
+    struct hfi_own_claim *claim;
+    while (hfi_heap_least(later) <= now)
+        if (take_for_renewal(claim = first_of(later), now))
+            hfi_heap_put(&lane->due, &claim->timer.node, claim->lease.deadline);
+
+    size_t count = 0;
+    while (count < HFI_BATCH_MAX && (claim = first_of(&lane->due)))
+        if (take_for_renewal(claim, now))
+            batch[count++] = claim;
+    while (count > 0 && count < HFI_BATCH_MAX && (claim = first_of(later)) && is_renewable(claim) &&
+           claim->lease.renew_at <= hfi_after(now, claim->lease.length_ms / 30))
+        if (take_for_renewal(claim, now))
+            batch[count++] = claim;
+    return count;
+}
+
+/* False if no hold was due. */
+static bool renew_due(struct hfi_lane *lane)
+{
+    hf_client *client = lane->client;
+    struct hfi_own_claim *batch[HFI_BATCH_MAX];
+    struct hfi_renewal renewals[HFI_BATCH_MAX];
+    size_t count = choose_batch(lane, batch, hfi_now());
+    if (count == 0)
+        return false;
+
+    hfi_time now = hfi_now();
+    struct hfi_call call = {.deadline = hfi_after(now, hfi_lane_patience_ms(lane, PATIENCE_MS)),
+                            .cancel = client->closing,
+                            .urgent = true};
+    for (size_t i = 0; i < count; i++)
+        call.deadline = hfi_min(call.deadline, hfi_lease_patience(&batch[i]->lease, now));
+    /* The next hold sets a limit too, or a hung request could outlast its lease. */
+    const struct hfi_own_claim *next = first_of(&lane->watchdog.heap);
+    if (next && is_renewable(next))
+        call.deadline = hfi_min(call.deadline, hfi_lease_patience(&next->lease, now));
+
+    hf_status status = renew(client, batch, renewals, count, &call);
+    hfi_lane_note_request(lane, hfi_now() - now);
+    if (status != HF_OK && status != HF_CANCELLED)
+        hfi_log(client->store, HF_LOG_WARNING, "cannot renew: %s", hf_last_error());
+    return true;
+}
+
+static void *run(void *arg)
+{
+    struct hfi_lane *lane = arg;
+    pthread_mutex_lock(&lane->client->mutex);
+    while (!lane->watchdog.stopping)
+        if (!renew_due(lane))
+            hfi_schedule_sleep(&lane->watchdog, &lane->client->mutex);
+    pthread_mutex_unlock(&lane->client->mutex);
+    return NULL;
+}
+
+void hfi_watchdogs_stop(hf_client *client)
+{
+    struct hfi_schedule *watchdogs[HFI_LANES_MAX];
+    size_t count = 0;
+    pthread_mutex_lock(&client->mutex);
+    for (size_t i = 0; i < client->lane_count; i++) {
+        if (client->lanes[i]) {
+            watchdogs[count] = &client->lanes[i]->watchdog;
+            watchdogs[count++]->stopping = true; /* first, or it would retry what the cancel ends */
+        }
+    }
     pthread_mutex_unlock(&client->mutex);
     hf_cancel_fire(client->closing);
-    hfi_schedule_stop(&client->watchdog, &client->mutex);
+    for (size_t i = 0; i < count; i++)
+        hfi_schedule_stop(watchdogs[i], &client->mutex);
 }
 
-void hfi_on_reconnected(struct hfi_store *store)
+void hfi_renew_all_soon(struct hfi_store *store)
 {
     hf_client *client = store->client;
     pthread_mutex_lock(&client->mutex);
     /* Not at once: a server that accepts connections and drops them would get a busy loop. */
     hfi_time soon = hfi_after(hfi_now(), AFTER_RECONNECT_MS);
     for (struct hfi_hold *hold = client->holds; hold; hold = hold->hh.next) {
-        if (hold->lease.renew_at != HFI_NEVER && hold->lease.renew_at > soon) {
-            hold->lease.renew_at = soon;
-            hfi_watchdog_plan(hold);
+        struct hfi_lease *lease = &hold->claim->lease;
+        if (lease->renew_at != HFI_NEVER && lease->renew_at > soon) {
+            lease->renew_at = soon;
+            hfi_watchdog_plan(hold->claim);
         }
     }
     pthread_mutex_unlock(&client->mutex);
 }
 
-void hfi_on_tidy_soon(struct hfi_store *store)
+hf_status hfi_renew_now(hf_hold hold, struct hfi_call call)
 {
-    hf_client *client = store->client;
-    char message[HFI_MESSAGE_SIZE];
-    hfi_save_error(message);
-    pthread_mutex_lock(&client->mutex);
-    if (!client->watchdog.stopping && hfi_watchdog_prepare(client) == HF_OK)
-        plan_tidying(client);
-    pthread_mutex_unlock(&client->mutex);
-    hfi_set_error("%s", message);
+    struct hfi_hold *found;
+    hf_status status = hfi_hold_find(hold, &found);
+    if (status != HF_OK)
+        return status;
+    struct hfi_own_claim *claim = found->claim;
+    status = hfi_claim_status(claim);
+    if (status == HF_OK && claim->lease.renew_at != HFI_NEVER) {
+        call.deadline = hfi_min(call.deadline, hfi_store_call(claim->client->store).deadline);
+        call.deadline = hfi_min(call.deadline, claim->lease.deadline);
+        status = renew(claim->client, &claim, &(struct hfi_renewal){0}, 1, &call);
+    }
+    pthread_mutex_unlock(&hold.private_client->mutex);
+    hf_status held = hf_check(hold);
+    return held == HF_OK ? status : held;
 }
 
 hf_status hf_renew(hf_hold hold)
 {
-    struct hfi_hold *found;
-    hf_status status = hfi_hold_enter(hold, &found);
-    if (status != HF_OK)
-        return status;
-    hf_client *client = found->client;
-    status = hfi_hold_status(found);
-    if (status == HF_OK && found->lease.renew_at != HFI_NEVER) {
-        struct hfi_call call = hfi_store_own_call(client->store, NULL);
-        call.deadline = hfi_min(call.deadline, found->lease.deadline);
-        found->refs++;
-        status = renew(client, &found, 1, &call);
-    }
-    pthread_mutex_unlock(&client->mutex);
-    hf_status held = hf_check(hold);
-    return held == HF_OK ? status : held;
+    return hfi_renew_now(hold, (struct hfi_call){.deadline = HFI_NEVER});
 }

@@ -1,25 +1,23 @@
-/* The thread that renews holds and clears up claims that their callers could not release. All but
- * hfi_watchdog_stop() need the client's mutex. */
+/* The threads that renew holds: one for each lane that has any. */
 #ifndef HOLDFAST_WATCHDOG_H
 #define HOLDFAST_WATCHDOG_H
 
 #include "lock/registry.h"
 
-/* Makes sure that the watchdog can take one more hold. */
+/* Starts the first watchdog, after which any hold can be renewed. Needs the client's mutex. */
 hf_status hfi_watchdog_prepare(hf_client *client);
 
-/* Schedules what is next for the hold. Call whenever its lease, loss or ownership changes. */
-void hfi_watchdog_plan(struct hfi_hold *hold);
+/* Schedules a granted claim's next renewal. Needs the mutex. */
+void hfi_watchdog_plan(struct hfi_own_claim *claim);
 
-/* Has the watchdog remove the claim from the store, retrying while it could still be there. */
-void hfi_watchdog_adopt(struct hfi_hold *hold);
+/* Renews a hold on this thread, within the call. Call without the mutex. */
+hf_status hfi_renew_now(hf_hold hold, struct hfi_call call);
 
-/* Takes the oldest orphan and its reference, or returns NULL. */
-struct hfi_hold *hfi_watchdog_next_orphan(hf_client *client);
+/* The store's hook: see hfi_reconnected(). */
+void hfi_renew_all_soon(struct hfi_store *store);
 
-void hfi_watchdog_stop(hf_client *client);
-
-void hfi_on_reconnected(struct hfi_store *store);
-void hfi_on_tidy_soon(struct hfi_store *store);
+/* Interrupts every request of the client's own threads, and stops the watchdogs. Call without the
+ * mutex. */
+void hfi_watchdogs_stop(hf_client *client);
 
 #endif

@@ -97,6 +97,7 @@ struct hfi_step {
     struct hfi_answer answer; /* nor is this */
     hf_status status;         /* preset to HF_UNAVAILABLE; set it with hfi_step_end() */
     char *message;            /* private to hfi_step_end() and the core */
+    bool resent;              /* private to the core */
     bool look_again;          /* see keep_waiting() */
 };
 

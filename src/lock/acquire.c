@@ -1,0 +1,329 @@
+#include "lock/acquire.h"
+
+#include <stdlib.h>
+
+#include "lock/cohort.h"
+#include "lock/hold.h"
+#include "lock/lane.h"
+#include "lock/release.h"
+#include "lock/waiter.h"
+#include "lock/watchdog.h"
+
+/* Up to this many queued claims are each resent by themselves; more are polled together. */
+enum { FEW_CLAIMS = 4 };
+
+struct hfi_wait_facts hfi_acquire_facts(const struct hfi_waiter *waiter, hfi_time now)
+{
+    const hf_client *client = waiter->client;
+    const struct hfi_store *store = client->store;
+    return (struct hfi_wait_facts){.now = now,
+                                   .timeout_ms = store->timeout_ms,
+                                   .max_hold_ms = waiter->options.max_hold_ms,
+                                   .reached = store->reached,
+                                   .cancelled = hfi_waiter_is_cancelled(waiter),
+                                   .crowd = store->ops->keep_waiting &&
+                                            client->queued_claims > FEW_CLAIMS,
+                                   .salt = client->salt + (waiter->serial << 8)};
+}
+
+static bool wants_the_same(const struct hfi_waiter *a, const struct hfi_waiter *b)
+{
+    return a->options.mode == b->options.mode && a->options.limit == b->options.limit;
+}
+
+/* Nudges the waiters with the same owner key that rely on this one's claim. If that found the lock
+ * busy, it answers for those that had only a try left when it was sent: sending theirs one after
+ * another could use up their timeout. */
+static void tell_followers(const struct hfi_waiter *waiter, bool busy)
+{
+    struct hfi_waiter *other = waiter->owner ? waiter->owner->waiters : NULL;
+    for (; other; other = other->owner_next) {
+        if (other == waiter || other->claim || !wants_the_same(other, waiter))
+            continue;
+        other->found_busy |= busy && other->wait.deadline <= waiter->wait.ready_at;
+        if (other->list == &other->entry->blocked)
+            hfi_waiter_nudge(other);
+    }
+}
+
+static void fail(struct hfi_waiter *waiter, hf_status status, hfi_time now)
+{
+    if (waiter->claim) {
+        struct hfi_own_claim *claim = hfi_claim_detach(waiter);
+        tell_followers(waiter, status == HF_BUSY);
+        /* A blocked thread sees its claim off the store before it returns, unless the store has
+         * just failed or is still busy with that claim. */
+        if (waiter->result->is_notice || status == HF_UNAVAILABLE || claim->in_flight ||
+            claim->state == HFI_CLAIM_UNSENT)
+            hfi_withdraw_later(claim, status);
+        else
+            ((struct hfi_sleeper *)waiter->result)->leftover = claim;
+    }
+    hfi_waiter_finish(waiter, status, now);
+}
+
+static void fail_in_store(struct hfi_waiter *waiter, const char *why, hfi_time now)
+{
+    hfi_result_say(waiter->result, "%s: %s", waiter->client->url->shown, why);
+    fail(waiter, HF_UNAVAILABLE, now);
+}
+
+static void time_out(struct hfi_waiter *waiter, hfi_time now)
+{
+    const char *failure = hfi_lane_of(waiter->client, waiter->entry->name)->failure;
+    if (!failure) {
+        fail_in_store(waiter, "timed out", now);
+        return;
+    }
+    hfi_result_say(waiter->result, "%s", failure);
+    fail(waiter, HF_UNAVAILABLE, now);
+}
+
+static void run_out_of_memory(struct hfi_waiter *waiter, hfi_time now)
+{
+    free(waiter->result->message);
+    waiter->result->message = NULL;
+    fail(waiter, HF_NO_MEMORY, now);
+}
+
+static void grant(struct hfi_waiter *waiter, const struct hfi_lease *lease, hfi_time now)
+{
+    struct hfi_own_claim *claim = waiter->claim;
+    claim->lease = *lease;
+    hfi_claim_enter(claim, HFI_CLAIM_HELD);
+    if (!hfi_hold_new(claim, waiter, claim->stored.token, now)) {
+        run_out_of_memory(waiter, now);
+        return;
+    }
+    hfi_claim_detach(waiter);
+    hfi_cohort_begin(claim, waiter->wait.answer.tokens, now);
+    hfi_watchdog_plan(claim);
+    hfi_waiter_finish(waiter, HF_OK, now);
+}
+
+static void drop_claim(struct hfi_waiter *waiter)
+{
+    hfi_release_later(hfi_claim_detach(waiter));
+    tell_followers(waiter, false);
+    hfi_wait_withdrawn(&waiter->wait);
+    hfi_waiter_move(waiter, NULL);
+    waiter->releases_before = waiter->client->releases_begun;
+}
+
+/* The last moment at which a waiter that has no claim may still make one. */
+static hfi_time last_chance(const struct hfi_waiter *waiter, hfi_time now)
+{
+    struct hfi_wait_facts facts = hfi_acquire_facts(waiter, now);
+    return hfi_wait_limit(&waiter->wait, waiter->wait.deadline, &facts);
+}
+
+/* Waits for another claim of this client's: see entry->blocked. */
+static void block(struct hfi_waiter *waiter, hfi_time now)
+{
+    hfi_time deadline = waiter->wait.deadline;
+    hfi_time limit = last_chance(waiter, now);
+    if (now >= limit) {
+        time_out(waiter, now);
+        return;
+    }
+    hfi_waiter_move(waiter, &waiter->entry->blocked);
+    hfi_queue_advance(waiter->entry);
+    hfi_waiter_step_at(waiter, now < deadline ? hfi_min(deadline, limit) : limit);
+}
+
+/* Another waiter that has already made the same claim for the same owner key, or NULL. A second
+ * claim would take a second seat of a semaphore, or find the lock busy with its owner's own hold.
+ */
+static const struct hfi_waiter *claimant_for_owner(const struct hfi_waiter *waiter)
+{
+    const struct hfi_waiter *other = waiter->owner ? waiter->owner->waiters : NULL;
+    while (other && !(other->claim && wants_the_same(other, waiter)))
+        other = other->owner_next;
+    return other;
+}
+
+static bool make_claim(struct hfi_waiter *waiter, hfi_time now)
+{
+    if (!hfi_claim_new(waiter)) {
+        run_out_of_memory(waiter, now);
+        return false;
+    }
+    hfi_waiter_move(waiter, &waiter->entry->claiming);
+    int64_t lease_ms = waiter->options.lease_ms;
+    struct hfi_ask ask = {.queue = now < waiter->wait.deadline,
+                          .tokens = hfi_cohort_lead(waiter),
+                          .lease_ms = lease_ms,
+                          .wait_lease_ms = hfi_min(lease_ms, HFI_WAIT_LEASE_MS)};
+    hfi_wait_claimed(&waiter->wait, ask, now);
+    return true;
+}
+
+/* The step of a waiter that has no claim. True if it has made one. */
+static bool step_locally(struct hfi_waiter *waiter, hfi_time now)
+{
+    struct hfi_entry *entry = waiter->entry;
+    hfi_time deadline = waiter->wait.deadline;
+    if (hfi_hold_of_owner(waiter)) {
+        hfi_waiter_finish(waiter, hfi_hold_reenter(waiter, now), now);
+        return false;
+    }
+    if (hfi_waiter_is_cancelled(waiter)) {
+        fail(waiter, HF_CANCELLED, now);
+        return false;
+    }
+    if (waiter->list == &entry->queue && now < deadline &&
+        (entry->leader || entry->queue != waiter)) {
+        hfi_waiter_step_at(waiter, deadline);
+        return false;
+    }
+
+    const struct hfi_waiter *claimant = claimant_for_owner(waiter);
+    bool claimant_queued = claimant && now < claimant->wait.busy_until;
+    waiter->waited |= claimant_queued && deadline > waiter->wait.started;
+    /* Out of time with no proof of "busy", one try tells a busy store from a dead one. */
+    if (waiter->found_busy ||
+        (now >= deadline && (claimant_queued || hfi_cohort_proves_busy(entry, now)))) {
+        fail(waiter, HF_BUSY, now);
+        return false;
+    }
+    /* With time to spare, a claim that overtakes a release only queues until that arrives. */
+    bool hurried = deadline <= hfi_after(now, HFI_GRACE_MS);
+    if (claimant || (hurried && hfi_release_precedes(waiter))) {
+        block(waiter, now);
+        return false;
+    }
+    return make_claim(waiter, now);
+}
+
+static void send(struct hfi_waiter *waiter, const struct hfi_wait_action *action)
+{
+    hfi_waiter_step_at(waiter, action->until);
+    if (waiter->delegated)
+        hfi_lane_push(waiter->claim, action->poll_will_do                       ? HFI_POLLS
+                                     : waiter->claim->state == HFI_CLAIM_UNSENT ? HFI_NEW_CLAIMS
+                                                                                : HFI_RESENDS);
+}
+
+/* The step of a waiter that has a claim. True if it has dropped that, and goes on without. */
+static bool step_with_claim(struct hfi_waiter *waiter, hfi_time now)
+{
+    /* An owner has one hold of a name, and another waiter with its key has got that. */
+    if (hfi_hold_of_owner(waiter)) {
+        drop_claim(waiter);
+        return true;
+    }
+    struct hfi_wait_facts facts = hfi_acquire_facts(waiter, now);
+    struct hfi_wait_action action = hfi_wait_step(&waiter->wait, &facts);
+    switch (action.verb) {
+    case HFI_DO_SEND:
+        send(waiter, &action);
+        break;
+    case HFI_DO_SLEEP:
+        hfi_waiter_step_at(waiter, action.until);
+        break;
+    case HFI_DO_GRANT:
+        grant(waiter, &action.lease, now);
+        break;
+    case HFI_DO_REPLACE:
+        drop_claim(waiter);
+        if (now < last_chance(waiter, now))
+            return true;
+        fail_in_store(waiter, "the store keeps dropping the claim", now);
+        break;
+    case HFI_DO_FAIL:
+        if (action.status == HF_UNAVAILABLE && waiter->wait.grant_was_late)
+            fail_in_store(waiter, "the grant took longer to arrive than its lease", now);
+        else
+            fail(waiter, action.status, now);
+        break;
+    case HFI_DO_TIME_OUT:
+        time_out(waiter, now);
+        break;
+    }
+    return false;
+}
+
+void hfi_acquire_step(struct hfi_waiter *waiter, hfi_time now)
+{
+    while (waiter->claim ? step_with_claim(waiter, now) : step_locally(waiter, now))
+        continue;
+}
+
+static void on_timer(struct hfi_timer *timer, hfi_time now)
+{
+    hfi_acquire_step(HFI_CONTAINER(timer, struct hfi_waiter, timer), now);
+}
+
+/* Starts the threads that a hold will need, so that a grant cannot fail for want of them. */
+static hf_status prepare_threads(struct hfi_waiter *waiter)
+{
+    hf_status status = hfi_watchdog_prepare(waiter->client);
+    if (status == HF_OK && waiter->options.on_lost)
+        status = hfi_schedule_start(&waiter->client->notifier);
+    if (status != HF_OK)
+        hfi_result_say(waiter->result, "%s", hf_last_error());
+    return status;
+}
+
+uint64_t hfi_acquire_start(struct hfi_waiter *waiter, const char *name, struct hfi_thread *thread)
+{
+    hfi_time now = hfi_now();
+    bool attached = hfi_waiter_attach(waiter, name, thread);
+    if (attached && hfi_hold_of_owner(waiter)) {
+        hfi_waiter_finish(waiter, hfi_hold_reenter(waiter, now), now);
+        return 0;
+    }
+    hf_status status =
+        attached && hfi_waiter_register(waiter) ? prepare_threads(waiter) : HF_NO_MEMORY;
+    if (status != HF_OK) {
+        hfi_waiter_finish(waiter, status, now);
+        return 0;
+    }
+
+    struct hfi_entry *entry = waiter->entry;
+    waiter->timer.fire = on_timer;
+    waiter->releases_before = waiter->client->releases_begun;
+    if (waiter->options.mode == HF_EXCLUSIVE && waiter->wait.deadline > waiter->wait.started &&
+        (entry->leader || entry->queue)) {
+        waiter->waited = true;
+        hfi_waiter_move(waiter, &entry->queue);
+    }
+    uint64_t serial = waiter->serial;
+    hfi_acquire_step(waiter, now);
+    return serial;
+}
+
+static void note_reply(struct hfi_own_claim *claim, const struct hfi_step *reply)
+{
+    hf_status status = reply->status;
+    /* A refusal leaves nothing, unless it comes after an earlier part of the work. */
+    bool refused = (status == HF_DENIED || status == HF_INVALID || status == HF_UNSUPPORTED) &&
+                   !reply->resent && !claim->client->store->ops->claims_never_expire;
+    if (status == HF_OK || status == HF_BUSY)
+        claim->stored.token = reply->answer.token;
+    if (status == HF_BUSY)
+        hfi_claim_enter(claim, reply->ask.queue ? HFI_CLAIM_QUEUED : HFI_CLAIM_UNSENT);
+    else if (status == HF_OK || (!reply->answer.unsent && !refused))
+        hfi_claim_enter(claim, HFI_CLAIM_MAYBE_STORED);
+}
+
+void hfi_acquire_replied(struct hfi_own_claim *claim, struct hfi_step *reply, bool was_poll,
+                         hfi_time now)
+{
+    struct hfi_waiter *waiter = claim->waiter;
+    if (!was_poll)
+        note_reply(claim, reply);
+    if (!waiter) {
+        hfi_withdraw_later(claim, reply->status);
+        return;
+    }
+    free(waiter->result->message);
+    waiter->result->message = reply->message;
+    reply->message = NULL;
+    waiter->waited |= reply->status == HF_BUSY && reply->ask.queue;
+
+    struct hfi_wait_facts facts = hfi_acquire_facts(waiter, now);
+    hfi_wait_replied(&waiter->wait, reply, was_poll, &facts);
+    tell_followers(waiter, false);
+    hfi_acquire_step(waiter, now);
+}

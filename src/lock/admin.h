@@ -1,0 +1,9 @@
+#ifndef HOLDFAST_LOCK_ADMIN_H
+#define HOLDFAST_LOCK_ADMIN_H
+
+#include "lock/client.h"
+
+/* hf_inspect() with arguments that have been checked, showing just what the store has. */
+hf_status hfi_inspect_store(hf_client *client, const char *name, hf_lock_info_fn visit, void *arg);
+
+#endif

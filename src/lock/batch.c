@@ -1,0 +1,174 @@
+#include "lock/batch.h"
+
+#include <stdlib.h>
+
+#include "base/check.h"
+#include "lock/acquire.h"
+#include "lock/monitor.h"
+#include "lock/release.h"
+#include "lock/timers.h"
+
+static struct hfi_own_claim *claim_of(const struct hfi_step *step)
+{
+    return HFI_CONTAINER(step->claim, struct hfi_own_claim, stored);
+}
+
+/* Returns how long the waiters among them can wait for a reply and still keep their places. */
+static hfi_time prepare_steps(struct hfi_batch *batch, hfi_time now)
+{
+    hfi_time patience = HFI_NEVER;
+    for (size_t i = 0; i < batch->count; i++) {
+        struct hfi_own_claim *claim = batch->claims[i];
+        struct hfi_step *step = &batch->steps[i];
+        HFI_CHECK(!claim->in_flight);
+        claim->in_flight = true;
+        claim->refs++;
+        *step = (struct hfi_step){HFI_STEP_RELEASE, &claim->stored, .status = HF_UNAVAILABLE};
+        if (claim->state == HFI_CLAIM_RELEASING)
+            continue;
+        struct hfi_wait *wait = &claim->waiter->wait;
+        step->kind = HFI_STEP_CLAIM;
+        step->ask = wait->ask;
+        hfi_wait_sent(wait, now);
+        patience = hfi_min(patience, hfi_wait_patience(wait));
+    }
+    return patience;
+}
+
+/* One attempt. Every step ends with a status, and a failed one with a message. */
+static void attempt(struct hfi_store *store, struct hfi_step *steps, size_t count, bool polls,
+                    const struct hfi_call *call)
+{
+    hfi_time sent = hfi_now(); /* each lease counts from here */
+    for (size_t i = 0; i < count; i++) {
+        free(steps[i].message);
+        steps[i].message = NULL;
+        steps[i].look_again = false;
+        steps[i].answer = (struct hfi_answer){.tokens = 1, .since = sent};
+    }
+    const struct hfi_store_ops *ops = store->ops;
+    if (count == 1 && !polls) {
+        hfi_step_end(steps,
+                     steps->kind == HFI_STEP_RELEASE
+                         ? ops->release(store, steps->claim, call)
+                         : ops->claim(store, steps->claim, &steps->ask, &steps->answer, call));
+        return;
+    }
+    hf_status status = (polls ? ops->keep_waiting : ops->batch)(store, steps, count, call);
+    for (size_t i = 0; i < count && status != HF_OK; i++)
+        if (steps[i].status == HF_UNAVAILABLE && !steps[i].message)
+            hfi_step_end(&steps[i], status);
+}
+
+/* Moves the steps that are worth a second attempt to the front, in order, and makes that attempt.
+ */
+static void resend_failures(struct hfi_batch *batch)
+{
+    hf_client *client = batch->lane->client;
+    struct hfi_step *steps = batch->steps;
+    bool unsent[HFI_BATCH_MAX];
+    size_t count = 0;
+    for (size_t i = 0; i < batch->count; i++) {
+        if (!hfi_client_may_resend(client, steps[i].status, &batch->call))
+            continue;
+        struct hfi_step step = steps[i];
+        steps[i] = steps[count];
+        step.resent = true;
+        unsent[count] = step.answer.unsent;
+        steps[count++] = step;
+    }
+    if (count > 0)
+        attempt(client->store, steps, count, batch->polls, &batch->call);
+    for (size_t i = 0; i < count; i++)
+        steps[i].answer.unsent &= unsent[i];
+}
+
+/* Checks a step's answer, and puts the store's address in its message. */
+static void conclude(hf_client *client, struct hfi_step *step)
+{
+    struct hfi_answer *answer = &step->answer;
+    answer->cut_short |= client->store->ops->sets_the_lease;
+    if (step->kind == HFI_STEP_CLAIM && step->status == HF_OK &&
+        (answer->token <= 0 || answer->token > INT64_MAX - answer->tokens))
+        hfi_step_end(step, hfi_fail(HF_INVALID, "the store granted a token that is out of range"));
+    if (step->status == HF_OK || step->status == HF_BUSY) {
+        hfi_reached(client->store);
+        return;
+    }
+    hfi_set_error("%s", step->message ? step->message : hf_status_text(step->status));
+    hfi_step_end(step, hfi_client_finish(client, step->status));
+}
+
+void hfi_batch_send(struct hfi_batch *batch)
+{
+    struct hfi_lane *lane = batch->lane;
+    hf_client *client = lane->client;
+    hfi_time start = hfi_now();
+    hfi_time patience = prepare_steps(batch, start);
+    if (batch->patience_ms > 0)
+        patience = hfi_min(patience, hfi_after(start, batch->patience_ms));
+    struct hfi_call first = batch->call;
+    /* Until the store has answered once, a failure ends a wait, so there is no second attempt. */
+    if (patience != HFI_NEVER && client->store->reached) {
+        int64_t ms = hfi_lane_patience_ms(lane, (patience - start) / HFI_MS);
+        if (hfi_after(start, 2 * ms) <= first.deadline)
+            first.deadline = hfi_after(start, ms);
+    }
+    pthread_mutex_unlock(&client->mutex);
+
+    attempt(client->store, batch->steps, batch->count, batch->polls, &first);
+    resend_failures(batch);
+    for (size_t i = 0; i < batch->count; i++)
+        conclude(client, &batch->steps[i]);
+    hfi_time duration = hfi_now() - start;
+
+    pthread_mutex_lock(&client->mutex);
+    hfi_histogram_add(&client->info.request_time, duration);
+    if (!hfi_batch_failed(batch) && !batch->steps[0].resent)
+        hfi_lane_note_request(lane, duration);
+}
+
+void hfi_batch_abandon(struct hfi_batch *batch)
+{
+    prepare_steps(batch, hfi_now());
+}
+
+bool hfi_batch_failed(const struct hfi_batch *batch)
+{
+    for (size_t i = 0; i < batch->count; i++)
+        if (batch->steps[i].status != HF_UNAVAILABLE)
+            return false;
+    return true;
+}
+
+void hfi_batch_finish(struct hfi_batch *batch)
+{
+    hf_client *client = batch->lane->client;
+    hfi_time now = hfi_now();
+    hfi_timers_defer(client);
+    for (struct hfi_step *step = batch->steps; step < batch->steps + batch->count; step++) {
+        struct hfi_own_claim *claim = claim_of(step);
+        claim->in_flight = false;
+        if (step->kind == HFI_STEP_CLAIM) {
+            hfi_acquire_replied(claim, step, batch->polls, now);
+        } else {
+            /* The claim cannot have expired yet, so it was the first request that removed it. */
+            if (step->status == HF_LOST && step->resent && now < claim->lease.deadline)
+                step->status = HF_OK;
+            hfi_release_replied(claim, step, now);
+        }
+        free(step->message);
+        hfi_claim_unref(claim);
+    }
+    hfi_timers_fire(client, now);
+}
+
+void hfi_send_alone(struct hfi_lane *lane, struct hfi_own_claim *claim, struct hfi_call call)
+{
+    struct hfi_step step;
+    struct hfi_batch batch = {lane, .count = 1, .claims = &claim, .steps = &step, .call = call};
+    lane->callers++;
+    hfi_batch_send(&batch);
+    lane->callers--;
+    hfi_batch_finish(&batch);
+}

@@ -1,0 +1,262 @@
+/* <holdfast/async.h>. A request here is a waiter that is delegated from the start. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "lock/acquire.h"
+#include "lock/hold.h"
+#include "lock/lock.h"
+#include "lock/loss.h"
+#include "lock/unlock.h"
+#include "lock/wake.h"
+
+hf_status hf_events_new(hf_client *client, hf_events **events)
+{
+    if (!events)
+        return hfi_fail(HF_INVALID, "hf_events_new: the place for the events is NULL");
+    *events = NULL;
+    hf_status status = hfi_client_check(client);
+    if (status != HF_OK)
+        return status;
+    hf_events *made = malloc(sizeof *made);
+    if (!made)
+        return hfi_no_memory();
+    *made = (hf_events){client, .refs = 1, .timerfd = hfi_timerfd_new(), .readable_at = HFI_NEVER};
+    if (made->timerfd < 0) {
+        status = hfi_fail(HF_NO_MEMORY, "cannot make a timer: %m");
+        free(made);
+        return status;
+    }
+    pthread_mutex_lock(&client->mutex);
+    made->opening = client->opening;
+    status = hfi_schedule_start(&client->scheduler);
+    pthread_mutex_unlock(&client->mutex);
+    if (status == HF_OK)
+        *events = made;
+    else
+        hf_events_free(made);
+    return status;
+}
+
+int hf_events_fd(hf_events *events)
+{
+    return events ? events->timerfd : -1;
+}
+
+/* On HF_OK the client's mutex is locked. */
+static hf_status enter(hf_events *events)
+{
+    if (!events)
+        return hfi_fail(HF_INVALID, "the events are NULL");
+    hf_status status = hfi_client_check_process(events->client);
+    if (status == HF_OK)
+        pthread_mutex_lock(&events->client->mutex);
+    return status;
+}
+
+static hf_status check_open(const hf_events *events)
+{
+    return events->opening == events->client->opening
+               ? HF_OK
+               : hfi_fail(HF_INVALID, "the client of these events has been closed");
+}
+
+static hf_status start_lock(hf_events *events, const char *name, struct hfi_lock_call *call,
+                            void *tag, uint64_t *serial)
+{
+    hf_client *client = events->client;
+    if (events->pending_locks >= HF_PENDING_MAX)
+        return hfi_fail(HF_NO_MEMORY, "%d locks are pending, which is the limit; read some events",
+                        HF_PENDING_MAX);
+    if (call->options.owner == HF_OWNER_THREAD)
+        call->options.owner = HF_OWNER_UNIQUE;
+    const char *label = call->options.label;
+    size_t label_size = label == client->program ? 0 : strlen(label) + 1;
+    struct hfi_waiter *waiter = malloc(sizeof *waiter + label_size);
+    struct hfi_notice *notice = waiter ? hfi_notice_new(events, HF_EVENT_LOCK, tag) : NULL;
+    if (!notice) {
+        free(waiter);
+        return hfi_no_memory();
+    }
+    *waiter = hfi_lock_call_waiter(call);
+    if (label_size)
+        waiter->options.label = memcpy(waiter + 1, label, label_size);
+    waiter->result = &notice->result;
+    waiter->delegated = true;
+    events->pending_locks++;
+    if (call->options.cancel)
+        hfi_watch_cancels(client);
+    *serial = hfi_acquire_start(waiter, name, NULL);
+    return HF_OK;
+}
+
+hf_status hf_lock_start(hf_events *events, const char *name, int64_t wait_ms,
+                        const hf_lock_options *options, void *tag, hf_request *request)
+{
+    if (request)
+        *request = (hf_request){0};
+    hf_status status = hfi_check_name("name", name);
+    if (status == HF_OK)
+        status = enter(events);
+    if (status != HF_OK)
+        return status;
+    hf_client *client = events->client;
+    struct hfi_lock_call call;
+    uint64_t serial = 0;
+    status = check_open(events);
+    if (status == HF_OK)
+        status = hfi_lock_call_init(&call, client, wait_ms, options);
+    if (status == HF_OK)
+        status = start_lock(events, name, &call, tag, &serial);
+    /* Another thread may read the event as soon as the mutex is unlocked. */
+    if (status == HF_OK && request)
+        *request = (hf_request){client, serial};
+    pthread_mutex_unlock(&client->mutex);
+    return status;
+}
+
+hf_status hf_request_cancel(hf_request request)
+{
+    hf_client *client = request.private_client;
+    struct hfi_waiter *waiter = NULL;
+    if (client) {
+        hf_status status = hfi_client_check_process(client);
+        if (status != HF_OK)
+            return status;
+        pthread_mutex_lock(&client->mutex);
+        HFI_FIND_BY_SERIAL(client->waiters, request.private_serial, waiter);
+        if (waiter)
+            hfi_cancel_waiter(waiter);
+        pthread_mutex_unlock(&client->mutex);
+    }
+    return waiter ? HF_OK : hfi_fail(HF_NOT_FOUND, "the request has ended, or was never started");
+}
+
+hf_status hf_unlock_start(hf_events *events, hf_hold hold, void *tag)
+{
+    if (!events)
+        return hfi_fail(HF_INVALID, "the events are NULL");
+    struct hfi_hold *found;
+    hf_status status = hfi_hold_find(hold, &found);
+    if (status != HF_OK)
+        return status;
+    hf_client *client = hold.private_client;
+    if (events->client != client || events->opening != client->opening)
+        status = hfi_fail(HF_INVALID, "the hold and the events belong to different clients");
+    if (status == HF_OK)
+        status = hfi_unlock_check_owner(found);
+    struct hfi_notice *notice =
+        status == HF_OK ? hfi_notice_new(events, HF_EVENT_UNLOCK, tag) : NULL;
+    if (notice) {
+        notice->result.hold = hold;
+        hfi_unlock_start(found, notice);
+    } else if (status == HF_OK) {
+        status = hfi_no_memory();
+    }
+    pthread_mutex_unlock(&client->mutex);
+    return status;
+}
+
+/* Loses the holds whose deadlines have passed, since no other thread may be able to. A renewal
+ * leaves a notice at the old deadline, so such ones are moved on. */
+static void check_deadlines(hf_events *events, hfi_time now)
+{
+    while (hfi_heap_least(&events->deadlines) <= now) {
+        struct hfi_notice *notice =
+            HFI_CONTAINER(events->deadlines.first, struct hfi_notice, deadline);
+        struct hfi_own_claim *claim = notice->hold->claim;
+        if (hfi_still_held(claim, now))
+            hfi_heap_put(&events->deadlines, &notice->deadline, claim->lease.deadline);
+    }
+}
+
+/* Unlocks a grant that the program will never see. */
+static void give_back(struct hfi_notice *notice)
+{
+    struct hfi_hold *hold = notice->hold;
+    hfi_notice_detach(notice);
+    hfi_unlock_start(hold, NULL);
+}
+
+static void read_lock(struct hfi_notice *notice, hfi_time now)
+{
+    struct hfi_result *result = &notice->result;
+    struct hfi_own_claim *claim = notice->hold ? notice->hold->claim : NULL;
+    notice->events->pending_locks--;
+    if (claim && hfi_still_held(claim, now)) {
+        notice->read = true;
+        hfi_heap_put(&notice->events->deadlines, &notice->deadline, claim->lease.deadline);
+    } else if (claim) {
+        result->status = hfi_say_lost(claim, result);
+        give_back(notice);
+    }
+    if (result->status != HF_OK)
+        result->hold = (hf_hold){0};
+}
+
+static const hf_event *read_event(struct hfi_notice *notice, hfi_time now)
+{
+    hf_events *events = notice->events;
+    struct hfi_result *result = &notice->result;
+    hfi_notice_unqueue(notice);
+    if (notice->kind == HF_EVENT_LOCK)
+        read_lock(notice, now);
+    else if (notice->kind == HF_EVENT_LOST)
+        result->status = hfi_say_lost(notice->hold->claim, result);
+
+    *events->message = '\0';
+    if (result->status != HF_OK)
+        snprintf(events->message, sizeof events->message, "%s",
+                 result->message ? result->message : hf_status_text(result->status));
+    events->current =
+        (hf_event){notice->kind, result->status, notice->tag, result->hold, events->message};
+    if (!notice->hold)
+        hfi_notice_free(notice);
+    return &events->current;
+}
+
+const hf_event *hf_events_next(hf_events *events)
+{
+    if (enter(events) != HF_OK)
+        return NULL;
+    hf_client *client = events->client;
+    hfi_time now = hfi_now();
+    check_deadlines(events, now);
+    const hf_event *event = events->queue ? read_event(events->queue, now) : NULL;
+    if (!event)
+        hfi_events_arm(events, hfi_heap_least(&events->deadlines));
+    pthread_mutex_unlock(&client->mutex);
+    return event;
+}
+
+static void cancel_pending(hf_events *events)
+{
+    for (struct hfi_waiter *next, *waiter = events->client->waiters; waiter; waiter = next) {
+        next = waiter->hh.next;
+        if (waiter->result->is_notice && ((struct hfi_notice *)waiter->result)->events == events)
+            hfi_cancel_waiter(waiter);
+    }
+}
+
+void hf_events_free(hf_events *events)
+{
+    /* A forked child leaves its copy alone, as it does the client. */
+    if (!events || enter(events) != HF_OK)
+        return;
+    hf_client *client = events->client;
+    if (events->opening == client->opening)
+        cancel_pending(events);
+    for (struct hfi_notice *notice; (notice = events->queue);) {
+        hfi_notice_unqueue(notice);
+        if (notice->hold && !notice->read)
+            give_back(notice);
+        if (!notice->hold)
+            hfi_notice_free(notice);
+    }
+    close(events->timerfd);
+    events->timerfd = -1;
+    hfi_events_unref(events);
+    pthread_mutex_unlock(&client->mutex);
+}

@@ -1,0 +1,24 @@
+/* What ends a waiter's sleep from outside: a message from the store, a cancel or a shutdown. */
+#ifndef HOLDFAST_WAKE_H
+#define HOLDFAST_WAKE_H
+
+#include "lock/registry.h"
+
+/* The store's hooks: see hfi_wake() and hfi_wake_name(). */
+void hfi_wake_claim(struct hfi_store *store, const char *claim_id, int64_t token);
+void hfi_wake_waiters(struct hfi_store *store, const char *name);
+
+/* The rest need the client's mutex. */
+
+/* Ends a wait with HF_CANCELLED, unless its grant has already been heard. A delegated waiter is
+ * finished on return. */
+void hfi_cancel_waiter(struct hfi_waiter *waiter);
+
+/* An hf_cancel wakes only threads, so this has the scheduler look at those of the waiters that have
+ * no thread, for as long as there are any. */
+void hfi_watch_cancels(hf_client *client);
+
+/* hf_shutdown(). */
+void hfi_shut_down(hf_client *client);
+
+#endif
