@@ -4,11 +4,11 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct step step = {.node = {.value = copy_of(data, size), .size = size}};
-    if (decode(&step) == HF_OK) {
-        require(step.found.version >= 0);
-        require(step.found.value + step.found.size == step.node.value + size);
+    struct attempt attempt = {.node = {.value = copy_of(data, size), .size = size}};
+    if (decode(&attempt) == HF_OK) {
+        require(attempt.found.version >= 0);
+        require(attempt.found.value + attempt.found.size == attempt.node.value + size);
     }
-    free(step.node.value);
+    free(attempt.node.value);
     return 0;
 }

@@ -146,7 +146,7 @@ ON_ZOOKEEPER = {
     "zookeeper-session-as-long-as-asked": Breakage(
         [
             Edit(
-                f"{ZOOKEEPER}/keeper.c",
+                f"{ZOOKEEPER}/monitor.c",
                 "zoo_recv_timeout(session->handle)",
                 "session->zk->base.lease_ms",
             )

@@ -1,4 +1,5 @@
-/* Seeing and breaking locks. */
+#include "store/zookeeper/admin.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <utlist.h>
@@ -22,8 +23,8 @@ hf_status hfi_zk_inspect(struct hfi_store *store, const char *name, struct hfi_v
 {
     struct zk_page page;
     hf_status status = read_one(&page, store, name, call);
-    if (status == HF_OK && hfi_zk_page_show(&page, page.locks, visitor, call) == HF_NO_MEMORY)
-        status = HF_NO_MEMORY;
+    if (status == HF_OK)
+        status = hfi_zk_page_show(&page, page.locks, visitor, call);
     hfi_zk_page_free(&page);
     return status;
 }
@@ -145,7 +146,7 @@ static hf_status visit_page(struct walk *walk, struct hfi_visitor *visitor)
     struct hfi_call call = hfi_store_call(&page->zk->base);
     if (status == HF_OK)
         status = hfi_zk_page_read(page, false, &call);
-    for (size_t i = 0; i < page->count && status == HF_OK; i++) {
+    for (size_t i = 0; i < page->count && status == HF_OK && !page->visitor_done; i++) {
         const struct zk_lock *lock = &page->locks[i];
         if (page->zk->layout != ZK_NATIVE)
             status = add_children(walk, lock->name, &page->listings[i + 1].reply);
@@ -170,10 +171,10 @@ hf_status hfi_zk_list(struct hfi_store *store, const char *prefix, struct hfi_vi
         status = top[1].reply.rc == ZNOAUTH ? hfi_zk_refused(zk, &top[1])
                                             : add_children(&walk, "", &top[1].reply);
     hfi_zk_free_replies(top, 2);
-    while (status == HF_OK && walk.pending)
+    while (status == HF_OK && walk.pending && !walk.page.visitor_done)
         status = visit_page(&walk, visitor);
     while (walk.pending)
         drop_first(&walk);
     hfi_zk_page_free(&walk.page);
-    return status == HF_CANCELLED ? HF_OK : status;
+    return status;
 }

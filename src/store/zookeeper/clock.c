@@ -4,6 +4,7 @@
 
 #include "store/zookeeper/path.h"
 #include "store/zookeeper/request.h"
+#include "store/zookeeper/tree.h"
 
 /* Tries the records' folder, which is holdfast's own, and then the nearest ancestor that exists. */
 static hf_status time_at_records(struct zk_store *zk, int64_t *unix_ms, const struct hfi_call *call)

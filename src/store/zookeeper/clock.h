@@ -4,6 +4,8 @@
 
 #include "store/zookeeper/zk.h"
 
+hf_status hfi_zk_time(struct hfi_store *store, int64_t *unix_ms, const struct hfi_call *call);
+
 /* Writes under the lock's node if it may, and otherwise as near the records as it may. It leaves no
  * node, and changes the data of none. */
 hf_status hfi_zk_time_at_lock(struct zk_store *zk, const char *lock, int64_t *unix_ms,

@@ -1,33 +1,24 @@
-/* Giving a claim its node, and so its place in the queue. */
+#include "store/zookeeper/enter.h"
+
 #include <string.h>
 #include <uthash.h>
 
-#include "store/zookeeper/claim.h"
+#include "store/zookeeper/decide.h"
+#include "store/zookeeper/tree.h"
+#include "store/zookeeper/waiters.h"
 
-hf_status hfi_zk_dropped(void)
+static hf_status adopt(struct zk_operation *op, const char *path, const struct Stat *stat,
+                       const struct zk_request *listing)
 {
-    return hfi_fail(HF_LOST, "the claim's node is gone");
-}
-
-hf_status hfi_zk_run_and_list(struct zk_turn *turn, struct zk_request *requests, size_t count)
-{
-    hfi_zk_free_replies(&turn->listing, 1);
-    requests[count - 1] = (struct zk_request){ZK_CHILDREN, .path = turn->lock};
-    hf_status status = hfi_zk_run(turn->zk, requests, count, &turn->receipt, turn->call);
-    turn->listing = requests[count - 1];
-    return status;
-}
-
-static hf_status adopt(struct zk_turn *turn, const char *node, const struct Stat *stat)
-{
-    struct zk_claim *state = turn->state;
+    struct zk_claim *state = op->state;
+    const char *node = basename(path);
     if (strlen(node) >= sizeof state->node)
         return hfi_fail(HF_UNAVAILABLE, "the server misnamed the claim's node");
     stpcpy(state->node, node);
     state->in_doubt = false;
     state->session = stat->ephemeralOwner;
-    state->token = hfi_zk_token(turn->zk->layout, stat);
-    return HF_OK;
+    state->token = hfi_zk_token(op->zk->layout, stat);
+    return hfi_zk_decide(op, listing);
 }
 
 /* Whether this client has claimed the name lately. A wrong answer costs only a request. */
@@ -39,73 +30,130 @@ static bool is_familiar(struct zk_store *zk, const char *name)
 }
 
 /* Acts on a create that failed. HF_OK if it is worth repeating. */
-static hf_status mend(struct zk_turn *turn, int lock_rc, int claim_rc)
+static hf_status mend(struct zk_operation *op, int lock_rc, int claim_rc)
 {
-    struct zk_store *zk = turn->zk;
+    struct zk_store *zk = op->zk;
     if (claim_rc != ZNONODE || lock_rc == ZNOAUTH) {
         int rc = claim_rc == ZNONODE ? lock_rc : claim_rc;
-        return hfi_zk_refused(zk, &(struct zk_request){.path = turn->lock, .reply.rc = rc});
+        return hfi_zk_refused(zk, &(struct zk_request){.path = op->lock, .reply.rc = rc});
     }
     if (lock_rc != ZNONODE)
         return HF_OK;
     char parent[ZK_PATH_SIZE];
-    stpcpy(parent, turn->lock);
+    stpcpy(parent, op->lock);
     char *slash = strrchr(parent, '/');
     slash[slash == parent] = '\0';
-    return hfi_zk_make_path(zk, parent, strlen(zk->locks), turn->call);
+    if (strcmp(parent, op->made_parent) == 0)
+        return HF_OK;
+    /* This is rare, so the rest of a batch may wait for it. */
+    hf_status status = hfi_zk_make_path(zk, parent, strlen(zk->locks), op->call);
+    if (status == HF_OK)
+        stpcpy(op->made_parent, parent);
+    return status;
+}
+
+static zk_continuation after_create;
+
+static hf_status ask_to_create(struct zk_operation *op, bool lock_too)
+{
+    char prefix[ZK_OWN_NODE_SIZE];
+    hfi_zk_node_prefix(op->zk->layout, op->step->claim, prefix);
+    hfi_zk_join(op->own, op->lock, prefix);
+    size_t size = hfi_zk_describe(op->step->claim, op->description);
+    struct zk_request lock = {lock_too ? ZK_CREATE : ZK_SKIP, op->lock, .mode = ZOO_CONTAINER};
+    struct zk_request own = {ZK_CREATE, op->own, op->description, size,
+                             .mode = ZOO_EPHEMERAL | ZOO_SEQUENCE};
+    struct zk_request list = {ZK_CHILDREN, .path = op->lock};
+    return hfi_zk_ask(
+        op, (struct zk_next){after_create, .creates = true, .requests = {lock, own, list}});
+}
+
+static hf_status after_create(struct zk_operation *op, const struct zk_request *asked)
+{
+    const struct zk_reply *lock = &asked[0].reply;
+    const struct zk_reply *created = &asked[1].reply;
+    op->state->in_doubt = created->rc == ZOK;
+    /* A peer may count on the lock's node staying. */
+    op->state->one_off = !op->familiar && lock->rc == ZOK && op->zk->layout == ZK_NATIVE;
+    if (created->rc == ZOK)
+        return adopt(op, created->value, &created->stat, &asked[2]);
+    hf_status status = mend(op, lock->rc, created->rc);
+    return status == HF_OK ? ask_to_create(op, true) : status;
 }
 
 /* One round trip, unless the lock's node has gone since this client last used it. */
-static hf_status create(struct zk_turn *turn)
+static hf_status create(struct zk_operation *op)
 {
-    struct zk_store *zk = turn->zk;
-    char prefix[ZK_OWN_NODE_SIZE];
-    char data[ZK_DESCRIPTION_SIZE];
-    hfi_zk_node_prefix(zk->layout, turn->claim, prefix);
-    bool familiar = is_familiar(zk, turn->claim->name);
-    struct zk_request requests[3] = {
-        {familiar ? ZK_SKIP : ZK_CREATE, turn->lock, .mode = ZOO_CONTAINER},
-        {ZK_CREATE, hfi_zk_join(turn->own, turn->lock, prefix), data,
-         hfi_zk_describe(turn->claim, data), .mode = ZOO_EPHEMERAL | ZOO_SEQUENCE}};
-    const struct zk_reply *lock = &requests[0].reply;
-    const struct zk_reply *created = &requests[1].reply;
-    for (;; requests[0].verb = ZK_CREATE) {
-        hf_status status = hfi_zk_run_and_list(turn, requests, 3);
-        turn->state->in_doubt = turn->receipt.sent && (status != HF_OK || created->rc == ZOK);
-        if (status != HF_OK)
-            return status;
-        /* A peer may count on the lock's node staying. */
-        turn->state->one_off = !familiar && lock->rc == ZOK && zk->layout == ZK_NATIVE;
-        status = created->rc == ZOK ? adopt(turn, basename(created->value), &created->stat)
-                                    : mend(turn, lock->rc, created->rc);
-        hfi_zk_free_replies(requests, 2);
-        if (status != HF_OK || created->rc == ZOK)
-            return status;
-    }
+    op->familiar = is_familiar(op->zk, op->step->claim->name);
+    return ask_to_create(op, !op->familiar);
 }
 
-/* Looks for the node of a create that was not answered. A write goes first: by the time that it is
- * committed, the create has been applied or never will be. */
-static hf_status recover(struct zk_turn *turn)
+static hf_status after_reading_own_node(struct zk_operation *op, const struct zk_request *asked)
 {
-    struct zk_request requests[2] = {{.verb = ZK_CONFIRM}};
-    hf_status status = hfi_zk_run_and_list(turn, requests, 2);
-    if (status != HF_OK)
-        return status;
-    const struct zk_reply *listing = &turn->listing.reply;
-    if (listing->rc == ZNOAUTH)
-        return hfi_zk_refused(turn->zk, &turn->listing);
-    const char *node = hfi_zk_find_node(turn->claim, listing->children, listing->size);
+    const struct zk_reply *own = &asked[0].reply;
+    return own->rc == ZOK ? adopt(op, op->own, &own->stat, &asked[1]) : hfi_zk_dropped();
+}
+
+static hf_status after_search(struct zk_operation *op, const struct zk_request *listing)
+{
+    if (listing->reply.rc == ZNOAUTH)
+        return hfi_zk_refused(op->zk, listing);
+    const char *node =
+        hfi_zk_find_node(op->step->claim, listing->reply.children, listing->reply.size);
     if (!node)
-        return create(turn);
-    struct zk_request find = {ZK_EXISTS, .path = hfi_zk_join(turn->own, turn->lock, node)};
-    status = hfi_zk_run(turn->zk, &find, 1, &turn->receipt, turn->call);
-    if (status != HF_OK)
-        return status;
-    return find.reply.rc == ZOK ? adopt(turn, node, &find.reply.stat) : hfi_zk_dropped();
+        return create(op);
+    struct zk_request own = {ZK_EXISTS, .path = hfi_zk_join(op->own, op->lock, node)};
+    struct zk_request list = {ZK_CHILDREN, .path = op->lock};
+    return hfi_zk_ask(op, (struct zk_next){after_reading_own_node, .requests = {own, list}});
 }
 
-hf_status hfi_zk_enter(struct zk_turn *turn)
+static hf_status after_checking_nodes(struct zk_operation *op, const struct zk_request *asked)
 {
-    return turn->state->in_doubt ? recover(turn) : create(turn);
+    if (asked[0].reply.rc != ZOK || asked[1].reply.rc != ZOK)
+        return hfi_zk_list_lock(op, false, hfi_zk_decide);
+    op->listed = op->trip;
+    return op->listed.session == op->state->session ? HF_BUSY : hfi_zk_dropped();
+}
+
+/* Lists the queue again, unless the claim and its blocker are both still there: HF_BUSY. */
+static hf_status look_again(struct zk_operation *op)
+{
+    const struct zk_claim *state = op->state;
+    bool confirm = hfi_zk_needs_confirming(op->zk);
+    if (!state->blocker[0] || !hfi_zk_waiter_is_watching(op->zk, op->step->claim->id))
+        return hfi_zk_list_lock(op, confirm, hfi_zk_decide);
+    struct zk_request own = {ZK_EXISTS, .path = hfi_zk_join(op->own, op->lock, state->node)};
+    struct zk_request blocker = {ZK_EXISTS,
+                                 .path = hfi_zk_join(op->blocker, op->lock, state->blocker)};
+    return hfi_zk_ask(op,
+                      (struct zk_next){after_checking_nodes, confirm, .requests = {own, blocker}});
+}
+
+hf_status hfi_zk_claim_begin(struct zk_operation *op)
+{
+    struct hfi_claim *claim = op->step->claim;
+    hf_status status = hfi_zk_lock_path(op->zk, claim->name, op->lock);
+    if (status == HF_OK && !claim->state)
+        status = hfi_zk_claim_admit(op->zk, claim, op->lock);
+    if (status != HF_OK) {
+        op->step->answer.unsent = true;
+        return status;
+    }
+    op->state = claim->state;
+    if (op->state->node[0])
+        return look_again(op);
+    /* After a create that was not answered, a write goes first: by the time that it is committed,
+     * the create has been applied or never will be. */
+    return op->state->in_doubt ? hfi_zk_list_lock(op, true, after_search) : create(op);
+}
+
+void hfi_zk_claim_end(struct zk_operation *op, hf_status status)
+{
+    struct hfi_step *step = op->step;
+    if (status == HF_OK && op->state->waited)
+        hfi_zk_waiter_granted(op->zk, step->claim->id);
+    if (status == HF_BUSY && !step->ask.queue)
+        hfi_zk_claim_forget(op->zk, step->claim);
+    if (status == HF_OK || status == HF_BUSY)
+        hfi_zk_claim_answer(op->zk, step, &op->listed);
 }

@@ -142,7 +142,7 @@ hf_status hfi_zk_page_show(struct zk_page *page, const struct zk_lock *lock,
         if (reply->value)
             hfi_zk_parse_description(place, reply->value, &claims[i]);
     }
-    bool more = visitor->visit(visitor, lock->name, claims, count);
+    page->visitor_done = !visitor->visit(visitor, lock->name, claims, count);
     free(claims);
-    return more ? HF_OK : HF_CANCELLED;
+    return HF_OK;
 }

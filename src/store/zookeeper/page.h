@@ -21,6 +21,7 @@ struct zk_page {
     struct zk_request *reads;
     size_t read_count;
     char *read_paths;
+    bool visitor_done; /* it has seen enough */
     bool asked_time;
     int64_t epoch_ms; /* the store's time less ours, if it is known; otherwise 0 */
 };
@@ -35,7 +36,7 @@ hf_status hfi_zk_page_add(struct zk_page *page, const char *name);
 /* With `strict`, a lock that cannot be read is an error; without, it looks free. */
 hf_status hfi_zk_page_read(struct zk_page *page, bool strict, const struct hfi_call *call);
 
-/* Visits a lock if it has claims. HF_CANCELLED if the visitor has seen enough. */
+/* Visits a lock if it has claims. */
 hf_status hfi_zk_page_show(struct zk_page *page, const struct zk_lock *lock,
                            struct hfi_visitor *visitor, const struct hfi_call *call);
 

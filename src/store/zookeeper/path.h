@@ -1,4 +1,4 @@
-/* Where things are in the tree. */
+/* Where things are in the tree. No I/O. */
 #ifndef HOLDFAST_ZK_PATH_H
 #define HOLDFAST_ZK_PATH_H
 
@@ -18,15 +18,5 @@ char *hfi_zk_records_path(const struct zk_store *zk, char path[ZK_PATH_SIZE]);
 
 /* Writes parent/node to `out`, and returns it. */
 char *hfi_zk_join(char out[ZK_PATH_SIZE], const char *parent, const char *node);
-
-/* Creates `path` and its missing ancestors. Those within its first `lasting` bytes are persistent;
- * the rest are containers, which the server removes once they have been emptied. */
-hf_status hfi_zk_make_path(struct zk_store *zk, const char *path, size_t lasting,
-                           const struct hfi_call *call);
-
-/* Creates a child of `parent` and deletes it in one transaction, so that nobody sees it, and gives
- * the server's time of that. "" is the top of the tree. HF_NOT_FOUND if there is no such parent. */
-hf_status hfi_zk_pass_under(struct zk_store *zk, const char *parent, int64_t *unix_ms,
-                            const struct hfi_call *call);
 
 #endif

@@ -4,17 +4,23 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "store/zookeeper/admin.h"
+#include "store/zookeeper/batch.h"
+#include "store/zookeeper/clock.h"
+#include "store/zookeeper/connect.h"
 #include "store/zookeeper/path.h"
+#include "store/zookeeper/record.h"
+#include "store/zookeeper/renew.h"
 #include "store/zookeeper/request.h"
-#include "store/zookeeper/wait.h"
+#include "store/zookeeper/waiters.h"
 
 static void close_store(struct hfi_store *store)
 {
     struct zk_store *zk = (struct zk_store *)store;
     pthread_mutex_lock(&zk->mutex);
     hfi_zk_disconnect(zk);
+    hfi_zk_waiters_clear(zk);
     pthread_mutex_unlock(&zk->mutex);
-    hfi_zk_wait_forget(zk, NULL);
     pthread_mutex_destroy(&zk->mutex);
     if (zk->credentials)
         explicit_bzero(zk->credentials, strlen(zk->credentials));
@@ -24,11 +30,11 @@ static void close_store(struct hfi_store *store)
 /* Reaches the quorum, and reads the locks' parent. The server takes any password as some identity,
  * so only a node can refuse a wrong one. */
 static hf_status read_top(struct zk_store *zk, enum zk_verb verb, struct zk_reply *reply,
-                          struct zk_receipt *receipt, const struct hfi_call *call)
+                          struct zk_round_trip *trip, const struct hfi_call *call)
 {
     struct zk_request requests[] = {{.verb = ZK_CONFIRM},
                                     {verb, .path = zk->locks[0] ? zk->locks : "/"}};
-    hf_status status = hfi_zk_run(zk, requests, 2, receipt, call);
+    hf_status status = hfi_zk_run(zk, requests, 2, trip, call);
     hfi_zk_free_replies(requests, 2);
     *reply = requests[1].reply;
     return status == HF_OK && reply->rc == ZNOAUTH ? hfi_zk_refused(zk, &requests[1]) : status;
@@ -44,19 +50,19 @@ static hf_status diagnose(struct hfi_store *store, hf_warning_fn warn, void *arg
 {
     struct zk_store *zk = (struct zk_store *)store;
     struct zk_reply acl;
-    struct zk_receipt receipt;
-    hf_status status = read_top(zk, ZK_ACL, &acl, &receipt, call);
+    struct zk_round_trip trip;
+    hf_status status = read_top(zk, ZK_ACL, &acl, &trip, call);
     if (status != HF_OK)
         return status;
 
     char problem[HFI_MESSAGE_SIZE];
-    if (receipt.lease_ms != store->lease_ms) {
+    if (trip.lease_ms != store->lease_ms) {
         snprintf(problem, sizeof problem,
                  "the server clamps the session timeout, so the lease is %" PRId64
                  "ms and not the %" PRId64 "ms asked for",
-                 receipt.lease_ms, store->lease_ms);
+                 trip.lease_ms, store->lease_ms);
         warn(problem,
-             receipt.lease_ms < store->lease_ms
+             trip.lease_ms < store->lease_ms
                  ? "raise maxSessionTimeout in zoo.cfg, or ask for a shorter lease"
                  : "lower minSessionTimeout in zoo.cfg, or ask for a longer lease",
              arg);
@@ -73,11 +79,15 @@ static const struct hfi_store_ops ops = {
     .claims_never_expire = true,
     .claims_end_with_process = true,
     .sets_the_lease = true,
+    /* They share one connection, on which a renewal waits behind them. */
+    .batches_at_once = 2,
     .close = close_store,
     .ping = ping,
     .claim = hfi_zk_claim,
     .release = hfi_zk_release,
     .renew = hfi_zk_renew,
+    .batch = hfi_zk_batch,
+    .keep_waiting = hfi_zk_keep_waiting,
     .inspect = hfi_zk_inspect,
     .list = hfi_zk_list,
     .revoke = hfi_zk_revoke,

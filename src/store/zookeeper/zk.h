@@ -1,15 +1,14 @@
-/* The ZooKeeper store's state, and its operations. docs/zookeeper.md draws the protocol. */
+/* The ZooKeeper store's state. docs/zookeeper.md draws the protocol. */
 #ifndef HOLDFAST_ZK_H
 #define HOLDFAST_ZK_H
 
 #include <zookeeper/zookeeper.h>
 
 #include "store/store.h"
-#include "store/zookeeper/proof.h"
 
 enum { ZK_BASE_SIZE = 512 }; /* for a root as long as a name, and an escaped namespace */
 
-enum { ZK_RECENT_NAMES = 4096 };
+enum { ZK_RECENT_NAMES = 4096, ZK_WAITER_BUCKETS = 1024 };
 
 enum zk_layout { ZK_NATIVE, ZK_CURATOR, ZK_CURATOR_RW };
 
@@ -26,29 +25,15 @@ struct zk_store {
 
     /* Guards the rest, and every use of the handle but closing it. */
     pthread_mutex_t mutex;
-    struct zk_session *session; /* NULL until a call needs one */
-    struct zk_sleeper *sleepers;
-    struct zk_flight *flights;
-    struct zk_wait *waits;
+    struct zk_session *session;    /* NULL until a call needs one */
+    struct zk_sleeper *sleepers;   /* threads that wait for the session to change */
+    struct zk_pipeline *pipelines; /* that await replies */
+    struct zk_waiters {
+        size_t count;
+        struct zk_waiter *by_id[ZK_WAITER_BUCKETS];
+        struct zk_waiter *by_watched[ZK_WAITER_BUCKETS]; /* those whose watch has yet to fire */
+        struct zk_waiter *granted;                       /* to be stamped, earliest first */
+    } waiters;
 };
-
-hf_status hfi_zk_claim(struct hfi_store *store, struct hfi_claim *claim, const struct hfi_ask *ask,
-                       struct hfi_answer *answer, const struct hfi_call *call);
-hf_status hfi_zk_release(struct hfi_store *store, const struct hfi_claim *claim,
-                         const struct hfi_call *call);
-hf_status hfi_zk_renew(struct hfi_store *store, struct hfi_renewal *renewals, size_t count,
-                       const struct hfi_call *call);
-
-hf_status hfi_zk_inspect(struct hfi_store *store, const char *name, struct hfi_visitor *visitor,
-                         const struct hfi_call *call);
-hf_status hfi_zk_list(struct hfi_store *store, const char *prefix, struct hfi_visitor *visitor);
-hf_status hfi_zk_revoke(struct hfi_store *store, const char *name, int64_t token, bool now,
-                        const struct hfi_call *call);
-hf_status hfi_zk_time(struct hfi_store *store, int64_t *unix_ms, const struct hfi_call *call);
-
-hf_status hfi_zk_record_get(struct hfi_store *store, const char *key, int64_t fence,
-                            hf_record *record, const struct hfi_call *call);
-hf_status hfi_zk_record_write(struct hfi_store *store, const struct hfi_record_write *write,
-                              int64_t *version, const struct hfi_call *call);
 
 #endif

@@ -4,8 +4,8 @@
  * a write enough: the leader commits it without restarting the timeout, and learns of a follower's
  * clients only when it pings that follower, twice a tick. A write does prove that the follower was
  * still linked to the leader, and so had reported whatever it heard half a tick before. */
-#ifndef HOLDFAST_ZK_PROOF_H
-#define HOLDFAST_ZK_PROOF_H
+#ifndef HOLDFAST_ZK_LEASE_H
+#define HOLDFAST_ZK_LEASE_H
 
 #include <stdbool.h>
 
@@ -13,8 +13,8 @@
 
 enum { ZK_EXCHANGES = 16 };
 
-struct zk_proof {
-    int64_t lease_ms;   /* the session's timeout */
+struct zk_lease {
+    int64_t length_ms;  /* the session's timeout */
     bool standalone;    /* there are no followers */
     hfi_time dialled;   /* no later than the latest handshake, which the leader itself sees */
     hfi_time committed; /* when the latest write that succeeded was sent */
@@ -26,9 +26,9 @@ struct zk_proof {
 };
 
 /* Takes note of a reply. `committed` says that it came through the quorum. */
-void hfi_zk_proof_add(struct zk_proof *proof, struct zk_exchange exchange, bool committed);
+void hfi_zk_lease_add(struct zk_lease *lease, struct zk_exchange exchange, bool committed);
 
 /* How often a client of an ensemble must be heard, for `since` to keep close behind its writes. */
-int64_t hfi_zk_proof_beat_ms(const struct zk_proof *proof);
+int64_t hfi_zk_lease_heartbeat_ms(const struct zk_lease *lease);
 
 #endif

@@ -1,4 +1,4 @@
-#include "store/zookeeper/driver.h"
+#include "store/zookeeper/libzk.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -60,7 +60,7 @@ hf_status hfi_zk_probe(const struct zk_addresses *addresses, const struct hfi_ca
     return status;
 }
 
-/* The process's pipe ends that look like the driver's: non-blocking, and inherited by exec(). */
+/* The process's pipe ends that look like libzookeeper's: non-blocking, and inherited by exec(). */
 struct pipes {
     size_t count;
     int fds[PIPES_MAX];
@@ -108,14 +108,15 @@ static void discard_log(const char *message)
     (void)message;
 }
 
-/* Since 3.7. Without it, the driver parses its list of servers for every packet. */
+/* Since 3.7. Without it, libzookeeper parses its list of servers for every packet. */
 #pragma weak zoo_set_servers_resolution_delay
 int zoo_set_servers_resolution_delay(zhandle_t *zh, int delay_ms); /* NOLINT: not in every header */
 
-hf_status hfi_zk_driver_start(const struct zk_addresses *addresses, int64_t lease_ms,
-                              watcher_fn watcher, void *context, zhandle_t **handle)
+hf_status hfi_zk_new_handle(const struct zk_addresses *addresses, int64_t lease_ms,
+                            watcher_fn watcher, void *context, zhandle_t **handle)
 {
-    /* A failure makes the driver step two servers on, so it tries them all only if they are odd. */
+    /* A failure makes libzookeeper step two servers on, so it tries them all only if their
+     * number is odd. */
     char list[ZK_ADDRESSES_MAX * (ZK_ADDRESS_SIZE + 8)];
     int length = 0;
     size_t first = hfi_random() % addresses->count;
@@ -142,7 +143,7 @@ hf_status hfi_zk_driver_start(const struct zk_addresses *addresses, int64_t leas
     return status;
 }
 
-/* The driver has no call for this. In every release, the socket is the handle's first member. */
+/* libzookeeper has no call for this. In every release, the socket is the handle's first member. */
 static int socket_of(zhandle_t *handle)
 {
 #if defined(ZOO_MINOR_VERSION) && ZOO_MAJOR_VERSION == 3 && ZOO_MINOR_VERSION < 6
@@ -165,14 +166,14 @@ static bool leads_to(int fd, const struct zk_addresses *addresses)
     return false;
 }
 
-int hfi_zk_driver_socket(zhandle_t *handle, const struct zk_addresses *addresses)
+int hfi_zk_copy_socket(zhandle_t *handle, const struct zk_addresses *addresses)
 {
     int fd = socket_of(handle);
     if (fd < 0)
         return -1;
     hfi_opening_begin();
     int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-    /* The driver's thread may have closed it meanwhile, and the program reused the number. */
+    /* libzookeeper's thread may have closed it meanwhile, and the program reused the number. */
     if (copy >= 0 && (socket_of(handle) != fd || !leads_to(copy, addresses))) {
         close(copy);
         copy = -1;

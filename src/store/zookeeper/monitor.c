@@ -1,18 +1,16 @@
-/* The thread that starts, watches over and closes a session's handle.
- *
- * The driver's own patience grows with the lease: it gives a silent server two thirds of it, and
- * rests for a sixtieth between rounds. The keeper makes both depend on timeout= instead. */
+#include "store/zookeeper/monitor.h"
+
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "store/zookeeper/request.h"
+#include "store/zookeeper/pipeline.h"
 #include "store/zookeeper/session.h"
-#include "store/zookeeper/wait.h"
+#include "store/zookeeper/waiters.h"
 
-enum { TICK_MS = 50, DOZE_MS = 1000, LEAST_PATIENCE_MS = 300, DRAIN_MS = 100 };
+enum { TICK_MS = 50, IDLE_MS = 1000, LEAST_PATIENCE_MS = 300, DRAIN_MS = 100 };
 
-/* The driver repeats this on each connection, but refuses it between two attempts. */
+/* libzookeeper repeats this on each connection, but refuses it between two attempts. */
 static void authenticate(struct zk_session *session)
 {
     const char *credentials = session->zk->credentials;
@@ -23,17 +21,17 @@ static void authenticate(struct zk_session *session)
 
 static void hang_up(struct zk_session *session)
 {
-    int copy = hfi_zk_driver_socket(session->handle, &session->addresses);
+    int copy = hfi_zk_copy_socket(session->handle, &session->addresses);
     if (copy >= 0) {
         shutdown(copy, SHUT_RDWR);
         close(copy);
     }
 }
 
-/* Restarts the wait for an answer if the driver has a new socket. */
+/* Restarts the wait for an answer if libzookeeper has a new socket. */
 static void notice_socket(struct zk_session *session, hfi_time now)
 {
-    int copy = hfi_zk_driver_socket(session->handle, &session->addresses);
+    int copy = hfi_zk_copy_socket(session->handle, &session->addresses);
     struct stat info;
     if (copy < 0 || fstat(copy, &info) != 0)
         info.st_ino = 0;
@@ -50,9 +48,9 @@ static void on_connected(struct zk_session *session)
     authenticate(session);
     notice_socket(session, hfi_now());
     session->id = zoo_client_id(session->handle)->client_id;
-    session->proof.lease_ms = hfi_max(zoo_recv_timeout(session->handle), 1);
-    session->proof.dialled = session->dialling;
-    session->beat_at = 0;
+    session->lease.length_ms = hfi_max(zoo_recv_timeout(session->handle), 1);
+    session->lease.dialled = session->dialling;
+    session->heartbeat_at = 0;
     hfi_reached(store);
     hfi_reconnected(store);
 }
@@ -64,7 +62,7 @@ static void on_event(zhandle_t *handle, int type, int state, const char *path, v
     struct zk_store *zk = session->zk;
     pthread_mutex_lock(&zk->mutex);
     if (type != ZOO_SESSION_EVENT) {
-        hfi_zk_wait_notify(zk, path ? path : "", type == ZOO_DELETED_EVENT);
+        hfi_zk_waiters_notify(zk, path ? path : "", type == ZOO_DELETED_EVENT);
     } else if (!session->ending) {
         bool resumed = session->id != 0;
         session->connected = state == ZOO_CONNECTED_STATE;
@@ -87,29 +85,31 @@ static void on_event(zhandle_t *handle, int type, int state, const char *path, v
     pthread_mutex_unlock(&zk->mutex);
 }
 
-static void on_beat(int rc, const char *value, int size, const struct Stat *stat, const void *data)
+static void on_heartbeat(int rc, const char *value, int size, const struct Stat *stat,
+                         const void *data)
 {
     (void)value, (void)stat;
     struct zk_session *session = (struct zk_session *)data;
     pthread_mutex_lock(&session->zk->mutex);
-    session->beating = false;
+    session->heartbeat_pending = false;
     if (hfi_zk_answered(rc)) {
         session->heard = hfi_now();
-        session->proof.standalone = rc == ZOK && size <= 0;
-        hfi_zk_proof_add(&session->proof, (struct zk_exchange){session->beat_at, session->heard},
-                         false);
+        session->lease.standalone = rc == ZOK && size <= 0;
+        hfi_zk_lease_add(&session->lease,
+                         (struct zk_exchange){session->heartbeat_at, session->heard}, false);
     }
     pthread_mutex_unlock(&session->zk->mutex);
 }
 
 /* Reads the list of the ensemble's members, which is empty on a standalone server. Without a
- * connection, any request ends the driver's rest. */
-static void beat(struct zk_session *session, hfi_time now)
+ * connection, any request ends libzookeeper's rest. */
+static void send_heartbeat(struct zk_session *session, hfi_time now)
 {
-    if (session->connected && !session->zk->flights)
+    if (session->connected && !session->zk->pipelines)
         session->heard = now;
-    session->beat_at = now;
-    session->beating = zoo_aget(session->handle, "/zookeeper/config", 0, on_beat, session) == ZOK;
+    session->heartbeat_at = now;
+    session->heartbeat_pending =
+        zoo_aget(session->handle, "/zookeeper/config", 0, on_heartbeat, session) == ZOK;
 }
 
 /* How long a server may keep silent. With others to try, a hold must have time to move. */
@@ -117,47 +117,47 @@ static int64_t patience_ms(const struct zk_session *session)
 {
     int64_t ms = session->zk->base.timeout_ms;
     if (session->addresses.count > 1)
-        ms = hfi_min(session->connected ? ms : ms / 4, session->proof.lease_ms / 3);
+        ms = hfi_min(session->connected ? ms : ms / 4, session->lease.length_ms / 3);
     return hfi_max(ms, LEAST_PATIENCE_MS);
 }
 
 /* Returns the time of the next look. */
-static hfi_time tend_connected(struct zk_session *session, hfi_time now)
+static hfi_time check_connected(struct zk_session *session, hfi_time now)
 {
-    int64_t beat_ms = hfi_zk_proof_beat_ms(&session->proof);
-    bool due = !session->proof.standalone && now >= hfi_after(session->beat_at, beat_ms);
-    if (!session->beating && (due || session->beat_at == 0))
-        beat(session, now);
-    session->dozing = !hfi_zk_wait_stamp(session, now);
-    hfi_time next = hfi_after(now, session->dozing ? hfi_min(beat_ms, DOZE_MS) : TICK_MS);
-    hfi_time next_beat = hfi_after(session->beat_at, beat_ms);
-    return next_beat > now ? hfi_min(next, next_beat) : next;
+    int64_t heartbeat_ms = hfi_zk_lease_heartbeat_ms(&session->lease);
+    bool due = !session->lease.standalone && now >= hfi_after(session->heartbeat_at, heartbeat_ms);
+    if (!session->heartbeat_pending && (due || session->heartbeat_at == 0))
+        send_heartbeat(session, now);
+    session->idle = !hfi_zk_waiters_stamp(session, now);
+    hfi_time next = hfi_after(now, session->idle ? hfi_min(heartbeat_ms, IDLE_MS) : TICK_MS);
+    hfi_time next_heartbeat = hfi_after(session->heartbeat_at, heartbeat_ms);
+    return next_heartbeat > now ? hfi_min(next, next_heartbeat) : next;
 }
 
-static hfi_time tend_disconnected(struct zk_session *session, hfi_time now)
+static hfi_time check_disconnected(struct zk_session *session, hfi_time now)
 {
     int state = zoo_state(session->handle);
     if (state != ZOO_CONNECTED_STATE && state != ZOO_ASSOCIATING_STATE)
         session->dialling = now;
     notice_socket(session, now);
     authenticate(session);
-    if (!session->beating && now >= hfi_after(session->changed, TICK_MS))
-        beat(session, now);
-    /* Its holds are lost by now. The servers may have moved, or have come back empty, and then the
-     * driver would never hear that the session has expired. */
-    int64_t most_ms = hfi_max(session->proof.lease_ms, session->zk->base.timeout_ms);
+    if (!session->heartbeat_pending && now >= hfi_after(session->changed, TICK_MS))
+        send_heartbeat(session, now);
+    /* Its holds are lost by now. The servers may have moved, or have come back empty, and then
+     * libzookeeper would never hear that the session has expired. */
+    int64_t most_ms = hfi_max(session->lease.length_ms, session->zk->base.timeout_ms);
     session->ending = now >= hfi_after(session->changed, most_ms);
     return session->ending ? now : hfi_after(now, TICK_MS);
 }
 
-static void tend(struct zk_session *session)
+static void watch_over(struct zk_session *session)
 {
     struct zk_store *zk = session->zk;
     while (!session->ending) {
         hfi_time now = hfi_now();
         hfi_time next =
-            session->connected ? tend_connected(session, now) : tend_disconnected(session, now);
-        bool expecting = !session->connected || session->beating || zk->flights;
+            session->connected ? check_connected(session, now) : check_disconnected(session, now);
+        bool expecting = !session->connected || session->heartbeat_pending || zk->pipelines;
         if (expecting && now >= hfi_after(session->heard, patience_ms(session))) {
             hang_up(session);
             session->heard = now;
@@ -172,36 +172,36 @@ static void tend(struct zk_session *session)
 static void close_handle(struct zk_session *session)
 {
     struct zk_store *zk = session->zk;
-    /* The driver leaks the requests that it still has when it closes. */
+    /* libzookeeper leaks the requests that it still has when it closes. */
     hfi_time start = hfi_now();
-    while ((zk->flights || session->beating) &&
+    while ((zk->pipelines || session->heartbeat_pending) &&
            hfi_now() < hfi_after(start, 2 * (int64_t)DRAIN_MS)) {
         if (!session->connected || hfi_now() >= hfi_after(start, DRAIN_MS))
             hang_up(session);
         hfi_park(&session->parker, &zk->mutex, hfi_after(hfi_now(), 1));
     }
-    session->last_socket = hfi_zk_driver_socket(session->handle, &session->addresses);
+    session->last_socket = hfi_zk_copy_socket(session->handle, &session->addresses);
     pthread_mutex_unlock(&zk->mutex);
     zookeeper_close(session->handle);
     pthread_mutex_lock(&zk->mutex);
     if (session->last_socket >= 0)
         close(session->last_socket);
     session->last_socket = -1;
-    hfi_zk_fail_flights(zk);
+    hfi_zk_fail_pipelines(zk);
     hfi_reconnected(&zk->base);
     hfi_wake_name(&zk->base, NULL);
 }
 
-void *hfi_zk_keep(void *arg)
+void *hfi_zk_monitor(void *arg)
 {
     struct zk_session *session = arg;
     struct zk_store *zk = session->zk;
     pthread_mutex_lock(&zk->mutex);
     session->changed = session->dialling = session->heard = hfi_now();
-    session->failure = hfi_zk_driver_start(&session->addresses, zk->base.lease_ms, on_event,
-                                           session, &session->handle);
+    session->failure = hfi_zk_new_handle(&session->addresses, zk->base.lease_ms, on_event, session,
+                                         &session->handle);
     if (session->failure == HF_OK) {
-        tend(session);
+        watch_over(session);
         close_handle(session);
     } else {
         hfi_save_error(session->message);
