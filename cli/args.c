@@ -107,7 +107,7 @@ static int take_command_word(struct args *args, const char *word)
 {
     if (!args->group && strcmp(word, "help") == 0)
         return set_option(args, OPT_HELP, NULL);
-    for (const struct command *command = commands; command->name; command++) {
+    for (const struct command *command = args->commands; command->name; command++) {
         const char *rest = name_within(command, args->group);
         size_t length = rest ? strcspn(rest, " ") : 0;
         if (!rest || strlen(word) != length || strncmp(rest, word, length) != 0)
@@ -118,7 +118,7 @@ static int take_command_word(struct args *args, const char *word)
             args->command = command;
         return 0;
     }
-    return unknown_command(args->group, word);
+    return unknown_command(args, word);
 }
 
 /* The start of the nth word of the command's operands, or NULL. */
@@ -137,7 +137,7 @@ static int check_whole(const struct parser *parser)
     const struct args *args = parser->args;
     const struct command *command = args->command;
     if (!command)
-        return unknown_command(args->group, NULL);
+        return unknown_command(args, NULL);
     const char *missing = operand_name(command, parser->operand_count);
     if (missing && *missing != '[')
         return fail(EX_USAGE, "%.*s is missing; see 'holdfast %s --help'",
@@ -163,9 +163,9 @@ static bool is_option(const char *word)
     return word[0] == '-' && word[1] && !isdigit((unsigned char)word[1]);
 }
 
-int args_parse(struct args *args, int argc, char **argv)
+int args_parse(struct args *args, const struct command *commands, int argc, char **argv)
 {
-    *args = (struct args){.argv = argv, .job = argv + argc};
+    *args = (struct args){.commands = commands, .argv = argv, .job = argv + argc};
     struct parser parser = {.args = args};
     describe_options(&parser);
 

@@ -1,4 +1,4 @@
-/* The subcommands, for the table in commands.c. */
+/* The subcommands, for the table in command_table.c. */
 #ifndef HOLDFAST_CLI_COMMANDS_H
 #define HOLDFAST_CLI_COMMANDS_H
 

@@ -53,7 +53,7 @@ static void print_command_help(const struct command *command)
 }
 
 /* A group takes one line, which names its subcommands. They are next to each other in the table. */
-static void print_subcommands(const char *group)
+static void print_subcommands(const struct command *commands, const char *group)
 {
     fputs("Subcommands:", stdout);
     const char *previous = "";
@@ -84,7 +84,7 @@ void print_help(const struct args *args)
         puts("Usage: holdfast SUBCOMMAND [OPTIONS] [ARGUMENTS]\n\n"
              "Locks that work across machines, on the store that you already run:\n"
              "    holdfast run --store redis://db1 nightly-backup -- ./backup.sh\n");
-    print_subcommands(args->group);
+    print_subcommands(args->commands, args->group);
     print_options(LEADING_OPTIONS);
     puts("\nThe store is --store, $HOLDFAST_STORE, the URL in ~/.config/holdfast/store or in\n"
          "/etc/holdfast/store, or else a SQLite file for this user on this host.\n"
@@ -130,14 +130,15 @@ static void consider(struct nearest *nearest, const char *name)
         *nearest = (struct nearest){nearest->typed, name, length, apart};
 }
 
-int unknown_command(const char *group, const char *word)
+int unknown_command(const struct args *args, const char *word)
 {
+    const char *group = args->group;
     const char *space = group ? " " : "";
     const char *start = group ? group : "";
     if (!word)
         return fail(EX_USAGE, "a subcommand is missing; see 'holdfast %s%s--help'", start, space);
     struct nearest nearest = {.typed = word};
-    for (const struct command *command = commands; command->name; command++)
+    for (const struct command *command = args->commands; command->name; command++)
         if (name_within(command, group))
             consider(&nearest, name_within(command, group));
     if (nearest.name)

@@ -2,7 +2,7 @@
 #ifndef HOLDFAST_CLI_HELP_H
 #define HOLDFAST_CLI_HELP_H
 
-#include "args.h"
+#include "command_line.h"
 
 /* `command` is NULL before the subcommand has been read. */
 uint64_t allowed_options(const struct command *command);
@@ -15,7 +15,7 @@ void print_help(const struct args *args);
 
 /* These report the mistake, suggest the nearest name and return the exit status. A NULL word is a
  * missing subcommand. */
-int unknown_command(const char *group, const char *word);
+int unknown_command(const struct args *args, const char *word);
 int unknown_option(const struct args *args, const char *word);
 
 #endif

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "client.h"
+#include "command_table.h"
 #include "help.h"
 #include "json.h"
 #include "report.h"
@@ -48,7 +49,7 @@ int main(int argc, char **argv)
 {
     occupy_closed_streams();
     struct args args;
-    int status = args_parse(&args, argc, argv);
+    int status = args_parse(&args, command_table, argc, argv);
     if (status != 0)
         return status;
     if (given(&args, OPT_QUIET))

@@ -5,18 +5,13 @@
 #include <stdbool.h>
 
 #include "base/error.h"
+#include "base/utf8.h"
 
 /* Names share this many token counters. It is part of every stored format. */
 enum { HFI_BUCKETS = 256 };
 
-/* Reads the UTF-8 character at `text`, and returns its length; 0 if it is malformed. */
-size_t hfi_utf8_decode(const char *text, uint32_t *code);
-
 /* Accepts 1 to HF_NAME_MAX bytes of UTF-8 without control characters. `what` is for the message. */
 HFI_API hf_status hfi_check_name(const char *what, const char *name);
-
-/* Turns control characters and invalid UTF-8 into '?'. */
-HFI_API void hfi_make_printable(char *text);
 
 HFI_API unsigned hfi_bucket(const char *name);
 

@@ -4,7 +4,8 @@
 
 hf_status hf_list_append(hf_client *client, const char *name, const void *data, size_t size)
 {
-    return hf_queue_push(client, name, HF_BACK, data, size);
+    return hfi_collection_run(client, HFI_REQUEST(HFI_LIST_PUSH_BACK, name, .value = {data, size}),
+                              NULL);
 }
 
 hf_status hf_list_insert(hf_client *client, const char *name, int64_t index, const void *data,

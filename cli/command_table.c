@@ -1,6 +1,7 @@
-#include "commands.h"
+#include "command_table.h"
 
 #include "collections/commands.h"
+#include "commands.h"
 
 #define DURATIONS "A DURATION is like 500ms, 30s, 5m, 1h30m or 1d; a bare number is seconds."
 
@@ -31,7 +32,7 @@ static const char record_details[] =
     "seen a later token, 74 if a write may or may not have applied.";
 
 /* In the order of --help. */
-const struct command commands[] = {
+const struct command command_table[] = {
     {"run", "NAME", "run a command while holding a lock",
      LOCK_OPTIONS | WITH(COMMAND) | WITH(GRACE) | WITH(MAX_HOLD) | WITH(ONCE_PER) | WITH(ONCE_FOR) |
          WITH(RETRY_FAILED),
