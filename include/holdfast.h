@@ -244,7 +244,7 @@ typedef struct hf_lock_options {
  * the wait ended, or this client has never reached it.
  *
  * A silent store can make the call outlast its wait, since only an answer tells "busy" from "down":
- * a try by up to the URL's timeout=, and any other wait by up to 500 ms. options->cancel sets a
+ * a try by up to the URL's timeout=, and any other wait by up to 1 s. options->cancel sets a
  * limit of your own, and <holdfast/async.h> never blocks.
  *
  * An owner that already holds the name re-enters: it gets the same hold one level deeper, with the

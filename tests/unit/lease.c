@@ -28,6 +28,17 @@ TEST(a_late_answer_to_an_older_renewal_shortens_nothing)
     assert_int_equal(lease.deadline, AT(5500 - 32));
 }
 
+TEST(a_store_that_promises_a_little_less_than_was_asked_is_not_asked_again_at_once)
+{
+    struct hfi_lease lease = started(AT(4500));
+    int renewals = 0;
+    for (int short_ms = 2; lease.renew_at < lease.deadline && renewals < 100; renewals++) {
+        hfi_time sent = lease.renew_at;
+        hfi_lease_extend(&lease, sent, hfi_lease_wanted_ms(&lease, sent) - short_ms++);
+    }
+    assert_in_range(renewals, 2, 12);
+}
+
 TEST(renewals_stop_at_the_longest_hold)
 {
     struct hfi_lease lease = started(AT(4500));
