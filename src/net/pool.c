@@ -54,7 +54,7 @@ static struct hfi_pool_idle lock_and_take_idle(struct hfi_pool *pool)
     return idle;
 }
 
-static void close_idle(struct hfi_pool *pool)
+void hfi_pool_close_idle(struct hfi_pool *pool)
 {
     for (void *connection; (connection = lock_and_take_idle(pool).connection);)
         pool->ops->close(connection);
@@ -135,22 +135,26 @@ static hf_status wait_for_turn(struct hfi_pool *pool, const struct hfi_call *cal
     return HF_OK;
 }
 
-/* Keeps the connection, if there is one. make_room() has seen to it that there is a place. */
-static void end_turn(struct hfi_pool *pool, struct hfi_pool_idle idle)
+/* Ends a turn, if the caller had one. Its connection, if any, is kept unless urgent or extra
+ * callers have taken the pool beyond its size. */
+static void put_back(struct hfi_pool *pool, struct hfi_pool_idle idle, bool had_turn)
 {
     pthread_mutex_lock(&pool->mutex);
-    if (idle.connection) {
+    pool->busy -= had_turn;
+    bool kept = idle.connection && pool->busy + pool->idle_count <= pool->limit;
+    if (kept) {
         idle.since = hfi_now();
         pool->idle[pool->idle_count++] = idle;
         pool->awaited += idle.fd >= 0;
     }
-    pool->busy--;
     admit(pool);
     pthread_mutex_unlock(&pool->mutex);
+    if (idle.connection && !kept)
+        pool->ops->close(idle.connection);
 }
 
 /* Before a new connection, closes an idle one if the two would pass the limit. That can be one with
- * a reply still due, because the watchdog never waits for its turn. */
+ * a reply still due, because an urgent caller never waits for its turn. */
 static void make_room(struct hfi_pool *pool)
 {
     pthread_mutex_lock(&pool->mutex);
@@ -179,53 +183,91 @@ static bool drain(struct hfi_pool *pool, void *connection, const struct hfi_call
     return pool->ops->drain(connection, &brief);
 }
 
-hf_status hfi_pool_take(struct hfi_pool *pool, void **connection, const struct hfi_call *call)
+static void note_reconnection(struct hfi_pool *pool)
 {
-    pthread_mutex_lock(&pool->mutex);
-    hf_status status = wait_for_turn(pool, call);
-    struct hfi_pool_idle idle = status == HF_OK ? take_idle(pool) : (struct hfi_pool_idle){0};
-    pthread_mutex_unlock(&pool->mutex);
+    if (atomic_exchange(&pool->broken, false))
+        pool->listener(pool->owner, HFI_POOL_RECONNECTED, 0);
+}
+
+/* Gives the connection in `idle` if it is fit for use, and otherwise another. */
+static hf_status make_ready(struct hfi_pool *pool, struct hfi_pool_idle idle, void **connection,
+                            const struct hfi_call *call)
+{
     while (idle.abandoned && !drain(pool, idle.connection, call)) {
         pool->ops->close(idle.connection);
         idle = lock_and_take_idle(pool);
     }
     *connection = idle.connection;
-    if (status != HF_OK)
-        return status;
-
     if (*connection) {
         if (hfi_now() < hfi_after(idle.since, FRESH_MS) || pool->ops->alive(*connection))
             return HF_OK;
         pool->ops->close(*connection);
-        close_idle(pool);
+        hfi_pool_close_idle(pool);
         pool->broken = true;
     }
-    status = connect_anew(pool, connection, call);
-    if (status != HF_OK) {
+    hf_status status = connect_anew(pool, connection, call);
+    if (status == HF_OK)
+        note_reconnection(pool);
+    else
         *connection = NULL;
-        end_turn(pool, (struct hfi_pool_idle){0});
-    } else if (atomic_exchange(&pool->broken, false)) {
-        pool->listener(pool->owner, HFI_POOL_RECONNECTED, 0);
-    }
     return status;
 }
 
-void hfi_pool_give(struct hfi_pool *pool, void *connection, enum hfi_connection_state state)
+hf_status hfi_pool_take(struct hfi_pool *pool, void **connection, const struct hfi_call *call)
+{
+    *connection = NULL;
+    pthread_mutex_lock(&pool->mutex);
+    hf_status status = wait_for_turn(pool, call);
+    struct hfi_pool_idle idle = status == HF_OK ? take_idle(pool) : (struct hfi_pool_idle){0};
+    pthread_mutex_unlock(&pool->mutex);
+    if (status == HF_OK && (status = make_ready(pool, idle, connection, call)) != HF_OK)
+        put_back(pool, (struct hfi_pool_idle){0}, true);
+    return status;
+}
+
+hf_status hfi_pool_take_extra(struct hfi_pool *pool, void **connection, const struct hfi_call *call)
+{
+    return make_ready(pool, lock_and_take_idle(pool), connection, call);
+}
+
+static void give(struct hfi_pool *pool, void *connection, enum hfi_connection_state state,
+                 bool had_turn)
 {
     if (state != HFI_CONNECTION_GOOD)
         pool->ops->close(connection);
     if (state == HFI_CONNECTION_BROKEN) {
-        close_idle(pool);
+        hfi_pool_close_idle(pool);
         pool->broken = true;
     }
     void *kept = state == HFI_CONNECTION_GOOD ? connection : NULL;
-    end_turn(pool, (struct hfi_pool_idle){.connection = kept, .fd = -1});
+    put_back(pool, (struct hfi_pool_idle){.connection = kept, .fd = -1}, had_turn);
+}
+
+void hfi_pool_give(struct hfi_pool *pool, void *connection, enum hfi_connection_state state)
+{
+    give(pool, connection, state, true);
+}
+
+void hfi_pool_give_extra(struct hfi_pool *pool, void *connection, enum hfi_connection_state state)
+{
+    give(pool, connection, state, false);
+}
+
+void hfi_pool_replace_idle(struct hfi_pool *pool, void *connection)
+{
+    void *old = lock_and_take_idle(pool).connection;
+    give(pool, connection, HFI_CONNECTION_GOOD, false);
+    if (old)
+        pool->ops->close(old);
+    note_reconnection(pool);
 }
 
 void hfi_pool_abandon(struct hfi_pool *pool, void *connection, int fd, hfi_time until)
 {
-    end_turn(pool, (struct hfi_pool_idle){
-                       .connection = connection, .abandoned = true, .fd = fd, .until = until});
+    put_back(pool,
+             (struct hfi_pool_idle){
+                 .connection = connection, .abandoned = true, .fd = fd, .until = until},
+             true);
     pool->listener(pool->owner, HFI_POOL_ABANDONED, 0);
 }
 
@@ -276,6 +318,6 @@ hf_status hfi_pool_probe(struct hfi_pool *pool, const struct hfi_call *call)
     status = connect_anew(pool, &connection, call);
     if (status == HF_OK)
         pool->ops->close(connection);
-    end_turn(pool, (struct hfi_pool_idle){0});
+    put_back(pool, (struct hfi_pool_idle){0}, true);
     return status;
 }

@@ -40,7 +40,7 @@ struct hfi_pool {
     void *owner;
     hfi_pool_listener listener;
     const struct hfi_pool_ops *ops;
-    size_t limit; /* callers at once; the watchdog may be one more */
+    size_t limit; /* callers at once, besides urgent ones; at most one more connection is kept */
 
     pthread_mutex_t mutex;
     size_t busy;
@@ -66,6 +66,18 @@ HFI_API hf_status hfi_pool_take(struct hfi_pool *pool, void **connection,
                                 const struct hfi_call *call);
 HFI_API void hfi_pool_give(struct hfi_pool *pool, void *connection,
                            enum hfi_connection_state state);
+
+/* The same two for a request that blocks on the server. It neither waits for a turn nor takes one
+ * from others, so each such caller may add a connection for as long as it lasts. */
+HFI_API hf_status hfi_pool_take_extra(struct hfi_pool *pool, void **connection,
+                                      const struct hfi_call *call);
+HFI_API void hfi_pool_give_extra(struct hfi_pool *pool, void *connection,
+                                 enum hfi_connection_state state);
+
+/* Takes over a new connection that was made outside the pool, and closes an idle one for it. */
+HFI_API void hfi_pool_replace_idle(struct hfi_pool *pool, void *connection);
+
+HFI_API void hfi_pool_close_idle(struct hfi_pool *pool);
 
 /* Whether the pool has no connection, so that the next one taken will be new. */
 HFI_API bool hfi_pool_is_empty(struct hfi_pool *pool);

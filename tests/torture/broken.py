@@ -13,7 +13,7 @@ from harness.stores.zookeeper import ZooKeeper
 from torture.aimed import any_store, guard, redis, sql, zookeeper
 from torture.workshop import Edit
 
-LUA = "src/store/redis/lua"
+LUA = "src/store/redis/layouts/lua"
 SQL = "src/store/sql"
 ZOOKEEPER = "src/store/zookeeper"
 
@@ -49,12 +49,12 @@ CORE_AND_REDIS = {
         "a token did not rise",
     ),
     "no-wait-for-replicas": Breakage(
-        [Edit("src/store/redis/native.c", "HFI_REDIS_DURABLE | HFI_REDIS_GRANT", "0")],
+        [Edit("src/store/redis/layouts/native.c", "HFI_REDIS_DURABLE | HFI_REDIS_GRANT", "0")],
         redis.lagging_failover,
         Sentinel,
     ),
     "redis-address-never-checked": Breakage(
-        [Edit("src/store/redis/discovery.c", "hfi_redis_ask_address(node, &share)", "HF_OK")],
+        [Edit("src/store/redis/topology/inquiry.c", "hfi_redis_ask_address(node, &share)", "HF_OK")],
         redis.failover_behind_one_address,
         Redis,
     ),

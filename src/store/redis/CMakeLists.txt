@@ -7,8 +7,8 @@ if(NOT HIREDIS_FOUND)
   return()
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS *.c)
-file(GLOB scripts CONFIGURE_DEPENDS lua/*.lua)
+file(GLOB sources CONFIGURE_DEPENDS *.c wire/*.c topology/*.c layouts/*.c)
+file(GLOB scripts CONFIGURE_DEPENDS layouts/lua/*.lua)
 holdfast_module(redis SYMBOL hfi_driver_redis SOURCES ${sources} LIBRARIES PkgConfig::HIREDIS)
 holdfast_embed(holdfast_redis ${scripts})
 

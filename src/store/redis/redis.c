@@ -1,28 +1,41 @@
-/* Opening and closing the store. */
-#include "store/redis/redis.h"
+/* The Redis store's tables of operations, and opening it. The rest is in three layers, each of
+ * which uses only those before it: wire/ talks to one server, topology/ gets a request to the right
+ * server, and layouts/ decides what locks and data look like there. */
+#include <string.h>
 
-#include <stdio.h>
-
-#include "base/text.h"
-#include "store/redis/listener.h"
-#include "store/redis/settings.h"
+#include "store/redis/layouts/collection.h"
+#include "store/redis/layouts/collection_visit.h"
+#include "store/redis/layouts/health.h"
+#include "store/redis/layouts/native.h"
+#include "store/redis/layouts/native_admin.h"
+#include "store/redis/layouts/peer.h"
+#include "store/redis/layouts/peer_admin.h"
+#include "store/redis/layouts/peer_names.h"
+#include "store/redis/layouts/record.h"
 #include "store/redis/tls/tls.h"
-#include "store/redis/topology.h"
+#include "store/redis/topology/exchange.h"
+#include "store/redis/topology/listener.h"
+#include "store/redis/topology/map.h"
 
-void hfi_redis_key(char key[HFI_REDIS_KEY_SIZE], const struct hfi_store *store, const char *kind,
-                   const char *name)
-{
-    snprintf(key, HFI_REDIS_KEY_SIZE, "%s:{%02x}:%s:%s", store->space, hfi_bucket(name), kind,
-             name);
-}
+static const struct hfi_redis_script plain = {
+#include "peer_plain.lua.inc"
+    ,
+#include "peer_plain.lua.sha1"
+};
 
-void hfi_redis_counter_key(char key[HFI_REDIS_KEY_SIZE], const struct hfi_store *store,
-                           const char *name)
-{
-    snprintf(key, HFI_REDIS_KEY_SIZE, "%s:{%02x}:counter", store->space, hfi_bucket(name));
-}
+static const struct hfi_redis_script redisson = {
+#include "peer_redisson.lua.inc"
+    ,
+#include "peer_redisson.lua.sha1"
+};
 
-void hfi_redis_close(struct hfi_store *store)
+static const struct hfi_redis_script redisson_rw = {
+#include "peer_redisson_rw.lua.inc"
+    ,
+#include "peer_redisson_rw.lua.sha1"
+};
+
+static void close_redis(struct hfi_store *store)
 {
     struct hfi_redis *redis = hfi_redis_of(store);
     hfi_redis_listener_free(redis->listener);
@@ -31,19 +44,75 @@ void hfi_redis_close(struct hfi_store *store)
         redis->tls->free_context(redis->tls_context);
 }
 
+static const struct hfi_collection_ops collections = {
+    hfi_redis_collection_run, hfi_redis_collection_await, hfi_redis_collection_visit};
+
+#define COMMON_OPS                                                                                 \
+    .close = close_redis, .ping = hfi_redis_ping, .time = hfi_redis_time,                          \
+    .diagnose = hfi_redis_diagnose, .record_get = hfi_redis_record_get,                            \
+    .record_write = hfi_redis_record_write, .collections = &collections
+
+static const struct hfi_store_ops native_ops = {
+    COMMON_OPS,
+    .claim = hfi_redis_native_claim,
+    .release = hfi_redis_native_release,
+    .renew = hfi_redis_native_renew,
+    .inspect = hfi_redis_native_inspect,
+    .list = hfi_redis_native_list,
+    .revoke = hfi_redis_native_revoke,
+};
+
+#define PEER_OPS                                                                                   \
+    {                                                                                              \
+        COMMON_OPS, .claim = hfi_redis_peer_claim, .release = hfi_redis_peer_release,              \
+                    .renew = hfi_redis_peer_renew, .inspect = hfi_redis_peer_inspect,              \
+                    .list = hfi_redis_peer_list, .revoke = hfi_redis_peer_revoke                   \
+    }
+
+static const struct hfi_redis_peer peers[] = {
+    {PEER_OPS, "redisson", &redisson, .redisson_channel = "redisson_lock__channel"},
+    {PEER_OPS, "redisson-fenced", &redisson, .redisson_channel = "redisson_lock__channel",
+     .fenced = true},
+    {PEER_OPS, "redisson-rw", &redisson_rw, .redisson_channel = "redisson_rwlock", .shares = true},
+    {PEER_OPS, "spring", &plain, .needs_namespace = true},
+    {PEER_OPS, "setnx", &plain, .needs_namespace = false},
+};
+
+/* Sets store->ops to the layout that compat= names. */
+static hf_status choose_layout(struct hfi_store *store)
+{
+    store->ops = &native_ops;
+    if (!store->compat)
+        return HF_OK;
+    for (const struct hfi_redis_peer *peer = peers; peer < peers + sizeof peers / sizeof *peers;
+         peer++) {
+        if (strcmp(store->compat, peer->compat) != 0)
+            continue;
+        if (peer->needs_namespace && !store->space_given)
+            return hfi_fail(HF_INVALID, "compat=%s needs namespace=, which is the registry key",
+                            peer->compat);
+        store->ops = &peer->ops;
+        return HF_OK;
+    }
+    return hfi_fail(HF_INVALID,
+                    "Redis has no layout compat=%s; it has redisson, redisson-fenced, "
+                    "redisson-rw, spring and setnx",
+                    store->compat);
+}
+
 static hf_status open_redis(struct hfi_store *store, struct hfi_url *url)
 {
     struct hfi_redis *redis = hfi_redis_of(store);
     struct hfi_redis_seeds seeds;
-    hf_status status = hfi_redis_choose_layout(store);
+    hf_status status = choose_layout(store);
     if (status == HF_OK)
         status = hfi_redis_read_url(redis, url, &seeds);
     if (status == HF_OK)
-        status = hfi_redis_topology_new(redis, &seeds);
+        status = hfi_redis_topology_new(redis, &seeds, &hfi_redis_pool_ops);
     if (status == HF_OK)
         status = hfi_redis_listener_new(redis);
     if (status != HF_OK)
-        hfi_redis_close(store);
+        close_redis(store);
     return status;
 }
 

@@ -1,0 +1,14 @@
+/* Seeing and breaking locks in the native layout. */
+#ifndef HOLDFAST_REDIS_NATIVE_ADMIN_H
+#define HOLDFAST_REDIS_NATIVE_ADMIN_H
+
+#include "store/store.h"
+
+hf_status hfi_redis_native_inspect(struct hfi_store *store, const char *name,
+                                   struct hfi_visitor *visitor, const struct hfi_call *call);
+hf_status hfi_redis_native_list(struct hfi_store *store, const char *prefix,
+                                struct hfi_visitor *visitor);
+hf_status hfi_redis_native_revoke(struct hfi_store *store, const char *name, int64_t token,
+                                  bool now, const struct hfi_call *call);
+
+#endif

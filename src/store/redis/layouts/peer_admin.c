@@ -1,0 +1,106 @@
+#include "store/redis/layouts/peer_admin.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "store/redis/layouts/listing.h"
+#include "store/redis/layouts/peer_names.h"
+#include "store/redis/topology/routing.h"
+
+static bool read_holder(const redisReply *row, hf_claim_info *claim)
+{
+    if (!hfi_redis_reply_is(row, "ssiiiiss"))
+        return false;
+    redisReply *const *field = row->element;
+    *claim = (hf_claim_info){.id = field[0]->str,
+                             .held = 1,
+                             .mode = field[2]->integer ? HF_SHARED : HF_EXCLUSIVE,
+                             .held_ms = field[3]->integer,
+                             .lease_left_ms = field[4]->integer,
+                             .pid = field[5]->integer,
+                             .host = field[6]->str,
+                             .label = field[7]->str};
+    return hfi_parse_int(field[1]->str, &claim->token);
+}
+
+hf_status hfi_redis_peer_inspect(struct hfi_store *store, const char *name,
+                                 struct hfi_visitor *visitor, const struct hfi_call *call)
+{
+    struct hfi_redis_peer_names names;
+    hfi_redis_peer_name(&names, store, name);
+    struct hfi_redis_request request;
+    hfi_redis_peer_request(&request, store, &names, NULL, "inspect");
+    hf_status status = hfi_redis_run(hfi_redis_of(store), &request, 1, 0, call);
+    if (status == HF_OK)
+        status = hfi_redis_visit_rows(
+            &(struct hfi_redis_listing){store, visitor, read_holder, false}, name, request.reply);
+    freeReplyObject(request.reply);
+    return status;
+}
+
+/* The application's other keys lie among the locks, and may be anything. */
+static hf_status visit_page(const redisReply *keys, void *arg, bool *stop)
+{
+    struct hfi_redis_listing *listing = arg;
+    struct hfi_store *store = listing->store;
+    struct hfi_redis_request *requests =
+        malloc(keys->elements * (sizeof *requests + sizeof(struct hfi_redis_peer_names)));
+    if (!requests)
+        return hfi_no_memory();
+    struct hfi_redis_peer_names *names = (struct hfi_redis_peer_names *)(requests + keys->elements);
+    size_t name_at = store->space_given ? strlen(store->space) + 1 : 0;
+    size_t count = 0;
+    for (size_t i = 0; i < keys->elements; i++) {
+        const redisReply *key = keys->element[i];
+        if (key->len != strlen(key->str) || key->len <= name_at ||
+            hfi_check_name("name", key->str + name_at) != HF_OK)
+            continue;
+        hfi_redis_peer_name(&names[count], store, key->str + name_at);
+        hfi_redis_peer_request(&requests[count], store, &names[count], NULL, "inspect");
+        hfi_redis_add(&requests[count++], "quiet");
+    }
+
+    struct hfi_call call = hfi_store_call(store);
+    hf_status status =
+        count ? hfi_redis_run(hfi_redis_of(store), requests, count, 0, &call) : HF_OK;
+    for (size_t i = 0; i < count; i++) {
+        if (status == HF_OK && !listing->stopped)
+            status = hfi_redis_visit_rows(listing, names[i].key + name_at, requests[i].reply);
+        freeReplyObject(requests[i].reply);
+    }
+    free(requests);
+    *stop = listing->stopped;
+    return status;
+}
+
+hf_status hfi_redis_peer_list(struct hfi_store *store, const char *prefix,
+                              struct hfi_visitor *visitor)
+{
+    char start[HFI_REDIS_KEY_SIZE];
+    char pattern[2 * HFI_REDIS_KEY_SIZE];
+    hfi_redis_peer_key(start, store, prefix);
+    stpcpy(hfi_redis_escape_glob(pattern, start), "*");
+    struct hfi_redis_listing listing = {store, visitor, read_holder, false};
+    return hfi_redis_scan(hfi_redis_of(store), pattern, visit_page, &listing);
+}
+
+hf_status hfi_redis_peer_revoke(struct hfi_store *store, const char *name, int64_t token, bool now,
+                                const struct hfi_call *call)
+{
+    if (!now)
+        return hfi_fail(HF_UNSUPPORTED,
+                        "compat=%s cannot tell a holder to stop, so a lock can only be broken at "
+                        "once (--now)",
+                        store->compat);
+    struct hfi_redis_peer_names names;
+    hfi_redis_peer_name(&names, store, name);
+    struct hfi_redis_request request;
+    hfi_redis_peer_request(&request, store, &names, NULL, "revoke");
+    hfi_redis_add_int(&request, token);
+    hfi_redis_add(&request, store->compat);
+    int64_t matched;
+    hf_status status =
+        hfi_redis_run_int(hfi_redis_of(store), &request, HFI_REDIS_ONCE, &matched, call);
+    return status == HF_OK && matched == 0 ? HF_NOT_FOUND : status;
+}

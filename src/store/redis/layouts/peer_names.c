@@ -1,0 +1,78 @@
+#include "store/redis/layouts/peer_names.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "store/redis/topology/map.h"
+
+void hfi_redis_peer_key(char key[HFI_REDIS_KEY_SIZE], const struct hfi_store *store,
+                        const char *name)
+{
+    if (store->space_given)
+        snprintf(key, HFI_REDIS_KEY_SIZE, "%s:%s", store->space, name);
+    else
+        snprintf(key, HFI_REDIS_KEY_SIZE, "%s", name);
+}
+
+/* Redisson takes a key with any opening brace to have a hash tag already. */
+static void redisson_name(char name[HFI_REDIS_PEER_NAME_SIZE], const char *prefix, const char *key)
+{
+    snprintf(name, HFI_REDIS_PEER_NAME_SIZE, strchr(key, '{') ? "%s:%s" : "%s:{%s}", prefix, key);
+}
+
+/* Takes one byte back out of the CRC-16 that gives a key its slot. */
+static unsigned unwind(unsigned crc, char byte)
+{
+    for (int bit = 0; bit < 8; bit++)
+        crc = (crc & 1 ? crc ^ 0x11021 : crc) >> 1;
+    return crc ^ (unsigned)byte << 8;
+}
+
+/* Five letters that hash to the slot. Any last three decide the first two bytes, so it tries
+ * endings until those are letters too. The choice is part of the stored format. */
+static void tag_for(char tag[6], unsigned slot)
+{
+    for (unsigned n = 0;; n++) {
+        char ending[] = {(char)('a' + n / 676), (char)('a' + n / 26 % 26), (char)('a' + n % 26)};
+        unsigned start = unwind(unwind(unwind(slot, ending[2]), ending[1]), ending[0]);
+        start = unwind(unwind(start, 0), 0);
+        snprintf(tag, 6, "%c%c%.3s", start >> 8, start & 0xff, ending);
+        if (strspn(tag, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ") == 5)
+            return;
+    }
+}
+
+void hfi_redis_peer_counter(char counter[HFI_REDIS_PEER_NAME_SIZE], const struct hfi_store *store,
+                            const char *key)
+{
+    if (hfi_redis_peer_of(store)->fenced) {
+        redisson_name(counter, "redisson_lock_token", key);
+        return;
+    }
+    /* One for each slot, since the peer's name decides the slot and a script cannot leave it. */
+    char tag[6];
+    tag_for(tag, hfi_redis_slot(key));
+    snprintf(counter, HFI_REDIS_PEER_NAME_SIZE, "%s:{%s}:counter", store->space, tag);
+}
+
+void hfi_redis_peer_name(struct hfi_redis_peer_names *names, const struct hfi_store *store,
+                         const char *name)
+{
+    hfi_redis_peer_key(names->key, store, name);
+    const char *prefix = hfi_redis_peer_of(store)->redisson_channel;
+    if (prefix)
+        redisson_name(names->channel, prefix, names->key);
+    else
+        snprintf(names->channel, sizeof names->channel, "%s-channel:%s", store->space, names->key);
+}
+
+void hfi_redis_peer_request(struct hfi_redis_request *request, const struct hfi_store *store,
+                            const struct hfi_redis_peer_names *names, const char *counter,
+                            const char *action)
+{
+    hfi_redis_script(request, hfi_redis_peer_of(store)->script, counter ? 2 : 1, names->key);
+    if (counter)
+        hfi_redis_add(request, counter);
+    hfi_redis_add(request, names->channel);
+    hfi_redis_add(request, action);
+}

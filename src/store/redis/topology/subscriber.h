@@ -1,0 +1,35 @@
+/* The listener's thread. It keeps a connection to each node that has a wanted channel, makes the
+ * servers' subscriptions match the listener's table, and wakes waiters as messages come. */
+#ifndef HOLDFAST_REDIS_SUBSCRIBER_H
+#define HOLDFAST_REDIS_SUBSCRIBER_H
+
+#define HASH_NONFATAL_OOM 1
+#include <uthash.h>
+
+#include "store/redis/topology/node.h"
+
+struct hfi_redis_subscription {
+    UT_hash_handle hh;
+    struct hfi_redis_subscriber *subscriber; /* where it was sent, or NULL */
+    bool confirmed;                          /* never, if an ACL refuses it */
+    hfi_time kept_until;
+    bool has_name;
+    char name[HF_NAME_MAX + 1]; /* empty for several */
+    char channel[];
+};
+
+struct hfi_redis_listener {
+    struct hfi_redis *redis;
+    pthread_mutex_t mutex;
+    struct hfi_redis_subscription *subscriptions; /* only the thread removes them */
+    bool started;
+    pthread_t thread;
+    hf_cancel *stop;
+    int nudge; /* an eventfd: there is a new subscription, or it is time to stop */
+    struct hfi_redis_subscriber
+        *subscribers; /* the thread's own: one for each node that it listens to */
+};
+
+void *hfi_redis_run_subscribers(void *listener);
+
+#endif

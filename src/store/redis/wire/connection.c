@@ -1,0 +1,297 @@
+#include "store/redis/wire/connection.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/process.h"
+#include "net/net.h"
+#include "store/redis/tls/tls.h"
+
+/* Bounds on one reply, so that a faulty server cannot use up the program's memory. */
+enum { REPLY_BYTES_MAX = 128 << 20, REPLY_ELEMENTS_MAX = 1 << 20, REPLY_DEPTH_MAX = 6 };
+
+/* An output buffer that a large value has grown beyond this is not kept. */
+enum { OUT_KEPT_MAX = 1 << 17 };
+
+enum { CHECK_MS = 400 };
+
+#if HIREDIS_MAJOR == 0
+typedef int element_count;
+#else
+typedef size_t element_count;
+#endif
+
+static redisReplyObjectFunctions bounded_functions;
+static void *(*create_array)(const redisReadTask *, element_count);
+
+/* hiredis allocates an array as soon as it has read the length. */
+static void *create_bounded_array(const redisReadTask *task, element_count elements)
+{
+    struct hfi_redis_connection *connection = task->privdata;
+    int depth = 0;
+    for (const redisReadTask *outer = task; outer; outer = outer->parent)
+        depth++;
+    connection->reply_elements +=
+        depth > REPLY_DEPTH_MAX ? REPLY_ELEMENTS_MAX + 1 : (size_t)elements;
+    return connection->reply_elements > REPLY_ELEMENTS_MAX ? NULL : create_array(task, elements);
+}
+
+static redisReader *new_reader(struct hfi_redis_connection *connection)
+{
+    redisReader *reader = redisReaderCreate();
+    if (!reader)
+        return NULL;
+    hfi_process_lock();
+    if (!create_array) {
+        bounded_functions = *reader->fn;
+        create_array = bounded_functions.createArray;
+        bounded_functions.createArray = create_bounded_array;
+    }
+    hfi_process_unlock();
+    reader->fn = &bounded_functions;
+    reader->privdata = connection;
+    return reader;
+}
+
+void hfi_redis_disconnect(struct hfi_redis_connection *connection)
+{
+    if (!connection)
+        return;
+    if (connection->session)
+        connection->tls->end(connection->session);
+    if (connection->fd >= 0)
+        close(connection->fd);
+    if (connection->reader)
+        redisReaderFree(connection->reader);
+    free(connection->out);
+    free(connection);
+}
+
+/* Writes a line such as "$12". */
+static char *put_length(char *out, char mark, size_t length)
+{
+    char digits[20];
+    size_t count = 0;
+    do
+        digits[count++] = (char)('0' + length % 10);
+    while (length /= 10);
+    *out++ = mark;
+    while (count > 0)
+        *out++ = digits[--count];
+    return mempcpy(out, "\r\n", 2);
+}
+
+/* It writes in place, where hiredis would allocate. */
+hf_status hfi_redis_append(struct hfi_redis_connection *connection, int count, const char **words,
+                           const size_t *sizes)
+{
+    enum { FRAME_MAX = 25 };
+    size_t needed = connection->out_size + FRAME_MAX;
+    for (int i = 0; i < count; i++)
+        needed += FRAME_MAX + (sizes ? sizes[i] : strlen(words[i]));
+    if (needed > connection->out_capacity) {
+        char *grown = realloc(connection->out, 2 * needed);
+        if (!grown)
+            return hfi_no_memory();
+        connection->out = grown;
+        connection->out_capacity = 2 * needed;
+    }
+    char *out = put_length(connection->out + connection->out_size, '*', (size_t)count);
+    for (int i = 0; i < count; i++) {
+        size_t size = sizes ? sizes[i] : strlen(words[i]);
+        out = mempcpy(mempcpy(put_length(out, '$', size), words[i], size), "\r\n", 2);
+    }
+    connection->out_size = (size_t)(out - connection->out);
+    return HF_OK;
+}
+
+static hf_status note(struct hfi_redis_connection *connection, hf_status status)
+{
+    connection->failed |= status != HF_OK;
+    return status;
+}
+
+/* After a slice has run out: whether to go on waiting. */
+static hf_status persist(struct hfi_redis_connection *connection, const struct hfi_call *call)
+{
+    hf_status status = hfi_call_check(call);
+    return status == HF_OK
+               ? note(connection, connection->on_silence.check(connection->on_silence.arg, call))
+               : status;
+}
+
+static hf_status wait_for(struct hfi_redis_connection *connection, short events,
+                          const struct hfi_call *call)
+{
+    if (!connection->on_silence.check)
+        return hfi_wait_fd(connection->fd, events, call);
+    hf_status status;
+    do {
+        struct hfi_call slice = hfi_call_slice(call, CHECK_MS);
+        if (hfi_wait_fd(connection->fd, events, &slice) == HF_OK)
+            return HF_OK;
+    } while ((status = persist(connection, call)) == HF_OK);
+    return status;
+}
+
+/* These two are as in struct hfi_tls, with or without TLS. */
+
+static hf_status put(struct hfi_redis_connection *connection, const char *bytes, size_t *size,
+                     short *events)
+{
+    if (connection->session)
+        return connection->tls->write(connection->session, bytes, size, events);
+    ssize_t sent = send(connection->fd, bytes, *size, MSG_NOSIGNAL);
+    *size = sent < 0 ? 0 : (size_t)sent;
+    *events = POLLOUT;
+    return sent >= 0 || errno == EAGAIN || errno == EINTR ? HF_OK : hfi_fail(HF_UNAVAILABLE, "%m");
+}
+
+static hf_status get(struct hfi_redis_connection *connection, char *bytes, size_t *size,
+                     short *events)
+{
+    if (connection->session)
+        return connection->tls->read(connection->session, bytes, size, events);
+    ssize_t got = recv(connection->fd, bytes, *size, 0);
+    *size = got < 0 ? 0 : (size_t)got;
+    *events = POLLIN;
+    if (got == 0)
+        return hfi_fail(HF_UNAVAILABLE, "the server closed the connection");
+    return got > 0 || errno == EAGAIN || errno == EINTR ? HF_OK
+                                                        : hfi_fail(HF_UNAVAILABLE, "receive: %m");
+}
+
+hf_status hfi_redis_flush(struct hfi_redis_connection *connection, const struct hfi_call *call)
+{
+    while (connection->out_sent < connection->out_size) {
+        size_t size = connection->out_size - connection->out_sent;
+        short events;
+        hf_status status = note(
+            connection, put(connection, connection->out + connection->out_sent, &size, &events));
+        if (status == HF_OK && size == 0)
+            status = wait_for(connection, events, call);
+        if (status != HF_OK)
+            return hfi_fail_in(status, "send");
+        connection->out_sent += size;
+    }
+    connection->out_size = connection->out_sent = 0;
+    if (connection->out_capacity > OUT_KEPT_MAX) {
+        free(connection->out);
+        connection->out = NULL;
+        connection->out_capacity = 0;
+    }
+    return HF_OK;
+}
+
+static hf_status parse(struct hfi_redis_connection *connection, redisReply **reply)
+{
+    *reply = NULL;
+    bool parsed = redisReaderGetReply(connection->reader, (void **)reply) == REDIS_OK;
+    if (*reply) {
+        connection->reply_bytes = connection->reply_elements = 0;
+        return HF_OK;
+    }
+    if (connection->reply_elements > REPLY_ELEMENTS_MAX ||
+        connection->reply_bytes > REPLY_BYTES_MAX)
+        return hfi_fail(HF_UNAVAILABLE, "the server's reply is too large");
+    if (parsed)
+        return HF_OK;
+    if (connection->reader->err == REDIS_ERR_OOM)
+        return hfi_no_memory();
+    return hfi_fail(HF_UNAVAILABLE, "the server does not speak Redis: %s",
+                    connection->reader->errstr);
+}
+
+/* Takes in what the socket has, if anything, and parses on. */
+static hf_status receive(struct hfi_redis_connection *connection, redisReply **reply, short *events)
+{
+    char bytes[HFI_TLS_RECORD_MAX];
+    size_t size = sizeof bytes;
+    hf_status status = get(connection, bytes, &size, events);
+    if (status != HF_OK || size == 0)
+        return status;
+    connection->reply_bytes += size;
+    if (redisReaderFeed(connection->reader, bytes, size) != REDIS_OK)
+        return hfi_no_memory();
+    return parse(connection, reply);
+}
+
+hf_status hfi_redis_read_now(struct hfi_redis_connection *connection, redisReply **reply)
+{
+    hf_status status = parse(connection, reply);
+    if (status == HF_OK && !*reply)
+        status = receive(connection, reply, &(short){0});
+    return note(connection, status);
+}
+
+hf_status hfi_redis_read(struct hfi_redis_connection *connection, redisReply **reply,
+                         const struct hfi_call *call)
+{
+    hf_status status = note(connection, parse(connection, reply));
+    short events = POLLIN;
+    while (status == HF_OK && !*reply) {
+        status = wait_for(connection, events, call);
+        if (status == HF_OK)
+            status = note(connection, receive(connection, reply, &events));
+        /* A reply that trickles in must not keep the call alive. */
+        if (status == HF_OK && !*reply)
+            status = hfi_call_check(call);
+    }
+    return status;
+}
+
+static hf_status open_socket(struct hfi_redis_connection *connection,
+                             const struct hfi_redis_address *address, const struct hfi_call *call)
+{
+    if (!address->port)
+        return hfi_connect_unix(address->host, &connection->fd, call);
+    if (!connection->on_silence.check)
+        return hfi_connect_tcp(address->host, address->port, &connection->fd, call);
+    /* Each slice starts afresh, so they grow. */
+    for (int64_t ms = CHECK_MS;; ms += CHECK_MS / 2) {
+        struct hfi_call slice = hfi_call_slice(call, ms);
+        hf_status status = hfi_connect_tcp(address->host, address->port, &connection->fd, &slice);
+        if (status != HF_UNAVAILABLE || hfi_now() < slice.deadline)
+            return status;
+        if ((status = persist(connection, call)) != HF_OK)
+            return hfi_fail_in(status, "connect");
+    }
+}
+
+static hf_status secure(struct hfi_redis *redis, struct hfi_redis_connection *connection,
+                        const char *host, const struct hfi_call *call)
+{
+    connection->tls = redis->tls;
+    hf_status status =
+        redis->tls->begin(redis->tls_context, connection->fd, host, &connection->session);
+    for (short events = POLLOUT; status == HF_OK && events;) {
+        status = wait_for(connection, events, call);
+        if (status == HF_OK)
+            status = redis->tls->handshake(connection->session, &events);
+    }
+    return status == HF_OK ? HF_OK : hfi_fail_in(status, "TLS handshake");
+}
+
+hf_status hfi_redis_connect(struct hfi_redis *redis, const struct hfi_redis_address *address,
+                            struct hfi_redis_silence on_silence,
+                            struct hfi_redis_connection **connection, const struct hfi_call *call)
+{
+    *connection = NULL;
+    struct hfi_redis_connection *made = calloc(1, sizeof *made);
+    if (!made)
+        return hfi_no_memory();
+    made->fd = -1;
+    made->on_silence = on_silence;
+    made->reader = new_reader(made);
+    hf_status status = made->reader ? open_socket(made, address, call) : hfi_no_memory();
+    if (status == HF_OK && redis->tls)
+        status = secure(redis, made, address->host, call);
+    if (status == HF_OK)
+        *connection = made;
+    else
+        hfi_redis_disconnect(made);
+    return status;
+}

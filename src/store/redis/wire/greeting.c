@@ -1,0 +1,200 @@
+#include "store/redis/wire/greeting.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "store/redis/wire/info.h"
+
+/* The server's words are not repeated, because they can quote the password. */
+static hf_status login_status(const redisReply *reply)
+{
+    hf_status status = hfi_redis_reply_status(reply, NULL);
+    if (status == HF_OK || status == HF_UNAVAILABLE)
+        return status;
+    if (strstr(reply->str, "without any password"))
+        return hfi_fail(HF_DENIED, "the URL has a password, but the server has none set");
+    return hfi_fail(HF_DENIED, "the server refused the user name or password");
+}
+
+static hf_status read_login(struct hfi_redis *redis, struct hfi_redis_connection *connection,
+                            const struct hfi_call *call)
+{
+    redisReply *reply;
+    hf_status status = hfi_redis_read(connection, &reply, call);
+    if (status != HF_OK)
+        return status;
+    status = login_status(reply);
+    if (hfi_redis_reply_will_pass(reply))
+        hfi_reached(&redis->base);
+    freeReplyObject(reply);
+    return status;
+}
+
+/* Leaves out a command that has no words. */
+static hf_status converse(struct hfi_redis *redis, struct hfi_redis_connection *connection,
+                          const struct hfi_redis_login *login, size_t count,
+                          const char *commands[][HFI_REDIS_QUESTION_WORDS], redisReply **replies,
+                          const struct hfi_call *call)
+{
+    hf_status status = HF_OK;
+    const char *as_user[] = {"AUTH", login->user, login->password};
+    const char *as_default[] = {"AUTH", login->password};
+    if (login->password)
+        status = login->user ? hfi_redis_append(connection, 3, as_user, NULL)
+                             : hfi_redis_append(connection, 2, as_default, NULL);
+    for (size_t i = 0; i < count && status == HF_OK; i++) {
+        int words = 0;
+        while (words < HFI_REDIS_QUESTION_WORDS && commands[i][words])
+            words++;
+        if (words > 0)
+            status = hfi_redis_append(connection, words, commands[i], NULL);
+    }
+    if (status == HF_OK)
+        status = hfi_redis_flush(connection, call);
+    if (status == HF_OK && login->password)
+        status = read_login(redis, connection, call);
+    for (size_t i = 0; i < count && status == HF_OK; i++)
+        if (commands[i][0])
+            status = hfi_redis_read(connection, &replies[i], call);
+    return status;
+}
+
+/* A server that turns a client away says why before it hangs up. */
+static hf_status first_refusal(struct hfi_redis *redis, redisReply **replies, size_t count,
+                               hf_status status)
+{
+    size_t first = 0;
+    while (first < count && !replies[first])
+        first++;
+    if (first == count || replies[first]->type != REDIS_REPLY_ERROR)
+        return status;
+    if (hfi_redis_reply_will_pass(replies[first]))
+        hfi_reached(&redis->base);
+    bool refused = status != HF_OK || hfi_redis_reply_will_pass(replies[first]) ||
+                   hfi_redis_reply_says(replies[first], "NOAUTH");
+    return refused ? hfi_redis_reply_status(replies[first], NULL) : status;
+}
+
+hf_status hfi_redis_question(struct hfi_redis *redis, const struct hfi_redis_address *address,
+                             const struct hfi_redis_login *login, size_t count,
+                             const char *commands[][HFI_REDIS_QUESTION_WORDS], redisReply **replies,
+                             const struct hfi_call *call)
+{
+    for (size_t i = 0; i < count; i++)
+        replies[i] = NULL;
+    struct hfi_redis_connection *connection;
+    hf_status status =
+        hfi_redis_connect(redis, address, (struct hfi_redis_silence){0}, &connection, call);
+    if (status == HF_OK)
+        status = converse(redis, connection, login, count, commands, replies, call);
+    hfi_redis_disconnect(connection);
+    return first_refusal(redis, replies, count, status);
+}
+
+hf_status hfi_redis_ask(struct hfi_redis *redis, struct hfi_redis_connection *connection,
+                        const char *command[][HFI_REDIS_QUESTION_WORDS], redisReply **reply,
+                        const struct hfi_call *call)
+{
+    *reply = NULL;
+    hf_status status =
+        converse(redis, connection, &(struct hfi_redis_login){0}, 1, command, reply, call);
+    return first_refusal(redis, reply, 1, status);
+}
+
+static hf_status read_uptime(const struct hfi_redis *redis, const redisReply *info,
+                             hfi_time *grants_from)
+{
+    hf_status status = hfi_redis_reply_status(info, NULL);
+    if (status != HF_OK)
+        return hfi_fail_in(status, "restart_wait= needs INFO");
+    const char *uptime = hfi_redis_info_field(info, "uptime_in_seconds");
+    if (!uptime)
+        return hfi_fail(HF_UNSUPPORTED, "restart_wait= needs a server that tells its uptime");
+    /* It is a difference of whole seconds, so it can be nearly one too many. */
+    int64_t seconds = hfi_min(hfi_max(strtoll(uptime, NULL, 10), 1), INT32_MAX) - 1;
+    *grants_from = hfi_after(hfi_now(), redis->restart_wait_ms - seconds * 1000);
+    return HF_OK;
+}
+
+enum { HELLO, SELECT, REPLICATION, WAIT, SERVER, COMMANDS };
+
+/* Any other error is about the arguments or the moment: Kvrocks will not wait for 0 replicas. */
+static hf_status wait_status(const redisReply *reply)
+{
+    if (reply && hfi_redis_reply_says(reply, "NOPERM"))
+        return HF_DENIED;
+    return reply && hfi_redis_reply_says(reply, "ERR unknown command") ? HF_UNSUPPORTED : HF_OK;
+}
+
+/* A proxy may lack HELLO, and an ACL may forbid INFO or WAIT. */
+static hf_status understand(struct hfi_redis *redis, redisReply **replies,
+                            struct hfi_redis_greeting *greeting)
+{
+    if (hfi_redis_reply_has(replies[HELLO], "mode", "sentinel"))
+        return hfi_fail(HF_INVALID, "this is a Sentinel; write redis+sentinel://HOST:PORT/PRIMARY");
+    hf_status status = replies[SELECT] ? hfi_redis_reply_status(replies[SELECT], NULL) : HF_OK;
+    if (status != HF_OK)
+        return hfi_fail_in(status == HF_UNSUPPORTED ? HF_INVALID : status,
+                           "cannot select the database");
+    /* Such a refusal must not pass for having no replicas. */
+    if (replies[REPLICATION] && hfi_redis_reply_will_pass(replies[REPLICATION])) {
+        hfi_reached(&redis->base);
+        return hfi_redis_reply_status(replies[REPLICATION], NULL);
+    }
+    int64_t replicas = hfi_redis_online_replicas(replies[REPLICATION]);
+    bool waited = replies[WAIT] && replies[WAIT]->type == REDIS_REPLY_INTEGER;
+    *greeting = (struct hfi_redis_greeting){
+        .server_id = hfi_redis_server_id(replies[SERVER]),
+        .cluster = hfi_redis_reply_has(replies[HELLO], "mode", "cluster"),
+        .replica = hfi_redis_reply_has(replies[HELLO], "role", "replica") ||
+                   hfi_redis_info_is(replies[REPLICATION], "role", "slave"),
+        .read_only = hfi_redis_info_is(replies[REPLICATION], "slave_read_only", "1"),
+        .wait = wait_status(replies[WAIT]),
+        .counter = replicas >= 0 ? HFI_REDIS_BY_INFO : HFI_REDIS_UNCOUNTED,
+        .replicas = replicas < 0 && waited ? replies[WAIT]->integer : hfi_max(replicas, 0)};
+    return redis->restart_wait_ms ? read_uptime(redis, replies[SERVER], &greeting->grants_from)
+                                  : HF_OK;
+}
+
+static hf_status count_by_role(struct hfi_redis *redis, struct hfi_redis_connection *connection,
+                               struct hfi_redis_greeting *greeting, const struct hfi_call *call)
+{
+    const char *command[][HFI_REDIS_QUESTION_WORDS] = {{"ROLE"}};
+    redisReply *role;
+    hf_status status = hfi_redis_ask(redis, connection, command, &role, call);
+    int64_t replicas = hfi_redis_online_replicas(role);
+    if (replicas >= 0) {
+        greeting->counter = HFI_REDIS_BY_ROLE;
+        greeting->replicas = replicas;
+    }
+    freeReplyObject(role);
+    return status;
+}
+
+hf_status hfi_redis_greet(struct hfi_redis *redis, struct hfi_redis_connection *connection,
+                          struct hfi_redis_greeting *greeting, const struct hfi_call *call)
+{
+    char database[24];
+    snprintf(database, sizeof database, "%" PRId64, redis->database);
+    bool counts = redis->replicas == HFI_REDIS_ALL_ONLINE;
+    const char *commands[COMMANDS][HFI_REDIS_QUESTION_WORDS] = {
+        [HELLO] = {"HELLO", "2"},
+        [SELECT] = {redis->database ? "SELECT" : NULL, database},
+        [REPLICATION] = {counts ? "INFO" : NULL, "replication"},
+        [WAIT] = {redis->replicas ? "WAIT" : NULL, "0", "1"},
+        [SERVER] = {"INFO", "server"}};
+    redisReply *replies[COMMANDS] = {0};
+    hf_status status =
+        converse(redis, connection, &redis->login, COMMANDS, commands, replies, call);
+    bool answered = status == HF_OK;
+    status = first_refusal(redis, replies, COMMANDS, status);
+    if (answered && status == HF_OK)
+        status = understand(redis, replies, greeting);
+    for (size_t i = 0; i < COMMANDS; i++)
+        freeReplyObject(replies[i]);
+    if (status == HF_OK && counts && greeting->counter == HFI_REDIS_UNCOUNTED)
+        status = count_by_role(redis, connection, greeting, call);
+    return status;
+}

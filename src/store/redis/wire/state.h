@@ -1,0 +1,41 @@
+/* One client's Redis store: its settings, and what the layers above have made of them. */
+#ifndef HOLDFAST_REDIS_STATE_H
+#define HOLDFAST_REDIS_STATE_H
+
+#include "store/store.h"
+
+struct hfi_redis_address {
+    const char *host; /* or a Unix socket's path */
+    int port;         /* 0 for a Unix socket */
+};
+
+struct hfi_redis_login {
+    const char *user; /* both may be NULL */
+    const char *password;
+};
+
+/* The default of replicas=. */
+enum { HFI_REDIS_ALL_ONLINE = -1 };
+
+struct hfi_redis {
+    struct hfi_store base;
+    struct hfi_redis_login login;
+    struct hfi_redis_login sentinel_login;
+    int64_t database;
+    int64_t replicas;
+    int64_t restart_wait_ms;
+    const struct hfi_tls *tls; /* NULL without TLS */
+    struct hfi_tls_context *tls_context;
+
+    atomic_bool replicated; /* some write has needed a replica's acknowledgement */
+    atomic_bool uncounted;  /* the log has said that a server does not list its replicas */
+    struct hfi_redis_topology *topology;
+    struct hfi_redis_listener *listener;
+};
+
+static inline struct hfi_redis *hfi_redis_of(struct hfi_store *store)
+{
+    return (struct hfi_redis *)store;
+}
+
+#endif
