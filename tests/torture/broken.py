@@ -27,7 +27,7 @@ class Breakage(NamedTuple):
 
 CORE_AND_REDIS = {
     "release-ignores-the-claim-id": Breakage(
-        [Edit(f"{LUA}/release.lua", "string.sub(lone, 1, 34) ~= '1 ' .. ARGV[1]", "false")],
+        [Edit(f"{LUA}/release_step.lua", "string.sub(lone, 1, 34) ~= '1 ' .. id", "false")],
         redis.late_release,
         Redis,
     ),
@@ -49,7 +49,7 @@ CORE_AND_REDIS = {
         "a token did not rise",
     ),
     "no-wait-for-replicas": Breakage(
-        [Edit("src/store/redis/layouts/native.c", "HFI_REDIS_DURABLE | HFI_REDIS_GRANT", "0")],
+        [Edit("src/store/redis/layouts/steps.h", "HFI_REDIS_DURABLE | HFI_REDIS_GRANT", "0")],
         redis.lagging_failover,
         Sentinel,
     ),
@@ -71,7 +71,7 @@ CORE_AND_REDIS = {
         "a stale token was accepted",
     ),
     "leases-never-end": Breakage(
-        [Edit(f"{LUA}/claim.lua", "'NX', 'PX', ARGV[4]", "'NX'")],
+        [Edit(f"{LUA}/claim_step.lua", "'NX', 'PX', lease", "'NX'")],
         any_store.dead_holder,
         Redis,
         "a waiter starved although all was healed",

@@ -8,10 +8,13 @@
 #include "store/redis/layouts/health.h"
 #include "store/redis/layouts/native.h"
 #include "store/redis/layouts/native_admin.h"
+#include "store/redis/layouts/native_batch.h"
+#include "store/redis/layouts/native_leases.h"
 #include "store/redis/layouts/peer.h"
 #include "store/redis/layouts/peer_admin.h"
 #include "store/redis/layouts/peer_names.h"
 #include "store/redis/layouts/record.h"
+#include "store/redis/layouts/steps.h"
 #include "store/redis/tls/tls.h"
 #include "store/redis/topology/exchange.h"
 #include "store/redis/topology/listener.h"
@@ -47,26 +50,51 @@ static void close_redis(struct hfi_store *store)
 static const struct hfi_collection_ops collections = {
     hfi_redis_collection_run, hfi_redis_collection_await, hfi_redis_collection_visit};
 
+static unsigned shard_of(struct hfi_store *store, const char *name)
+{
+    if (!hfi_redis_is_cluster(hfi_redis_of(store)))
+        return 0;
+    char key[HFI_REDIS_KEY_SIZE];
+    if (store->compat)
+        hfi_redis_peer_key(key, store, name);
+    else
+        hfi_redis_counter_key(key, store, name);
+    return hfi_redis_shard(hfi_redis_of(store), key);
+}
+
+/* With two batches in flight, the server runs one while the client deals with the other. */
 #define COMMON_OPS                                                                                 \
-    .close = close_redis, .ping = hfi_redis_ping, .time = hfi_redis_time,                          \
+    .batches_at_once = 2, .close = close_redis, .ping = hfi_redis_ping, .claim = hfi_redis_claim,  \
+    .release = hfi_redis_release, .shard_of = shard_of, .time = hfi_redis_time,                    \
     .diagnose = hfi_redis_diagnose, .record_get = hfi_redis_record_get,                            \
     .record_write = hfi_redis_record_write, .collections = &collections
 
-static const struct hfi_store_ops native_ops = {
-    COMMON_OPS,
-    .claim = hfi_redis_native_claim,
-    .release = hfi_redis_native_release,
-    .renew = hfi_redis_native_renew,
-    .inspect = hfi_redis_native_inspect,
-    .list = hfi_redis_native_list,
-    .revoke = hfi_redis_native_revoke,
+static const struct hfi_redis_layout native = {
+    {
+        COMMON_OPS,
+        .renew = hfi_redis_native_renew,
+        .batch = hfi_redis_native_batch,
+        .keep_waiting = hfi_redis_native_keep_waiting,
+        .inspect = hfi_redis_native_inspect,
+        .list = hfi_redis_native_list,
+        .revoke = hfi_redis_native_revoke,
+    },
+    hfi_redis_native_write_claim,
+    hfi_redis_native_read_claim,
+    hfi_redis_native_write_release,
+    hfi_redis_native_write_renewal,
 };
 
 #define PEER_OPS                                                                                   \
     {                                                                                              \
-        COMMON_OPS, .claim = hfi_redis_peer_claim, .release = hfi_redis_peer_release,              \
-                    .renew = hfi_redis_peer_renew, .inspect = hfi_redis_peer_inspect,              \
-                    .list = hfi_redis_peer_list, .revoke = hfi_redis_peer_revoke                   \
+        {COMMON_OPS,                                                                               \
+         .renew = hfi_redis_renew,                                                                 \
+         .batch = hfi_redis_batch,                                                                 \
+         .inspect = hfi_redis_peer_inspect,                                                        \
+         .list = hfi_redis_peer_list,                                                              \
+         .revoke = hfi_redis_peer_revoke},                                                         \
+            hfi_redis_peer_write_claim, hfi_redis_peer_read_claim, hfi_redis_peer_write_release,   \
+            hfi_redis_peer_write_renewal                                                           \
     }
 
 static const struct hfi_redis_peer peers[] = {
@@ -81,7 +109,7 @@ static const struct hfi_redis_peer peers[] = {
 /* Sets store->ops to the layout that compat= names. */
 static hf_status choose_layout(struct hfi_store *store)
 {
-    store->ops = &native_ops;
+    store->ops = &native.ops;
     if (!store->compat)
         return HF_OK;
     for (const struct hfi_redis_peer *peer = peers; peer < peers + sizeof peers / sizeof *peers;
@@ -91,7 +119,7 @@ static hf_status choose_layout(struct hfi_store *store)
         if (peer->needs_namespace && !store->space_given)
             return hfi_fail(HF_INVALID, "compat=%s needs namespace=, which is the registry key",
                             peer->compat);
-        store->ops = &peer->ops;
+        store->ops = &peer->layout.ops;
         return HF_OK;
     }
     return hfi_fail(HF_INVALID,

@@ -19,7 +19,7 @@ static const struct hfi_redis_script collection_script = {
 enum {
     WRITE = HFI_REDIS_ONCE | HFI_REDIS_DURABLE,
     /* It does not wait for replicas: if they were slow, the element in hand would be dropped. */
-    POP = HFI_REDIS_ONCE
+    POP = HFI_REDIS_ONCE | HFI_REDIS_TAKES
 };
 
 static const struct recipe {

@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "store/redis/layouts/peer_names.h"
 #include "store/redis/topology/listener.h"
-#include "store/redis/topology/routing.h"
 
 /* When a Redisson reader renews, it sets the expiry of the whole lock to its own lease, even if
  * that shortens it. So no reader can count on more than Redisson's default lease. */
@@ -47,14 +46,15 @@ static int64_t poll_ms(struct hfi_claim *claim, int64_t owner, int64_t left_ms)
 }
 
 /* `busy` is the script's {ms left, whether holdfast holds it, a digest of the owner}. */
-static int64_t plan_retry(struct hfi_store *store, struct hfi_claim *claim, const char *channel,
-                          const redisReply *busy)
+static int64_t plan_retry(struct hfi_store *store, struct hfi_claim *claim, const redisReply *busy)
 {
     int64_t left_ms = busy->element[0]->integer;
     int64_t retry_ms = left_ms < 0 ? 0 : hfi_min(left_ms, HF_LEASE_MAX_MS) + 1;
     if (!hfi_redis_peer_of(store)->redisson_channel && !busy->element[1]->integer)
         retry_ms = poll_ms(claim, busy->element[2]->integer, left_ms);
-    return hfi_redis_listen(hfi_redis_of(store), channel, claim->name, retry_ms);
+    struct hfi_redis_lock_request lock;
+    hfi_redis_peer_name(&lock, store, claim->name);
+    return hfi_redis_listen(hfi_redis_of(store), lock.channel, claim->name, retry_ms);
 }
 
 static hf_status check_mode(const struct hfi_redis_peer *peer, const struct hfi_claim *claim)
@@ -69,99 +69,70 @@ static hf_status check_mode(const struct hfi_redis_peer *peer, const struct hfi_
     return HF_OK;
 }
 
-hf_status hfi_redis_peer_claim(struct hfi_store *store, struct hfi_claim *claim,
-                               const struct hfi_ask *ask, struct hfi_answer *answer,
-                               const struct hfi_call *call)
+static int64_t lease_for(const struct hfi_claim *claim, int64_t wanted_ms)
+{
+    return claim->mode == HF_SHARED ? hfi_min(wanted_ms, READ_LEASE_MAX_MS) : wanted_ms;
+}
+
+hf_status hfi_redis_peer_write_claim(struct hfi_store *store, struct hfi_redis_lock_request *lock,
+                                     const struct hfi_claim *claim, const struct hfi_ask *ask)
 {
     const struct hfi_redis_peer *peer = hfi_redis_peer_of(store);
     hf_status status = check_mode(peer, claim);
     if (status != HF_OK)
         return status;
-    bool shared = claim->mode == HF_SHARED;
-    answer->lease_ms = shared ? hfi_min(ask->lease_ms, READ_LEASE_MAX_MS) : ask->lease_ms;
-    answer->cut_short = answer->lease_ms < ask->lease_ms;
-    /* Redisson's getToken() is the counter, which must not run ahead of the holder. */
-    answer->tokens = peer->fenced ? 1 : ask->tokens;
-
-    struct hfi_redis_peer_names names;
-    char counter[HFI_REDIS_PEER_NAME_SIZE];
-    char description[2 * HF_NAME_MAX];
-    hfi_redis_peer_name(&names, store, claim->name);
-    hfi_redis_peer_counter(counter, store, names.key);
-    snprintf(description, sizeof description, "%" PRId64 " %s %s", claim->pid, claim->host,
+    hfi_redis_peer_name(lock, store, claim->name);
+    hfi_redis_peer_counter(lock->counter, store, lock->key);
+    snprintf(lock->holder, sizeof lock->holder, "%" PRId64 " %s %s", claim->pid, claim->host,
              claim->label);
 
-    struct hfi_redis_request request;
-    hfi_redis_peer_request(&request, store, &names, counter, "claim");
-    hfi_redis_add(&request, claim->id);
-    hfi_redis_add(&request, description);
-    hfi_redis_add(&request, shared ? "s" : "x");
+    struct hfi_redis_request *request = lock->request;
+    hfi_redis_peer_request(lock, store, lock->counter, "claim");
+    hfi_redis_add(request, claim->id);
+    hfi_redis_add(request, lock->holder);
+    hfi_redis_add(request, claim->mode == HF_SHARED ? "s" : "x");
     if (peer->fenced)
-        hfi_redis_add(&request, "fenced");
+        hfi_redis_add(request, "fenced");
     else
-        hfi_redis_add_int(&request, answer->tokens);
-    hfi_redis_add_int(&request, answer->lease_ms);
-    request.lease_ms = answer->lease_ms;
-    status =
-        hfi_redis_run(hfi_redis_of(store), &request, 1, HFI_REDIS_DURABLE | HFI_REDIS_GRANT, call);
-    answer->unsent = request.unsent;
-    if (status != HF_OK)
-        return status;
+        hfi_redis_add_int(request, ask->tokens);
+    request->lease_ms = lease_for(claim, ask->lease_ms);
+    hfi_redis_add_int(request, request->lease_ms);
+    return HF_OK;
+}
 
-    const redisReply *reply = request.reply;
+hf_status hfi_redis_peer_read_claim(struct hfi_store *store, const redisReply *reply,
+                                    struct hfi_claim *claim, const struct hfi_ask *ask,
+                                    struct hfi_answer *answer)
+{
+    answer->lease_ms = lease_for(claim, ask->lease_ms);
+    answer->cut_short = answer->lease_ms < ask->lease_ms;
+    /* Redisson's getToken() is the counter, which must not run ahead of the holder. */
+    answer->tokens = hfi_redis_peer_of(store)->fenced ? 1 : ask->tokens;
     if (hfi_redis_reply_is(reply, "iii")) {
-        status = HF_BUSY;
         if (ask->queue)
-            answer->retry_ms = plan_retry(store, claim, names.channel, reply);
-    } else if (reply->type != REDIS_REPLY_STRING || !hfi_parse_int(reply->str, &answer->token)) {
-        status = hfi_redis_unexpected();
+            answer->retry_ms = plan_retry(store, claim, reply);
+        return HF_BUSY;
     }
-    freeReplyObject(request.reply);
-    return status;
+    if (reply->type != REDIS_REPLY_STRING || !hfi_parse_int(reply->str, &answer->token))
+        return hfi_redis_unexpected();
+    return HF_OK;
 }
 
-hf_status hfi_redis_peer_release(struct hfi_store *store, const struct hfi_claim *claim,
-                                 const struct hfi_call *call)
+void hfi_redis_peer_write_release(struct hfi_store *store, struct hfi_redis_lock_request *lock,
+                                  const struct hfi_claim *claim)
 {
-    struct hfi_redis_peer_names names;
-    hfi_redis_peer_name(&names, store, claim->name);
-    struct hfi_redis_request request;
-    hfi_redis_peer_request(&request, store, &names, NULL, "release");
-    hfi_redis_add(&request, claim->id);
-    int64_t released;
-    hf_status status =
-        hfi_redis_run_int(hfi_redis_of(store), &request, HFI_REDIS_DURABLE, &released, call);
-    return status == HF_OK && released != 1 ? HF_LOST : status;
+    hfi_redis_peer_name(lock, store, claim->name);
+    hfi_redis_peer_request(lock, store, NULL, "release");
+    hfi_redis_add(lock->request, claim->id);
 }
 
-hf_status hfi_redis_peer_renew(struct hfi_store *store, struct hfi_renewal *renewals, size_t count,
-                               const struct hfi_call *call)
+void hfi_redis_peer_write_renewal(struct hfi_store *store, struct hfi_redis_lock_request *lock,
+                                  struct hfi_renewal *renewal)
 {
-    struct hfi_redis_request *requests =
-        malloc(count * (sizeof *requests + sizeof(struct hfi_redis_peer_names)));
-    if (!requests)
-        return hfi_no_memory();
-    struct hfi_redis_peer_names *names = (struct hfi_redis_peer_names *)(requests + count);
-    for (size_t i = 0; i < count; i++) {
-        const struct hfi_claim *claim = renewals[i].claim;
-        hfi_redis_peer_name(&names[i], store, claim->name);
-        hfi_redis_peer_request(&requests[i], store, &names[i], NULL, "renew");
-        hfi_redis_add(&requests[i], claim->id);
-        hfi_redis_add_int(&requests[i], claim->token);
-        if (claim->mode == HF_SHARED)
-            renewals[i].lease_ms = hfi_min(renewals[i].lease_ms, READ_LEASE_MAX_MS);
-        hfi_redis_add_int(&requests[i], renewals[i].lease_ms);
-        requests[i].lease_ms = renewals[i].lease_ms;
-    }
-    hf_status status = hfi_redis_run(hfi_redis_of(store), requests, count, HFI_REDIS_DURABLE, call);
-    for (size_t i = 0; i < count; i++) {
-        redisReply *reply = requests[i].reply;
-        if (reply && reply->type == REDIS_REPLY_INTEGER)
-            renewals[i].result = reply->integer == 1 ? HFI_RENEWAL_EXTENDED : HFI_RENEWAL_GONE;
-        else if (reply)
-            status = hfi_redis_unexpected();
-        freeReplyObject(reply);
-    }
-    free(requests);
-    return status;
+    renewal->lease_ms = lease_for(renewal->claim, renewal->lease_ms);
+    hfi_redis_peer_name(lock, store, renewal->claim->name);
+    hfi_redis_peer_request(lock, store, NULL, "renew");
+    hfi_redis_add(lock->request, renewal->claim->id);
+    hfi_redis_add_int(lock->request, renewal->claim->token);
+    hfi_redis_add_int(lock->request, renewal->lease_ms);
 }

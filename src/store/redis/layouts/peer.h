@@ -3,14 +3,17 @@
 #ifndef HOLDFAST_REDIS_PEER_H
 #define HOLDFAST_REDIS_PEER_H
 
-#include "store/store.h"
+#include "store/redis/layouts/layout.h"
 
-hf_status hfi_redis_peer_claim(struct hfi_store *store, struct hfi_claim *claim,
-                               const struct hfi_ask *ask, struct hfi_answer *answer,
-                               const struct hfi_call *call);
-hf_status hfi_redis_peer_release(struct hfi_store *store, const struct hfi_claim *claim,
-                                 const struct hfi_call *call);
-hf_status hfi_redis_peer_renew(struct hfi_store *store, struct hfi_renewal *renewals, size_t count,
-                               const struct hfi_call *call);
+/* As in struct hfi_redis_layout. */
+hf_status hfi_redis_peer_write_claim(struct hfi_store *store, struct hfi_redis_lock_request *lock,
+                                     const struct hfi_claim *claim, const struct hfi_ask *ask);
+hf_status hfi_redis_peer_read_claim(struct hfi_store *store, const redisReply *reply,
+                                    struct hfi_claim *claim, const struct hfi_ask *ask,
+                                    struct hfi_answer *answer);
+void hfi_redis_peer_write_release(struct hfi_store *store, struct hfi_redis_lock_request *lock,
+                                  const struct hfi_claim *claim);
+void hfi_redis_peer_write_renewal(struct hfi_store *store, struct hfi_redis_lock_request *lock,
+                                  struct hfi_renewal *renewal);
 
 #endif

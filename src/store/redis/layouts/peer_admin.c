@@ -27,10 +27,10 @@ static bool read_holder(const redisReply *row, hf_claim_info *claim)
 hf_status hfi_redis_peer_inspect(struct hfi_store *store, const char *name,
                                  struct hfi_visitor *visitor, const struct hfi_call *call)
 {
-    struct hfi_redis_peer_names names;
-    hfi_redis_peer_name(&names, store, name);
     struct hfi_redis_request request;
-    hfi_redis_peer_request(&request, store, &names, NULL, "inspect");
+    struct hfi_redis_lock_request lock = {.request = &request};
+    hfi_redis_peer_name(&lock, store, name);
+    hfi_redis_peer_request(&lock, store, NULL, "inspect");
     hf_status status = hfi_redis_run(hfi_redis_of(store), &request, 1, 0, call);
     if (status == HF_OK)
         status = hfi_redis_visit_rows(
@@ -45,10 +45,11 @@ static hf_status visit_page(const redisReply *keys, void *arg, bool *stop)
     struct hfi_redis_listing *listing = arg;
     struct hfi_store *store = listing->store;
     struct hfi_redis_request *requests =
-        malloc(keys->elements * (sizeof *requests + sizeof(struct hfi_redis_peer_names)));
+        malloc(keys->elements * (sizeof *requests + sizeof(struct hfi_redis_lock_request)));
     if (!requests)
         return hfi_no_memory();
-    struct hfi_redis_peer_names *names = (struct hfi_redis_peer_names *)(requests + keys->elements);
+    struct hfi_redis_lock_request *locks =
+        (struct hfi_redis_lock_request *)(requests + keys->elements);
     size_t name_at = store->space_given ? strlen(store->space) + 1 : 0;
     size_t count = 0;
     for (size_t i = 0; i < keys->elements; i++) {
@@ -56,8 +57,9 @@ static hf_status visit_page(const redisReply *keys, void *arg, bool *stop)
         if (key->len != strlen(key->str) || key->len <= name_at ||
             hfi_check_name("name", key->str + name_at) != HF_OK)
             continue;
-        hfi_redis_peer_name(&names[count], store, key->str + name_at);
-        hfi_redis_peer_request(&requests[count], store, &names[count], NULL, "inspect");
+        hfi_redis_peer_name(&locks[count], store, key->str + name_at);
+        locks[count].request = &requests[count];
+        hfi_redis_peer_request(&locks[count], store, NULL, "inspect");
         hfi_redis_add(&requests[count++], "quiet");
     }
 
@@ -66,7 +68,7 @@ static hf_status visit_page(const redisReply *keys, void *arg, bool *stop)
         count ? hfi_redis_run(hfi_redis_of(store), requests, count, 0, &call) : HF_OK;
     for (size_t i = 0; i < count; i++) {
         if (status == HF_OK && !listing->stopped)
-            status = hfi_redis_visit_rows(listing, names[i].key + name_at, requests[i].reply);
+            status = hfi_redis_visit_rows(listing, locks[i].key + name_at, requests[i].reply);
         freeReplyObject(requests[i].reply);
     }
     free(requests);
@@ -93,10 +95,10 @@ hf_status hfi_redis_peer_revoke(struct hfi_store *store, const char *name, int64
                         "compat=%s cannot tell a holder to stop, so a lock can only be broken at "
                         "once (--now)",
                         store->compat);
-    struct hfi_redis_peer_names names;
-    hfi_redis_peer_name(&names, store, name);
     struct hfi_redis_request request;
-    hfi_redis_peer_request(&request, store, &names, NULL, "revoke");
+    struct hfi_redis_lock_request lock = {.request = &request};
+    hfi_redis_peer_name(&lock, store, name);
+    hfi_redis_peer_request(&lock, store, NULL, "revoke");
     hfi_redis_add_int(&request, token);
     hfi_redis_add(&request, store->compat);
     int64_t matched;

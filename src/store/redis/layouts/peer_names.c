@@ -15,9 +15,9 @@ void hfi_redis_peer_key(char key[HFI_REDIS_KEY_SIZE], const struct hfi_store *st
 }
 
 /* Redisson takes a key with any opening brace to have a hash tag already. */
-static void redisson_name(char name[HFI_REDIS_PEER_NAME_SIZE], const char *prefix, const char *key)
+static void redisson_name(char name[HFI_REDIS_DERIVED_SIZE], const char *prefix, const char *key)
 {
-    snprintf(name, HFI_REDIS_PEER_NAME_SIZE, strchr(key, '{') ? "%s:%s" : "%s:{%s}", prefix, key);
+    snprintf(name, HFI_REDIS_DERIVED_SIZE, strchr(key, '{') ? "%s:%s" : "%s:{%s}", prefix, key);
 }
 
 /* Takes one byte back out of the CRC-16 that gives a key its slot. */
@@ -42,7 +42,7 @@ static void tag_for(char tag[6], unsigned slot)
     }
 }
 
-void hfi_redis_peer_counter(char counter[HFI_REDIS_PEER_NAME_SIZE], const struct hfi_store *store,
+void hfi_redis_peer_counter(char counter[HFI_REDIS_DERIVED_SIZE], const struct hfi_store *store,
                             const char *key)
 {
     if (hfi_redis_peer_of(store)->fenced) {
@@ -52,27 +52,26 @@ void hfi_redis_peer_counter(char counter[HFI_REDIS_PEER_NAME_SIZE], const struct
     /* One for each slot, since the peer's name decides the slot and a script cannot leave it. */
     char tag[6];
     tag_for(tag, hfi_redis_slot(key));
-    snprintf(counter, HFI_REDIS_PEER_NAME_SIZE, "%s:{%s}:counter", store->space, tag);
+    snprintf(counter, HFI_REDIS_DERIVED_SIZE, "%s:{%s}:counter", store->space, tag);
 }
 
-void hfi_redis_peer_name(struct hfi_redis_peer_names *names, const struct hfi_store *store,
+void hfi_redis_peer_name(struct hfi_redis_lock_request *lock, const struct hfi_store *store,
                          const char *name)
 {
-    hfi_redis_peer_key(names->key, store, name);
+    hfi_redis_peer_key(lock->key, store, name);
     const char *prefix = hfi_redis_peer_of(store)->redisson_channel;
     if (prefix)
-        redisson_name(names->channel, prefix, names->key);
+        redisson_name(lock->channel, prefix, lock->key);
     else
-        snprintf(names->channel, sizeof names->channel, "%s-channel:%s", store->space, names->key);
+        snprintf(lock->channel, sizeof lock->channel, "%s-channel:%s", store->space, lock->key);
 }
 
-void hfi_redis_peer_request(struct hfi_redis_request *request, const struct hfi_store *store,
-                            const struct hfi_redis_peer_names *names, const char *counter,
-                            const char *action)
+void hfi_redis_peer_request(struct hfi_redis_lock_request *lock, const struct hfi_store *store,
+                            const char *counter, const char *action)
 {
-    hfi_redis_script(request, hfi_redis_peer_of(store)->script, counter ? 2 : 1, names->key);
+    hfi_redis_script(lock->request, hfi_redis_peer_of(store)->script, counter ? 2 : 1, lock->key);
     if (counter)
-        hfi_redis_add(request, counter);
-    hfi_redis_add(request, names->channel);
-    hfi_redis_add(request, action);
+        hfi_redis_add(lock->request, counter);
+    hfi_redis_add(lock->request, lock->channel);
+    hfi_redis_add(lock->request, action);
 }

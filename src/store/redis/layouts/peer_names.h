@@ -3,11 +3,10 @@
 #ifndef HOLDFAST_REDIS_PEER_NAMES_H
 #define HOLDFAST_REDIS_PEER_NAMES_H
 
-#include "store/redis/layouts/keys.h"
-#include "store/redis/topology/request.h"
+#include "store/redis/layouts/layout.h"
 
 struct hfi_redis_peer {
-    struct hfi_store_ops ops; /* first, so that store->ops leads here */
+    struct hfi_redis_layout layout; /* first, so that store->ops leads here */
     const char *compat;
     const struct hfi_redis_script *script;
     /* The start of Redisson's name for the lock's channel. NULL for a plain key, whose other users
@@ -23,29 +22,20 @@ static inline const struct hfi_redis_peer *hfi_redis_peer_of(const struct hfi_st
     return (const struct hfi_redis_peer *)store->ops;
 }
 
-/* Fits a key behind the longest prefix, which is a namespace and a word. */
-enum { HFI_REDIS_PEER_NAME_SIZE = HFI_REDIS_KEY_SIZE + 96 };
-
-struct hfi_redis_peer_names {
-    char key[HFI_REDIS_KEY_SIZE];
-    char channel[HFI_REDIS_PEER_NAME_SIZE];
-};
-
 /* NAME, or NAMESPACE:NAME if the URL gives a namespace. */
 void hfi_redis_peer_key(char key[HFI_REDIS_KEY_SIZE], const struct hfi_store *store,
                         const char *name);
 
 /* The key that the tokens of the lock `key` come from. It is in the same slot. */
-void hfi_redis_peer_counter(char counter[HFI_REDIS_PEER_NAME_SIZE], const struct hfi_store *store,
+void hfi_redis_peer_counter(char counter[HFI_REDIS_DERIVED_SIZE], const struct hfi_store *store,
                             const char *key);
 
-/* Fills in `names`, which must outlive the request. */
-void hfi_redis_peer_name(struct hfi_redis_peer_names *names, const struct hfi_store *store,
+/* Fills in the lock's key and channel. */
+void hfi_redis_peer_name(struct hfi_redis_lock_request *lock, const struct hfi_store *store,
                          const char *name);
 
 /* Starts one of the actions in lua/peer_actions.lua. `counter` may be NULL. */
-void hfi_redis_peer_request(struct hfi_redis_request *request, const struct hfi_store *store,
-                            const struct hfi_redis_peer_names *names, const char *counter,
-                            const char *action);
+void hfi_redis_peer_request(struct hfi_redis_lock_request *lock, const struct hfi_store *store,
+                            const char *counter, const char *action);
 
 #endif

@@ -121,12 +121,12 @@ static hf_status queue_commands(struct exchange *exchange)
         if (status == HF_OK && is_included(exchange, it) && it->asking)
             status = hfi_redis_append(connection, 1, (const char *[]){"ASKING"}, NULL);
         if (status == HF_OK && is_included(exchange, it))
-            status = hfi_redis_append(connection, it->count, it->words, it->sizes);
+            status = hfi_redis_append_long(connection, it->count, it->words, it->sizes, it->more);
     }
     if (status == HF_OK && (exchange->flags & HFI_REDIS_DURABLE))
         status = ask_replicas(exchange);
     if (status != HF_OK)
-        connection->out_size = 0;
+        connection->out.size = 0;
     return status;
 }
 
@@ -229,7 +229,7 @@ hf_status hfi_redis_exchange(struct hfi_redis_node *node, struct hfi_redis_reque
     struct exchange exchange = {node, requests, requests + count, .flags = flags};
     bool was_cluster = hfi_redis_is_cluster(node->redis);
     *delivery = HFI_REDIS_UNSENT;
-    hf_status status = take(&exchange, call);
+    hf_status status = hfi_call_cancelled(call) ? hfi_call_check(call) : take(&exchange, call);
     if (status != HF_OK) {
         if (status == HF_UNAVAILABLE &&
             (node->deposed || was_cluster != hfi_redis_is_cluster(node->redis)))
@@ -244,5 +244,10 @@ hf_status hfi_redis_exchange(struct hfi_redis_node *node, struct hfi_redis_reque
         return status;
     }
     *delivery = HFI_REDIS_SENT;
-    return converse(&exchange, call);
+    struct hfi_call once_sent = *call;
+    if (flags & HFI_REDIS_ONCE)
+        once_sent.cancel = once_sent.shutdown = NULL;
+    if (flags & HFI_REDIS_TAKES)
+        once_sent.deadline = hfi_after(hfi_now(), node->redis->base.timeout_ms);
+    return converse(&exchange, &once_sent);
 }

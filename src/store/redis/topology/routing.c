@@ -136,6 +136,12 @@ static bool can_retry(struct hfi_redis_request *request, const struct hfi_redis_
     return true;
 }
 
+hf_status hfi_redis_refusal(const struct hfi_redis_request *request)
+{
+    hf_status status = hfi_redis_reply_status(request->reply, request->key);
+    return status == HF_OK ? HF_OK : hfi_redis_fail_at(request->node, status);
+}
+
 /* Ends or redirects the requests that have replies, and returns whether any is left. */
 static bool take_replies(struct run *run, bool last)
 {
@@ -148,9 +154,8 @@ static bool take_replies(struct run *run, bool last)
                 hfi_reached(&run->redis->base);
             bool missing = hfi_redis_reply_says(request->reply, "NOSCRIPT");
             request->pending = refused && (!last || missing) && can_retry(request, &carrier);
-            if (refused && !request->pending) {
-                hf_status status = hfi_redis_reply_status(request->reply, request->key);
-                fail(run, hfi_redis_fail_at(request->node, status));
+            if (refused && !request->pending && !(run->flags & HFI_REDIS_SEPARATE)) {
+                fail(run, hfi_redis_refusal(request));
                 reroute(request, NULL, false);
             }
         }
@@ -177,7 +182,8 @@ hf_status hfi_redis_run(struct hfi_redis *redis, struct hfi_redis_request *reque
         send_round(&run, call);
         /* It stops while there is time to report the server's reason, and not a timeout. */
         bool last = round >= PROMPT_ROUNDS &&
-                    hfi_after(hfi_now(), INT64_C(2) * LONGEST_PAUSE_MS) >= call->deadline;
+                    ((flags & HFI_REDIS_SEPARATE) ||
+                     hfi_after(hfi_now(), INT64_C(2) * LONGEST_PAUSE_MS) >= call->deadline);
         if (!take_replies(&run, last))
             break;
         hf_status status = round < PROMPT_ROUNDS

@@ -10,6 +10,9 @@
 hf_status hfi_redis_run(struct hfi_redis *redis, struct hfi_redis_request *requests, size_t count,
                         unsigned flags, const struct hfi_call *call);
 
+/* HF_OK, unless the request's reply is an error. */
+hf_status hfi_redis_refusal(const struct hfi_redis_request *request);
+
 /* Runs one request whose reply is an integer. */
 hf_status hfi_redis_run_int(struct hfi_redis *redis, struct hfi_redis_request *request,
                             unsigned flags, int64_t *result, const struct hfi_call *call);

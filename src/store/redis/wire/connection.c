@@ -66,46 +66,32 @@ void hfi_redis_disconnect(struct hfi_redis_connection *connection)
         close(connection->fd);
     if (connection->reader)
         redisReaderFree(connection->reader);
-    free(connection->out);
+    free(connection->out.bytes);
     free(connection);
 }
 
-/* Writes a line such as "$12". */
-static char *put_length(char *out, char mark, size_t length)
+hf_status hfi_redis_append_long(struct hfi_redis_connection *connection, int count,
+                                const char **words, const size_t *sizes,
+                                const struct hfi_redis_words *more)
 {
-    char digits[20];
-    size_t count = 0;
-    do
-        digits[count++] = (char)('0' + length % 10);
-    while (length /= 10);
-    *out++ = mark;
-    while (count > 0)
-        *out++ = digits[--count];
-    return mempcpy(out, "\r\n", 2);
+    struct hfi_redis_words *out = &connection->out;
+    size_t before = out->size;
+    hfi_redis_words_begin(out, (size_t)count + (more ? more->count : 0));
+    for (int i = 0; i < count; i++)
+        hfi_redis_words_add(out, words[i], sizes ? sizes[i] : strlen(words[i]));
+    if (more)
+        hfi_redis_words_add_all(out, more);
+    if (!out->failed)
+        return HF_OK;
+    out->size = before;
+    out->failed = false;
+    return hfi_no_memory();
 }
 
-/* It writes in place, where hiredis would allocate. */
 hf_status hfi_redis_append(struct hfi_redis_connection *connection, int count, const char **words,
                            const size_t *sizes)
 {
-    enum { FRAME_MAX = 25 };
-    size_t needed = connection->out_size + FRAME_MAX;
-    for (int i = 0; i < count; i++)
-        needed += FRAME_MAX + (sizes ? sizes[i] : strlen(words[i]));
-    if (needed > connection->out_capacity) {
-        char *grown = realloc(connection->out, 2 * needed);
-        if (!grown)
-            return hfi_no_memory();
-        connection->out = grown;
-        connection->out_capacity = 2 * needed;
-    }
-    char *out = put_length(connection->out + connection->out_size, '*', (size_t)count);
-    for (int i = 0; i < count; i++) {
-        size_t size = sizes ? sizes[i] : strlen(words[i]);
-        out = mempcpy(mempcpy(put_length(out, '$', size), words[i], size), "\r\n", 2);
-    }
-    connection->out_size = (size_t)(out - connection->out);
-    return HF_OK;
+    return hfi_redis_append_long(connection, count, words, sizes, NULL);
 }
 
 static hf_status note(struct hfi_redis_connection *connection, hf_status status)
@@ -166,22 +152,22 @@ static hf_status get(struct hfi_redis_connection *connection, char *bytes, size_
 
 hf_status hfi_redis_flush(struct hfi_redis_connection *connection, const struct hfi_call *call)
 {
-    while (connection->out_sent < connection->out_size) {
-        size_t size = connection->out_size - connection->out_sent;
+    while (connection->out_sent < connection->out.size) {
+        size_t size = connection->out.size - connection->out_sent;
         short events;
-        hf_status status = note(
-            connection, put(connection, connection->out + connection->out_sent, &size, &events));
+        hf_status status =
+            note(connection,
+                 put(connection, connection->out.bytes + connection->out_sent, &size, &events));
         if (status == HF_OK && size == 0)
             status = wait_for(connection, events, call);
         if (status != HF_OK)
             return hfi_fail_in(status, "send");
         connection->out_sent += size;
     }
-    connection->out_size = connection->out_sent = 0;
-    if (connection->out_capacity > OUT_KEPT_MAX) {
-        free(connection->out);
-        connection->out = NULL;
-        connection->out_capacity = 0;
+    connection->out.size = connection->out_sent = 0;
+    if (connection->out.capacity > OUT_KEPT_MAX) {
+        free(connection->out.bytes);
+        connection->out = (struct hfi_redis_words){0};
     }
     return HF_OK;
 }

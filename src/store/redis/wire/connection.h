@@ -6,6 +6,7 @@
 #include <hiredis/hiredis.h>
 
 #include "store/redis/wire/state.h"
+#include "store/redis/wire/words.h"
 
 /* A check that is made again and again while a server is silent. If it fails, so does the wait. */
 struct hfi_redis_silence {
@@ -22,10 +23,8 @@ struct hfi_redis_connection {
     redisReader *reader;
     size_t reply_bytes; /* of the reply being read */
     size_t reply_elements;
-    char *out; /* commands, of which `out_sent` bytes have gone */
+    struct hfi_redis_words out; /* commands, of which `out_sent` bytes have gone */
     size_t out_sent;
-    size_t out_size;
-    size_t out_capacity;
 };
 
 /* Sends no command: greeting.h has the first ones. */
@@ -39,6 +38,10 @@ void hfi_redis_disconnect(struct hfi_redis_connection *connection);
 /* Queues a command. `sizes` may be NULL if the words are C strings. */
 hf_status hfi_redis_append(struct hfi_redis_connection *connection, int count, const char **words,
                            const size_t *sizes);
+/* The same for one that goes on with `more`, which may be NULL. */
+hf_status hfi_redis_append_long(struct hfi_redis_connection *connection, int count,
+                                const char **words, const size_t *sizes,
+                                const struct hfi_redis_words *more);
 hf_status hfi_redis_flush(struct hfi_redis_connection *connection, const struct hfi_call *call);
 
 /* The next reply, for the caller to freeReplyObject(). */

@@ -1,30 +1,4 @@
--- KEYS: the lock, its counter.
--- ARGV: id, "MODE+LIMIT PID HOST LABEL", tokens, lease, waiting lease (0 for a try).
--- Returns the token if granted, 0 if revoked, and otherwise {token, ms until a lease may end}.
 -- include: mint.lua
-local clock = redis.call('TIME')
-local id = ARGV[1]
-local token = mint(clock, tonumber(ARGV[3]))
-local fresh = string.format('1 %s h %s %s%03d ', id, token, clock[1], clock[2] / 1000) .. ARGV[2]
-if redis.call('SET', KEYS[1], fresh, 'NX', 'PX', ARGV[4]) then return tonumber(token) end
-
--- include: queue.lua
-local lease, waiting_lease = tonumber(ARGV[4]), tonumber(ARGV[5])
-local c = get(id)
-if not c then
-  c = decode(fresh, now + lease, 0)
-  if c.mode == 's' and q.sharers > 0 and c.limit ~= q.limit then
-    save()
-    return redis.error_reply(string.format('HOLDFAST_INVALID the lock is shared with a limit ' ..
-      'of %d, and this claim asks for %d (0 is no limit)', q.limit, c.limit))
-  end
-  if q.head <= q.tail or not fits(c) then
-    c.state, c.granted, c.expiry = 'w', 0, now + waiting_lease
-  end
-  if c.expiry > now then add(c) end
-elseif c.state ~= 'r' then
-  extend(c, c.state == 'h' and lease or waiting_lease)
-end
-save()
-if c.state == 'w' then return {tonumber(c.token), q.soonest - now} end
-return c.state == 'h' and tonumber(c.token) or 0
+local clock, key, counter = redis.call('TIME'), KEYS[1], KEYS[2]
+local id, holder, tokens, lease, waiting_lease = ARGV[1], ARGV[2], ARGV[3], ARGV[4], ARGV[5]
+-- include: claim_step.lua

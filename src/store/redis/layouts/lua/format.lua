@@ -1,4 +1,4 @@
--- The stored form of a lock, KEYS[1]. One key holds it all, so eviction and slot migration take
+-- The stored form of the lock `key`. One key holds it all, so eviction and slot migration take
 -- the whole of it or none. Needs `clock`, the reply to TIME.
 --
 -- A lone holder is a string that expires with its lease:
@@ -7,7 +7,6 @@
 --   #     1 HOLDERS EXCLUSIVE SHARERS LIMIT HEAD TAIL SOONEST LATEST
 --   ID    EXPIRY SLOT and then the string above
 --   SLOT  the ID of the waiter in that place; slots run from HEAD to TAIL, with gaps
-local key = KEYS[1]
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
 
 local function refuse(text)

@@ -1,6 +1,6 @@
 -- KEYS: the lock. Returns a row for each claim:
 -- id, state, token, mode, limit, ms held, ms left, pid, host, label.
-local clock = redis.call('TIME')
+local key, clock = KEYS[1], redis.call('TIME')
 -- include: format.lua
 local rows = {}
 for i, c in ipairs(live_claims(redis.call('TYPE', key).ok)) do

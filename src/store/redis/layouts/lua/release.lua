@@ -1,21 +1,2 @@
--- KEYS: the lock. ARGV: id. Returns 1, or 0 if the claim was gone or revoked.
--- MGET, unlike GET, is no error on a hash.
-local lone = redis.call('MGET', KEYS[1])[1]
-if lone then
-  if string.sub(lone, 1, 34) ~= '1 ' .. ARGV[1] then return 0 end
-  redis.call('DEL', KEYS[1])
-  return string.sub(lone, 36, 36) == 'h' and 1 or 0
-end
-
-local clock = redis.call('TIME')
--- include: queue.lua
-local c = get(ARGV[1])
-if c then
-  remove(c)
-  admit()
-else
-  -- A full server lets a script go on writing once it has begun with a write that frees memory.
-  redis.call('HDEL', key, ARGV[1])
-end
-save()
-return c and c.state ~= 'r' and 1 or 0
+local key, id = KEYS[1], ARGV[1]
+-- include: release_step.lua

@@ -1,5 +1,5 @@
 -- KEYS: the lock. ARGV: token (0 for every holder), 1 to remove at once. Returns how many matched.
-local clock = redis.call('TIME')
+local key, clock = KEYS[1], redis.call('TIME')
 -- include: queue.lua
 -- The summary is written first, since a rebuilt hash has none and cannot be read without it.
 save()
