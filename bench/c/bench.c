@@ -1,9 +1,10 @@
 #include "bench.h"
 
 #include <err.h>
-#include <holdfast.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 static int64_t read_clock(clockid_t clock)
@@ -38,6 +39,18 @@ void spin_ns(int64_t length)
 {
     for (int64_t end = now_ns() + length; length > 0 && now_ns() < end;) {
     }
+}
+
+int64_t own_status(const char *field)
+{
+    FILE *file = fopen("/proc/self/status", "re");
+    for (char line[256]; file && fgets(line, sizeof line, file);) {
+        if (strncmp(line, field, strlen(field)) == 0) {
+            fclose(file);
+            return strtoll(line + strlen(field), NULL, 10);
+        }
+    }
+    errx(1, "/proc/self/status has no %s", field);
 }
 
 void *allocate(size_t count, size_t size)
@@ -82,6 +95,13 @@ void run_threads(int count, void (*run)(int index, void *arg), void *arg)
     for (int i = 0; i < count; i++)
         pthread_join(threads[i].id, NULL);
     free(threads);
+}
+
+int64_t round_trips(hf_client *client)
+{
+    hf_client_info info = HF_CLIENT_INFO_INIT;
+    must(hf_info(client, &info));
+    return (int64_t)info.round_trips;
 }
 
 void must(int status)

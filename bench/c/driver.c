@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "flight.h"
 #include "workloads.h"
 
 enum { OPEN_MAX = 32 };
@@ -37,10 +38,12 @@ static void pretend(struct lock *lock)
     (void)lock;
 }
 
-static const struct library holdfast = {"holdfast", open_client, close_client, take, release};
+static const struct library holdfast = {"holdfast", open_client, close_client,
+                                        take,       release,     fly_holdfast};
 
 /* Shows that the workloads notice a lock that excludes nobody. */
-static const struct library no_lock = {"no-lock", open_client, close_client, pretend, pretend};
+static const struct library no_lock = {"no-lock", open_client, close_client,
+                                       pretend,   pretend,     NULL};
 
 static const struct library *const libraries[] = {
     &holdfast, &no_lock, &redis_floor, &lease_row, &lease_row_lazy_release, NULL};
@@ -113,6 +116,10 @@ static void answer(char *rest)
         load.work_us = next_number(&rest);
         load.readers = next_number(&rest);
         run_load(clients, &load);
+    } else if (strcmp(verb, "flight") == 0) {
+        const struct clients *clients = next_clients(&rest);
+        int64_t ms = next_number(&rest);
+        run_flight(clients, ms, next_number(&rest));
     } else if (strcmp(verb, "handover") == 0) {
         const struct clients *clients = next_clients(&rest);
         int64_t ms = next_number(&rest);

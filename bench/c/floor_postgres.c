@@ -67,6 +67,6 @@ static void release(struct lock *lock)
     PQclear(run(lock, "release", 2));
 }
 
-const struct library lease_row = {"lease-row", open_client, close_client, take, release};
-const struct library lease_row_lazy_release = {"lease-row-lazy", open_lazy_client, close_client,
-                                               take, release};
+const struct library lease_row = {"lease-row", open_client, close_client, take, release, NULL};
+const struct library lease_row_lazy_release = {
+    "lease-row-lazy", open_lazy_client, close_client, take, release, NULL};

@@ -17,13 +17,20 @@ struct client {
     uint64_t locks;
 };
 
-static redisReply *ask(struct client *client, int count, const char **words, int expected_type)
+/* The command leaves when a reply is next wanted and none has arrived. */
+static void append(struct client *client, int count, const char **words)
 {
-    redisReply *reply = redisCommandArgv(client->context, count, words, NULL);
-    if (!reply)
+    if (redisAppendCommandArgv(client->context, count, words, NULL) != REDIS_OK)
         errx(1, "%s: %s", words[0], client->context->errstr);
+}
+
+static redisReply *next_reply(struct client *client, int expected_type)
+{
+    redisReply *reply;
+    if (redisGetReply(client->context, (void **)&reply) != REDIS_OK)
+        errx(1, "the floor: %s", client->context->errstr);
     if (reply->type != expected_type)
-        errx(1, "%s: %s", words[0], reply->str ? reply->str : "refused");
+        errx(1, "the floor: %s", reply->str ? reply->str : "refused");
     return reply;
 }
 
@@ -33,8 +40,8 @@ static void *open_client(const char *url)
     client->context = redisConnect("127.0.0.1", (int)number(strrchr(url, ':') + 1));
     if (!client->context || client->context->err)
         errx(1, "cannot connect to %s", url);
-    redisReply *reply =
-        ask(client, 3, (const char *[]){"SCRIPT", "LOAD", release_script}, REDIS_REPLY_STRING);
+    append(client, 3, (const char *[]){"SCRIPT", "LOAD", release_script});
+    redisReply *reply = next_reply(client, REDIS_REPLY_STRING);
     snprintf(client->sha1, sizeof client->sha1, "%s", reply->str);
     freeReplyObject(reply);
     return client;
@@ -47,22 +54,63 @@ static void close_client(void *arg)
     free(client);
 }
 
-static void take(struct lock *lock)
+static void send_take(struct lock *lock)
 {
     struct client *client = lock->client;
     snprintf(lock->proof, sizeof lock->proof, "%" PRIu64, ++client->locks);
-    const char *words[] = {"SET", lock->name, lock->proof, "NX", "PX", "30000"};
-    freeReplyObject(ask(client, 6, words, REDIS_REPLY_STATUS));
+    append(client, 6, (const char *[]){"SET", lock->name, lock->proof, "NX", "PX", "30000"});
 }
 
-static void release(struct lock *lock)
+static void read_take(struct client *client)
+{
+    freeReplyObject(next_reply(client, REDIS_REPLY_STATUS));
+}
+
+static void send_release(struct lock *lock)
 {
     struct client *client = lock->client;
-    const char *words[] = {"EVALSHA", client->sha1, "1", lock->name, lock->proof};
-    redisReply *reply = ask(client, 5, words, REDIS_REPLY_INTEGER);
+    append(client, 5, (const char *[]){"EVALSHA", client->sha1, "1", lock->name, lock->proof});
+}
+
+static void read_release(struct client *client)
+{
+    redisReply *reply = next_reply(client, REDIS_REPLY_INTEGER);
     if (reply->integer != 1)
         errx(1, "the lock was lost");
     freeReplyObject(reply);
 }
 
-const struct library redis_floor = {"floor", open_client, close_client, take, release};
+static void take(struct lock *lock)
+{
+    send_take(lock);
+    read_take(lock->client);
+}
+
+static void release(struct lock *lock)
+{
+    send_release(lock);
+    read_release(lock->client);
+}
+
+/* Replies come in the order of the commands, so the locks take their turns in a ring. */
+static int64_t fly(void *client, struct lock *locks, int64_t count, int64_t end)
+{
+    for (int64_t i = 0; i < count; i++)
+        send_take(&locks[i]);
+    int64_t grants = 0;
+    for (bool again = true; again; grants += count) {
+        for (int64_t i = 0; i < count; i++) {
+            read_take(client);
+            send_release(&locks[i]);
+        }
+        again = now_ns() < end;
+        for (int64_t i = 0; i < count; i++) {
+            read_release(client);
+            if (again)
+                send_take(&locks[i]);
+        }
+    }
+    return grants;
+}
+
+const struct library redis_floor = {"floor", open_client, close_client, take, release, fly};

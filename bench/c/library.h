@@ -6,7 +6,7 @@
 
 #include "bench.h"
 
-/* One thread's lock. */
+/* The lock of one thread, or of one slot of a flight. */
 struct lock {
     void *client;
     char name[32];
@@ -21,6 +21,10 @@ struct library {
     void (*close)(void *client);
     void (*lock)(struct lock *lock);
     void (*unlock)(struct lock *lock);
+    /* Keeps all the locks in flight on this thread. Each is unlocked once its grant has been read,
+     * and locked again once its unlock's reply has, until the time `end`. Returns the number of
+     * grants, when all are unlocked. NULL if the library can only block. */
+    int64_t (*fly)(void *client, struct lock *locks, int64_t count, int64_t end);
 };
 
 /* The floors neither wait nor renew, and their clients serve one thread each. */

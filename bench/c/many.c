@@ -4,21 +4,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "bench.h"
-
-static int64_t own_status(const char *field)
-{
-    FILE *file = fopen("/proc/self/status", "re");
-    for (char line[256]; file && fgets(line, sizeof line, file);) {
-        if (strncmp(line, field, strlen(field)) == 0) {
-            fclose(file);
-            return strtoll(line + strlen(field), NULL, 10);
-        }
-    }
-    errx(1, "/proc/self/status has no %s", field);
-}
 
 static int64_t renewals(hf_client *client)
 {

@@ -77,6 +77,20 @@ void run_load(const struct clients *clients, const struct load *load)
     finish_reply(&run.waits);
 }
 
+void run_flight(const struct clients *clients, int64_t ms, int64_t slots)
+{
+    if (!clients->library->fly || slots == 0)
+        errx(1, "a flight needs slots, and a library that does not block");
+    struct lock *locks = allocate((size_t)slots, sizeof *locks);
+    for (int64_t i = 0; i < slots; i++)
+        locks[i] = lock_for(clients, 0, i);
+    int64_t start = now_ns();
+    int64_t grants =
+        clients->library->fly(clients->each[0], locks, slots, start + ms * MILLISECOND);
+    printf("grants=%" PRId64 " elapsed_ns=%" PRId64 "\n", grants, now_ns() - start);
+    free(locks);
+}
+
 struct handover_run {
     const struct clients *clients;
     int64_t end, hold_ns;

@@ -15,6 +15,7 @@ struct load {
 };
 
 void run_load(const struct clients *clients, const struct load *load);
+void run_flight(const struct clients *clients, int64_t ms, int64_t slots);
 void run_handover(const struct clients *clients, int64_t ms, int64_t hold_us);
 
 #endif

@@ -19,9 +19,14 @@ public final class Driver {
     try {
       step.run();
     } catch (Throwable failure) {
-      failure.printStackTrace();
-      Runtime.getRuntime().halt(1);
+      exit(failure);
     }
+  }
+
+  static Void exit(Throwable failure) {
+    failure.printStackTrace();
+    Runtime.getRuntime().halt(1);
+    return null;
   }
 
   private static String answer(Scanner request) throws Exception {
@@ -29,7 +34,7 @@ public final class Driver {
     return switch (verb) {
       case "open" -> open(request.next(), URI.create(request.next()), request.nextInt());
       case "close" -> closeAll();
-      case "load", "handover" -> run(verb, request);
+      case "load", "flight", "handover" -> run(verb, request);
       default -> throw new IllegalArgumentException(verb);
     };
   }
@@ -39,9 +44,11 @@ public final class Driver {
     long compiledBefore = compiler.getTotalCompilationTime();
     var workloads = new Workloads(OPENED.get(request.nextInt()), request.nextInt());
     String reply =
-        verb.equals("load")
-            ? workloads.load(request.nextInt(), request.nextInt(), request.nextInt())
-            : workloads.handover(request.nextInt());
+        switch (verb) {
+          case "load" -> workloads.load(request.nextInt(), request.nextInt(), request.nextInt());
+          case "flight" -> workloads.flight(request.nextInt());
+          default -> workloads.handover(request.nextInt());
+        };
     return reply + " compiling_ms=" + (compiler.getTotalCompilationTime() - compiledBefore);
   }
 

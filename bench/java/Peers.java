@@ -21,6 +21,7 @@ import org.springframework.jdbc.datasource.init.ResourceDatabasePopulator;
 /** Sets up each peer. Whatever is not set here is the peer's default. */
 final class Peers {
   private static final int DEFAULT_POOL = 64;
+  private static final long OWNER = 1; // what Redisson's async calls take for a thread's id
 
   static Client open(String library, URI url) throws Exception {
     return switch (library) {
@@ -37,7 +38,9 @@ final class Peers {
   }
 
   private static Client.Lock plain(RedissonClient client, String name) {
-    return Client.Lock.of(client.getLock(name));
+    var lock = client.getLock(name);
+    var async = new Client.AsyncLock(() -> lock.lockAsync(OWNER), () -> lock.unlockAsync(OWNER));
+    return new Client.Lock(lock::lock, lock::unlock, async);
   }
 
   private static Client.Lock fair(RedissonClient client, String name) {
@@ -46,7 +49,10 @@ final class Peers {
 
   private static Client.Lock withoutWatchdog(RedissonClient client, String name) {
     var lock = client.getLock(name);
-    return new Client.Lock(() -> lock.lock(30, TimeUnit.SECONDS), lock::unlock);
+    var async =
+        new Client.AsyncLock(
+            () -> lock.lockAsync(30, TimeUnit.SECONDS, OWNER), () -> lock.unlockAsync(OWNER));
+    return new Client.Lock(() -> lock.lock(30, TimeUnit.SECONDS), lock::unlock, async);
   }
 
   private static Client redisson(

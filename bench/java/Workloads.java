@@ -1,6 +1,7 @@
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -56,6 +57,36 @@ final class Workloads {
       errors.addAndGet(-counters.get(name));
     }
     return "in_time=" + inTime + " " + reply();
+  }
+
+  String flight(int slots) throws InterruptedException {
+    var locks = new ArrayList<Client.AsyncLock>();
+    for (int i = 0; i < slots; i++) {
+      locks.add(lockFor(0, i).async());
+    }
+    var inFlight = new CountDownLatch(slots);
+    long start = System.nanoTime();
+    end = start + lengthNanos;
+    locks.forEach(lock -> lockAndUnlock(lock, inFlight));
+    inFlight.await();
+    return "grants=%s elapsed_ns=%s".formatted(grants, System.nanoTime() - start);
+  }
+
+  /** Each step starts on the library's thread that completed the one before. */
+  private void lockAndUnlock(Client.AsyncLock lock, CountDownLatch inFlight) {
+    lock.lock()
+        .get()
+        .thenCompose(granted -> lock.unlock().get())
+        .thenRun(
+            () -> {
+              grants.incrementAndGet();
+              if (System.nanoTime() < end) {
+                lockAndUnlock(lock, inFlight);
+              } else {
+                inFlight.countDown();
+              }
+            })
+        .exceptionally(Driver::exit);
   }
 
   String handover(int holdMicros) throws InterruptedException {

@@ -1,4 +1,5 @@
 import argparse
+import itertools
 import os
 import signal
 import sys
@@ -6,16 +7,19 @@ import tempfile
 import time
 from pathlib import Path
 
-from runner import footprint, locks, report, updates
-from runner.lines import table
+from harness.process import PATIENCE
+from runner import flights, footprint, locks, report, updates, waiting
+from runner.lines import Line, table
 from runner.race import prove_that_overlap_is_noticed
 from runner.stage import Stage
 
 ROWS = {
     row.__name__.replace("_", "-"): row
     for row in (
-        locks.uncontended,
+        flights.in_flight,
         locks.many_names,
+        flights.many_threads,
+        locks.uncontended,
         locks.threads,
         locks.distant_threads,
         locks.clients,
@@ -26,6 +30,12 @@ ROWS = {
         locks.zookeeper,
         locks.postgres,
         locks.databases,
+        flights.in_flight_cluster,
+        flights.in_flight_postgres,
+        flights.in_flight_sqlite,
+        waiting.waiting,
+        waiting.waiting_postgres,
+        waiting.waiting_mariadb,
         footprint.reentry,
         footprint.many_locks,
         footprint.command,
@@ -46,6 +56,12 @@ def parse_arguments():
         "--smoke", action="store_true", help="run briefly and check only counts; keep no figure"
     )
     mode.add_argument(
+        "--alone",
+        type=int,
+        metavar="SECONDS",
+        help="run only holdfast, once and for this long, as for a profiler; keep no figure",
+    )
+    mode.add_argument(
         "--publish",
         action="store_true",
         help="run nothing; write the latest figures of each row to docs/performance.md",
@@ -55,6 +71,8 @@ def parse_arguments():
         parser.error(f"there is no row '{name}'; the rows are {', '.join(ROWS)}")
     if arguments.publish and arguments.rows:
         parser.error("--publish takes no rows")
+    if arguments.alone is not None and not 1 <= arguments.alone <= PATIENCE:
+        parser.error(f"--alone takes from 1 to {PATIENCE} seconds")
     return arguments
 
 
@@ -64,20 +82,24 @@ def stolen_seconds():
     return ticks / os.sysconf("SC_CLK_TCK") / os.cpu_count()
 
 
-def measure(names, smoke):
+def measure(names, smoke, alone):
+    run = time.time_ns()
     # Under /var/tmp, because /tmp is often in memory, where a sync costs nothing.
     with (
         tempfile.TemporaryDirectory(prefix="holdfast-bench-", dir="/var/tmp") as folder,
-        Stage(Path(folder), smoke) as stage,
+        Stage(Path(folder), smoke, alone) as stage,
     ):
-        prove_that_overlap_is_noticed(stage)
+        if not alone:
+            prove_that_overlap_is_noticed(stage)
         for name in names:
             start, stolen = time.monotonic(), stolen_seconds()
             lines = list(ROWS[name](stage))
+            if alone:
+                lines = [next(same) for _, same in itertools.groupby(map(Line.unopposed, lines))]
             took, stolen = time.monotonic() - start, stolen_seconds() - stolen
             print(f"{name}: {took:.0f} s, {stolen / took:.0%} stolen", file=sys.stderr)
-            if not smoke:
-                report.save(name, lines)
+            if not smoke and not alone:
+                report.save(name, lines, run, stolen / took)
             yield from lines
 
 
@@ -87,11 +109,14 @@ def main():
         report.publish(ROWS)
         return
     signal.signal(signal.SIGTERM, lambda *_: sys.exit("terminated"))  # so that the servers stop
-    lines = list(measure(arguments.rows or ROWS, arguments.smoke))
+    lines = list(measure(arguments.rows or ROWS, arguments.smoke, arguments.alone))
     print(table([line for line in lines if line.is_count or not arguments.smoke]), end="")
-    for line in lines:
-        if line.is_count and not line.met:
-            sys.exit(f"{line.work}: {line.value:g} {line.unit}, but the target is {line.target}")
+    misses = [
+        f"{line.work}: {line.value:g} {line.unit}, but the target is {line.target}"
+        for line in lines
+        if line.is_count and not line.met
+    ]
+    sys.exit("\n".join(misses) or None)
 
 
 main()

@@ -36,7 +36,7 @@ def many_locks(stage):
         ("threads of the library", many["threads"], "≤ 3"),
         ("bytes a lock", many["bytes"] / count, "≤ 1024"),
     ):
-        yield Line(work, unit, [value], target=target, is_count=True)
+        yield Line(work, unit, [value], target=target, is_count=True, is_headline=True)
 
     def costs_ns(sample, locks):
         waited = sample["lock_ns"] + sample["unlock_ns"]
@@ -81,7 +81,7 @@ def command(stage):
     subprocess.run(install, check=True, capture_output=True)
     run = [prefix / "bin/holdfast", "run", "--store", redis_url(stage.redis), "bench", "--"]
     report = stage.folder / "hyperfine.json"
-    timer = [program("hyperfine"), "-N", "--warmup", "5", "--runs", str(stage.ms // 10)]
+    timer = [program("hyperfine"), "-N", "--warmup", "5", "--runs", str(max(stage.ms // 10, 2))]
     timer += ["--export-json", report, subprocess.list2cmdline([*run, "true"])]
     timer.append(subprocess.list2cmdline(["flock", stage.folder / "flock", "true"]))
     ours, theirs = [], []
@@ -90,8 +90,10 @@ def command(stage):
         results = json.loads(report.read_text())["results"]
         for samples, result in zip((ours, theirs), results, strict=True):
             samples.append(result["median"] * 1e6)
-    yield Line(work, "µs, median", ours, "`flock FILE true`", theirs, "≤ 2", chart=True)
+    yield Line(work, "µs, median", ours, "`flock FILE true`", theirs, "≤ 2", role="floor")
 
     resident, proportional = zip(*(_memory_kb(run) for _ in range(stage.repeats)), strict=True)
-    yield Line(work, "kB resident, with the guards", list(resident), target="< 5000")
+    yield Line(
+        work, "kB resident, with the guards", list(resident), target="< 5000", is_headline=True
+    )
     yield Line(work, "kB with shared pages divided (PSS)", list(proportional))

@@ -1,70 +1,48 @@
 """The rows in which libraries race. Each yields its lines of the table."""
 
+from runner.compare import (
+    compare,
+    count_commands,
+    cpu_costs,
+    micros,
+    per_grant,
+    race_on_redis,
+    race_peers,
+    rate,
+)
+from runner.drivers import GO_PEERS, REDISSON, REDISSON_ASYNC, SPRING
 from runner.lines import Line
 from runner.race import Entrant, Handover, Load, race
 from runner.stage import ROUND_TRIP_US, ping_us, redis_url
-
-REDISSON = ("redisson", "redisson-lease")
-SPRING = ("spring-spin", "spring-pubsub")
-
-
-def rate(sample):
-    return sample["in_time"] * 1000 / sample["ms"]
-
-
-def per_grant(counter):
-    return lambda sample: sample[counter] / sample["grants"]
-
-
-def micros(field):
-    return lambda sample: sample[field] / 1000
-
-
-def _race(stage, url, workload, peers, clients=1, **options):
-    """The entrants by library."""
-    entrants = [Entrant(library, url, workload, clients) for library in ("holdfast", *peers)]
-    return {entrant.library: entrant for entrant in race(stage, entrants, **options)}
-
-
-def _race_on_redis(stage, server, workload, peers, clients=1):
-    options = {"near_url": redis_url(stage.redis), "redis": stage.redis}
-    return _race(stage, redis_url(server), workload, peers, clients, **options)
-
-
-def _compare(work, entrants, targets, unit="grants/s", figure=rate):
-    ours = entrants["holdfast"].each(figure)
-    for library, target in targets.items():
-        peer = entrants[library]
-        yield Line(work, unit, ours, peer.label, peer.each(figure), target, chart=True)
-
-
-def _count_commands(stage, work, workload, target, clients=1):
-    """With no peer connected, since the server would count its heartbeats too."""
-    ours = _race_on_redis(stage, stage.redis, workload, (), clients)["holdfast"]
-    counts = ours.each(per_grant("commands"))
-    return Line(work, "commands a grant", counts, target=target, is_count=True)
 
 
 def uncontended(stage):
     work = "Redis, one thread"
     targets = {"floor": "≥ 0.8", **dict.fromkeys(REDISSON + SPRING, "≥ 1.5"), "redis-py": ""}
-    entrants = _race_on_redis(stage, stage.redis, Load(), targets)
-    yield from _compare(work, entrants, targets)
-    yield _count_commands(stage, work, Load(), "≤ 2.01")
+    targets |= dict.fromkeys(("rueidislock", "redsync", "redislock"), "")
+    entrants = race_on_redis(stage, stage.redis, Load(), targets)
+    yield from compare(work, entrants, targets)
+    yield from cpu_costs(work, entrants["holdfast"])
+    yield from count_commands(stage, work, Load(), "≤ 2.01")
 
 
 def many_names(stage):
     work = "Redis, 64 threads, a name each"
-    targets = {**dict.fromkeys((*REDISSON, "redisson-small-pool"), "≥ 1.5"), "spring-spin": ""}
-    entrants = _race_on_redis(stage, stage.redis, Load(threads=64, names=64), targets)
-    yield from _compare(work, entrants, targets)
+    targets = {
+        **dict.fromkeys((*GO_PEERS, *REDISSON_ASYNC, *SPRING), "> 1"),
+        **dict.fromkeys((*REDISSON, "redisson-small-pool"), "≥ 1.5"),
+        "floor-pipelined": "",
+    }
+    entrants = race_on_redis(stage, stage.redis, Load(threads=64, names=64), targets)
+    yield from compare(work, entrants, targets)
+    yield from cpu_costs(work, entrants["holdfast"])
     yield Line(work, "connections", [entrants["holdfast"].connections], target="≤ 8", is_count=True)
 
 
 def _one_name(stage, work, server, work_us):
     targets = dict.fromkeys(REDISSON + SPRING, "≥ 5")
-    entrants = _race_on_redis(stage, server, Load(threads=16, work_us=work_us), targets)
-    yield from _compare(work, entrants, targets)
+    entrants = race_on_redis(stage, server, Load(threads=16, work_us=work_us), targets)
+    yield from compare(work, entrants, targets)
 
 
 def threads(stage):
@@ -80,11 +58,11 @@ def clients(stage):
     work = "Redis, 16 clients, one name, 100 µs of work"
     targets = {"redisson-fair": "≥ 2", "redisson": "", "spring-pubsub": ""}
     load = Load(threads=16, work_us=100)
-    entrants = _race_on_redis(stage, stage.redis, load, targets, 16)
-    yield from _compare(work, entrants, targets)
+    entrants = race_on_redis(stage, stage.redis, load, targets, 16)
+    yield from compare(work, entrants, targets)
     targets = {"redisson-fair": "", "redisson": "< 0.2", "spring-pubsub": ""}
-    yield from _compare(work, entrants, targets, "µs of waiting, p99", micros("p99_ns"))
-    yield _count_commands(stage, work, load, "≤ 2.1", 16)
+    yield from compare(work, entrants, targets, "µs of waiting, p99", micros("p99_ns"))
+    yield from count_commands(stage, work, load, "≤ 2.1", 16)
 
 
 def crowd(stage):
@@ -101,8 +79,8 @@ def crowd(stage):
 
 def _handover(stage, work, server, hold_us, target):
     targets = {**dict.fromkeys(REDISSON, target), "spring-pubsub": ""}
-    entrants = _race_on_redis(stage, server, Handover(hold_us), targets, clients=2)
-    yield from _compare(work, entrants, targets, "µs, median", micros("p50_ns"))
+    entrants = race_on_redis(stage, server, Handover(hold_us), targets, clients=2)
+    yield from compare(work, entrants, targets, "µs, median", micros("p50_ns"))
 
 
 def handover(stage):
@@ -121,7 +99,9 @@ def replica(stage):
     servers = (stage.replicated_redis, stage.redis)
     for work, load in (("one thread", Load()), ("64 threads, a name each", Load(64, 64))):
         entrants = [Entrant("holdfast", redis_url(server), load) for server in servers]
-        replicated, alone = (entrant.each(rate) for entrant in race(stage, entrants))
+        replicated, alone = (
+            entrant.each(rate) for entrant in race(stage, entrants, most_repeats=3)
+        )
         yield Line(f"Redis with a replica, {work}", "grants/s", replicated, "no replica", alone)
 
 
@@ -132,25 +112,25 @@ def zookeeper(stage):
         ("16 threads, one name", Load(threads=16), 1),
         ("16 clients, one name, 100 µs of work", Load(threads=16, work_us=100), 16),
     ):
-        entrants = _race(stage, stage.zookeeper.base_url(), load, targets, client_count)
-        yield from _compare(f"ZooKeeper, {work}", entrants, targets)
+        entrants = race_peers(stage, stage.zookeeper.base_url(), load, targets, client_count)
+        yield from compare(f"ZooKeeper, {work}", entrants, targets)
 
 
 def postgres(stage):
     targets = {"lease-row": "≥ 0.8", "lease-row-lazy": "", "spring-jdbc": "≥ 1.5"}
-    entrants = _race(stage, stage.postgres.base_url(), Load(), targets)
-    yield from _compare("PostgreSQL, one thread", entrants, targets)
+    entrants = race_peers(stage, stage.postgres.base_url(), Load(), targets)
+    yield from compare("PostgreSQL, one thread", entrants, targets)
 
 
 def databases(stage):
     urls = {
         "PostgreSQL": stage.postgres.base_url(),
         "MariaDB": stage.mariadb.base_url(),
-        "SQLite": f"sqlite://{stage.folder}/locks.db",
+        "SQLite": stage.sqlite_url,
     }
     for name, url in urls.items():
         alone = Entrant("holdfast", url, Load())
         crowded = Entrant("holdfast", url, Load(threads=16, work_us=100), 16)
-        race(stage, [alone, crowded])
+        race(stage, [crowded, alone], most_repeats=3)
         work = f"{name}, 16 clients, one name, 100 µs of work"
         yield Line(work, "grants/s", crowded.each(rate), "one thread", alone.each(rate))

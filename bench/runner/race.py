@@ -4,7 +4,8 @@ import dataclasses
 from collections import Counter
 from typing import NamedTuple
 
-from runner.drivers import LIBRARIES
+from runner.drivers import LIBRARIES, Driver
+from runner.stage import Stage
 
 # What a client sends; the server also counts the commands inside scripts.
 SCRIPTS = ("eval", "evalsha")
@@ -27,20 +28,38 @@ class Load(NamedTuple):
     verb = "load"
 
 
+class Flight(NamedTuple):
+    slots: int
+    verb = "flight"
+
+
 class Handover(NamedTuple):
     hold_us: int
     verb = "handover"
+
+
+Workload = Load | Flight | Handover
 
 
 @dataclasses.dataclass
 class Entrant:
     library: str
     url: str
-    workload: Load | Handover
+    workload: Workload
     clients: int = 1
     samples: list = dataclasses.field(default_factory=list)
     connections: int = 0  # that it opened to the watched Redis server
     id: int = -1
+
+    def __post_init__(self) -> None:
+        """An API that does not block has a lock in flight where the others have a thread."""
+        if LIBRARIES[self.library].async_api_of and isinstance(self.workload, Load):
+            assert self.workload == Load(self.workload.threads, self.workload.threads)
+            self.workload = Flight(self.workload.threads)
+
+    @property
+    def opens(self) -> str:
+        return LIBRARIES[self.library].async_api_of or self.library
 
     @property
     def label(self):
@@ -50,20 +69,25 @@ class Entrant:
         return [figure(sample) for sample in self.samples]
 
 
+def _driver(stage: Stage, entrant: Entrant) -> Driver:
+    return stage.driver(LIBRARIES[entrant.library].process)
+
+
 def _ask(stage, entrant, *words):
-    return stage.driver(LIBRARIES[entrant.library].process).ask(*words)
+    return _driver(stage, entrant).ask(*words)
 
 
 def _open(stage, entrant):
-    entrant.id = _ask(stage, entrant, "open", entrant.library, entrant.url, entrant.clients)["id"]
+    entrant.id = _ask(stage, entrant, "open", entrant.opens, entrant.url, entrant.clients)["id"]
 
 
 def _run(stage, entrant, ms, workload=None):
     workload = workload or entrant.workload
+    cpu_us = _driver(stage, entrant).cpu_us()
     sample = _ask(stage, entrant, workload.verb, entrant.id, ms, *workload)
-    if sample["errors"]:
+    if sample.get("errors"):
         raise BrokenLock(f"{entrant.label} let two holders in at once: {sample}")
-    return {**sample, "ms": ms}
+    return {**sample, "ms": ms, "client_cpu_us": _driver(stage, entrant).cpu_us() - cpu_us}
 
 
 def _is_compiled(sample):
@@ -85,14 +109,14 @@ def _compile(stage, library, url):
 
 def _warm_up(stage, entrant):
     if stage.smoke or not LIBRARIES[entrant.library].is_java:
-        _run(stage, entrant, 300)
+        _run(stage, entrant, 100 if stage.smoke else 300)
         return
     for _ in range(LATER_WARM_UP_S):
         if _is_compiled(_run(stage, entrant, 1000)):
             return
 
 
-def _counters(watcher):
+def redis_counters(watcher):
     if not watcher:
         return Counter()
     info = watcher.info("all")
@@ -108,11 +132,13 @@ def _counters(watcher):
     )
 
 
-def race(stage, entrants, near_url=None, redis=None):
+def race(stage, entrants, near_url=None, redis=None, most_repeats=None):
     """Fills in the entrants' samples, with the counters of the server `redis` if it is given.
-    Java libraries have their first warm-up on `near_url`, if that is quicker than their own."""
-    for entrant in entrants:
-        library = entrant.library
+    Java libraries have their first warm-up on `near_url`, if that is quicker than their own.
+    Under --alone, only the first entrant runs."""
+    running = entrants[:1] if stage.alone else entrants
+    for entrant in running:
+        library = entrant.opens
         if LIBRARIES[library].is_java and library not in stage.warm and not stage.smoke:
             _compile(stage, library, near_url or entrant.url)
             stage.warm.add(library)
@@ -120,20 +146,20 @@ def race(stage, entrants, near_url=None, redis=None):
     watcher = redis and redis.client(single_connection_client=True)
 
     def watch(entrant, step, *arguments):
-        before = _counters(watcher)
+        before = redis_counters(watcher)
         result = step(stage, entrant, *arguments)
-        change = _counters(watcher)
+        change = redis_counters(watcher)
         change.subtract(before)
         entrant.connections += change["connections"]
         return {**(result or {}), **change}
 
-    for entrant in entrants:
+    for entrant in running:
         watch(entrant, _open)
         watch(entrant, _warm_up)
-    for _ in range(stage.repeats):
-        for entrant in entrants:
+    for _ in range(min(stage.repeats, most_repeats or stage.repeats)):
+        for entrant in running:
             entrant.samples.append(watch(entrant, _run, stage.ms))
-    for entrant in entrants:
+    for entrant in running:
         _ask(stage, entrant, "close")
     if watcher:
         watcher.close()

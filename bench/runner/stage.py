@@ -45,19 +45,20 @@ class Delay(Server):
 
 
 class Stage(contextlib.ExitStack):
-    def __init__(self, folder, smoke):
+    def __init__(self, folder, smoke, alone):
         super().__init__()
         self.folder = folder
         self.smoke = smoke
-        self.repeats = 1 if smoke else 5
-        self.ms = 300 if smoke else 1000  # of one repeat
+        self.alone = alone  # the seconds for which holdfast runs by itself, or None
+        self.repeats = 1 if smoke or alone else 5
+        self.ms = 300 if smoke else alone * 1000 if alone else 800  # of one repeat
+        self.sqlite_url = f"sqlite://{folder}/locks.db"
         self.warm = set()  # the libraries whose code is compiled
         self._drivers = {}
 
     def driver(self, process):
         if process not in self._drivers:
-            self._drivers[process] = Driver(process)
-            self.callback(self._drivers[process].stop)
+            self._drivers[process] = self.enter_context(Driver(process))
         return self._drivers[process]
 
     def _start_server(self, server):
@@ -90,6 +91,22 @@ class Stage(contextlib.ExitStack):
         with primary.client() as client:
             wait_until(lambda: client.set("ready", 1) and client.wait(1, 100), "the replica")
         return primary
+
+    @cached_property
+    def cluster(self) -> list[RedisServer]:
+        """Three primaries, with no replicas."""
+        nodes = []
+        for index, slots in enumerate(((0, 5460), (5461, 10922), (10923, 16383))):
+            bus_port = free_port()
+            options = ("--cluster-enabled", "yes", "--cluster-port", bus_port)
+            node = self._start_server(RedisServer(self.folder / f"node{index}", *options))
+            node.ask("CLUSTER", "ADDSLOTS", *range(slots[0], slots[1] + 1))
+            for other in nodes:
+                other.ask("CLUSTER", "MEET", "127.0.0.1", node.port, bus_port)
+            nodes.append(node)
+        for node in nodes:
+            wait_until(lambda n=node: n.ask("CLUSTER INFO")["cluster_state"] == "ok", "the Cluster")
+        return nodes
 
     @cached_property
     def zookeeper(self):

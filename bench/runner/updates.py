@@ -24,7 +24,7 @@ def _run(stage, strategy, percent):
 def row_updates(stage):
     for percent in WRITE_PERCENTS:
         samples = {"optimistic": [], "pessimistic": []}
-        for _ in range(stage.repeats):
+        for _ in range(min(stage.repeats, 3)):
             for strategy, own in samples.items():
                 own.append(_run(stage, strategy, percent))
         work = f"PostgreSQL, optimistic updates of one row, {percent}% writes"

@@ -66,6 +66,28 @@ need_mysql() {
     micromamba create -q -y -p "$PWD/build/mysql" --override-channels -c conda-forge mysql-server=8.4
 }
 
+# Whether the `go` on the PATH can build bench/go, if only by fetching a newer toolchain.
+go_will_do() {
+    go -C bench/go list -m &>/dev/null
+}
+
+# Puts such a Go on the PATH: the machine's own, or else conda-forge's, or else Debian's.
+need_go() {
+    local version
+    version=$(awk '$1 == "go" { sub(/\.[0-9]+$/, "", $2); print $2 }' bench/go/go.mod)
+    go_will_do && return
+    if [[ ! -x build/go/bin/go ]] && command -v micromamba >/dev/null; then
+        echo "Installing Go $version from conda-forge in build/go" >&2
+        micromamba create -q -y -p "$PWD/build/go" --override-channels -c conda-forge \
+            "go-nocgo=$version"
+    fi
+    [[ -x build/go/bin/go ]] || need_packages golang-go ca-certificates
+    PATH=$PWD/build/go/bin:$PATH
+    go_will_do && return
+    echo "The benchmark's Go peers need Go $version. Install it, or micromamba to fetch it." >&2
+    return 1
+}
+
 # Every driver, every server and the test tools. Where there is a choice, these are the packages
 # that start no system service.
 need_test_tools() {
