@@ -105,11 +105,14 @@ hf_status hf_record_update(hf_client *client, const char *key, int64_t wait_ms, 
 {
     if (!update)
         return hfi_fail(HF_INVALID, "hf_record_update: the callback is NULL");
+    hf_status status = hfi_client_check(client);
+    if (status != HF_OK)
+        return status;
     struct hfi_call wait = {.deadline = hfi_after(hfi_now(), wait_ms),
-                            .shutdown = client ? client->shutdown : NULL};
+                            .shutdown = client->shutdown};
     for (unsigned attempt = 0;; attempt++) {
         bool again;
-        hf_status status = update_once(client, key, fence, update, arg, version, &again);
+        status = update_once(client, key, fence, update, arg, version, &again);
         if (!again || hfi_now() >= wait.deadline)
             return status;
         hfi_back_off(attempt, LONGEST_PAUSE_MS, &wait);

@@ -17,13 +17,15 @@ static struct hfi_own_claim *claim_of(const struct hfi_step *step)
 static hfi_time prepare_steps(struct hfi_batch *batch, hfi_time now)
 {
     hfi_time patience = HFI_NEVER;
+    batch->begun = true;
     for (size_t i = 0; i < batch->count; i++) {
         struct hfi_own_claim *claim = batch->claims[i];
         struct hfi_step *step = &batch->steps[i];
         HFI_CHECK(!claim->in_flight);
         claim->in_flight = true;
         claim->refs++;
-        *step = (struct hfi_step){HFI_STEP_RELEASE, &claim->stored, .status = HF_UNAVAILABLE};
+        *step = (struct hfi_step){
+            .kind = HFI_STEP_RELEASE, .status = HF_UNAVAILABLE, .claim = &claim->stored};
         if (claim->state == HFI_CLAIM_RELEASING)
             continue;
         struct hfi_wait *wait = &claim->waiter->wait;
@@ -60,33 +62,29 @@ static void attempt(struct hfi_store *store, struct hfi_step *steps, size_t coun
             hfi_step_end(&steps[i], status);
 }
 
-/* Moves the steps that are worth a second attempt to the front, in order, and makes that attempt.
- */
-static void resend_failures(struct hfi_batch *batch)
+/* Moves the steps that are worth a second attempt to the front, in order, and returns how many. */
+static size_t choose_resends(struct hfi_batch *batch)
 {
-    hf_client *client = batch->lane->client;
     struct hfi_step *steps = batch->steps;
-    bool unsent[HFI_BATCH_MAX];
     size_t count = 0;
     for (size_t i = 0; i < batch->count; i++) {
-        if (!hfi_client_may_resend(client, steps[i].status, &batch->call))
+        if (steps[i].resent ||
+            !hfi_client_may_resend(batch->lane->client, steps[i].status, &batch->call))
             continue;
         struct hfi_step step = steps[i];
-        steps[i] = steps[count];
         step.resent = true;
-        unsent[count] = step.answer.unsent;
+        step.sent_before = !step.answer.unsent;
+        steps[i] = steps[count];
         steps[count++] = step;
     }
-    if (count > 0)
-        attempt(client->store, steps, count, batch->polls, &batch->call);
-    for (size_t i = 0; i < count; i++)
-        steps[i].answer.unsent &= unsent[i];
+    return count;
 }
 
 /* Checks a step's answer, and puts the store's address in its message. */
 static void conclude(hf_client *client, struct hfi_step *step)
 {
     struct hfi_answer *answer = &step->answer;
+    answer->unsent &= !step->sent_before;
     answer->cut_short |= client->store->ops->sets_the_lease;
     if (step->kind == HFI_STEP_CLAIM && step->status == HF_OK &&
         (answer->token <= 0 || answer->token > INT64_MAX - answer->tokens))
@@ -99,33 +97,43 @@ static void conclude(hf_client *client, struct hfi_step *step)
     hfi_step_end(step, hfi_client_finish(client, step->status));
 }
 
-void hfi_batch_send(struct hfi_batch *batch)
+/* Begins the batch, and returns the call for its first attempt. */
+static struct hfi_call begin(struct hfi_batch *batch, hfi_time now)
 {
-    struct hfi_lane *lane = batch->lane;
-    hf_client *client = lane->client;
-    hfi_time start = hfi_now();
-    hfi_time patience = prepare_steps(batch, start);
+    hfi_time patience = prepare_steps(batch, now);
     if (batch->patience_ms > 0)
-        patience = hfi_min(patience, hfi_after(start, batch->patience_ms));
+        patience = hfi_min(patience, hfi_after(now, batch->patience_ms));
     struct hfi_call first = batch->call;
     /* Until the store has answered once, a failure ends a wait, so there is no second attempt. */
-    if (patience != HFI_NEVER && client->store->reached) {
-        int64_t ms = hfi_lane_patience_ms(lane, (patience - start) / HFI_MS);
-        if (hfi_after(start, 2 * ms) <= first.deadline)
-            first.deadline = hfi_after(start, ms);
+    if (patience != HFI_NEVER && batch->lane->client->store->reached) {
+        int64_t ms = hfi_lane_patience_ms(batch->lane, (patience - now) / HFI_MS);
+        if (hfi_after(now, 2 * ms) <= first.deadline)
+            first.deadline = hfi_after(now, ms);
     }
+    return first;
+}
+
+void hfi_batch_send(struct hfi_batch *batch)
+{
+    hf_client *client = batch->lane->client;
+    hfi_time start = hfi_now();
+    struct hfi_call call = batch->begun ? batch->call : begin(batch, start);
     pthread_mutex_unlock(&client->mutex);
 
-    attempt(client->store, batch->steps, batch->count, batch->polls, &first);
-    resend_failures(batch);
-    for (size_t i = 0; i < batch->count; i++)
+    attempt(client->store, batch->steps, batch->count, batch->polls, &call);
+    batch->resends = choose_resends(batch);
+    bool served = false;
+    for (size_t i = batch->resends; i < batch->count; i++) {
         conclude(client, &batch->steps[i]);
+        served |= batch->steps[i].status != HF_UNAVAILABLE;
+    }
     hfi_time duration = hfi_now() - start;
 
     pthread_mutex_lock(&client->mutex);
+    batch->served |= served;
     hfi_histogram_add(&client->info.request_time, duration);
-    if (!hfi_batch_failed(batch) && !batch->steps[0].resent)
-        hfi_lane_note_request(lane, duration);
+    if (served)
+        hfi_lane_note_request(batch->lane, duration);
 }
 
 void hfi_batch_abandon(struct hfi_batch *batch)
@@ -133,20 +141,13 @@ void hfi_batch_abandon(struct hfi_batch *batch)
     prepare_steps(batch, hfi_now());
 }
 
-bool hfi_batch_failed(const struct hfi_batch *batch)
-{
-    for (size_t i = 0; i < batch->count; i++)
-        if (batch->steps[i].status != HF_UNAVAILABLE)
-            return false;
-    return true;
-}
-
 void hfi_batch_finish(struct hfi_batch *batch)
 {
     hf_client *client = batch->lane->client;
     hfi_time now = hfi_now();
     hfi_timers_defer(client);
-    for (struct hfi_step *step = batch->steps; step < batch->steps + batch->count; step++) {
+    for (size_t i = batch->resends; i < batch->count; i++) {
+        struct hfi_step *step = &batch->steps[i];
         struct hfi_own_claim *claim = claim_of(step);
         claim->in_flight = false;
         if (step->kind == HFI_STEP_CLAIM) {
@@ -155,11 +156,12 @@ void hfi_batch_finish(struct hfi_batch *batch)
             /* The claim cannot have expired yet, so it was the first request that removed it. */
             if (step->status == HF_LOST && step->resent && now < claim->lease.deadline)
                 step->status = HF_OK;
-            hfi_release_replied(claim, step, now);
+            hfi_release_replied(claim, step, !batch->closing, now);
         }
         free(step->message);
         hfi_claim_unref(claim);
     }
+    batch->count = batch->resends;
     hfi_timers_fire(client, now);
 }
 
@@ -168,7 +170,9 @@ void hfi_send_alone(struct hfi_lane *lane, struct hfi_own_claim *claim, struct h
     struct hfi_step step;
     struct hfi_batch batch = {lane, .count = 1, .claims = &claim, .steps = &step, .call = call};
     lane->callers++;
-    hfi_batch_send(&batch);
+    do {
+        hfi_batch_send(&batch);
+        hfi_batch_finish(&batch);
+    } while (batch.count > 0);
     lane->callers--;
-    hfi_batch_finish(&batch);
 }

@@ -30,21 +30,22 @@ static void drain(struct hfi_lane *lane, bool *outage)
     struct hfi_store *store = lane->client->store;
     struct hfi_own_claim *claims[BATCH_MAX];
     struct hfi_step steps[BATCH_MAX];
-    struct hfi_batch batch = {lane, .claims = claims, .steps = steps};
     bool answering = store->reached;
-    while ((batch.count = hfi_lane_take_releases(lane, claims, BATCH_MAX)) > 0) {
-        batch.call = hfi_store_own_call(store, NULL);
+    for (size_t count; (count = hfi_lane_take_releases(lane, claims, BATCH_MAX)) > 0;) {
+        struct hfi_batch batch = {lane,
+                                  .count = count,
+                                  .claims = claims,
+                                  .steps = steps,
+                                  .call = hfi_store_own_call(store, NULL),
+                                  .closing = true};
         if (*outage || !has_live_hold(&batch))
             batch.call = hfi_call_slice(&batch.call, HFI_GRACE_MS);
-        if (answering)
-            hfi_batch_send(&batch);
-        else
-            hfi_batch_abandon(&batch);
-        answering = !hfi_batch_failed(&batch);
+        while (batch.count > 0) {
+            (answering ? hfi_batch_send : hfi_batch_abandon)(&batch);
+            hfi_batch_finish(&batch);
+        }
+        answering = batch.served;
         *outage |= !answering;
-        for (size_t i = 0; i < batch.count; i++)
-            hfi_release_give_up(claims[i]);
-        hfi_batch_finish(&batch);
     }
 }
 

@@ -20,24 +20,24 @@ hf_status hf_events_new(hf_client *client, hf_events **events)
     hf_status status = hfi_client_check(client);
     if (status != HF_OK)
         return status;
-    hf_events *made = malloc(sizeof *made);
-    if (!made)
-        return hfi_no_memory();
-    *made = (hf_events){client, .refs = 1, .timerfd = hfi_timerfd_new(), .readable_at = HFI_NEVER};
-    if (made->timerfd < 0) {
-        status = hfi_fail(HF_NO_MEMORY, "cannot make a timer: %m");
-        free(made);
-        return status;
-    }
     pthread_mutex_lock(&client->mutex);
-    made->opening = client->opening;
+    uint64_t opening = client->opening;
     status = hfi_schedule_start(&client->scheduler);
     pthread_mutex_unlock(&client->mutex);
-    if (status == HF_OK)
-        *events = made;
-    else
-        hf_events_free(made);
-    return status;
+    if (status != HF_OK)
+        return status;
+
+    int timerfd = hfi_timerfd_new();
+    if (timerfd < 0)
+        return hfi_fail(HF_NO_MEMORY, "cannot make a timer: %m");
+    *events = malloc(sizeof **events);
+    if (!*events) {
+        close(timerfd);
+        return hfi_no_memory();
+    }
+    **events =
+        (hf_events){client, opening, .refs = 1, .timerfd = timerfd, .readable_at = HFI_NEVER};
+    return HF_OK;
 }
 
 int hf_events_fd(hf_events *events)

@@ -82,12 +82,6 @@ void hfi_release_retry_now(struct hfi_timer *timer)
         hfi_lane_push(claim, HFI_RELEASES);
 }
 
-void hfi_release_give_up(struct hfi_own_claim *claim)
-{
-    claim->release_failed = true;
-    claim->give_up_at = 0;
-}
-
 bool hfi_release_begin(struct hfi_own_claim *claim)
 {
     if (claim->state == HFI_CLAIM_RELEASING || claim->state == HFI_CLAIM_GONE)
@@ -144,7 +138,8 @@ static bool worth_retrying(struct hfi_own_claim *claim, hf_status status, hfi_ti
     return (may_pass || (status == HF_DENIED && never_expires)) && now < claim->give_up_at;
 }
 
-void hfi_release_replied(struct hfi_own_claim *claim, struct hfi_step *reply, hfi_time now)
+void hfi_release_replied(struct hfi_own_claim *claim, struct hfi_step *reply, bool may_retry,
+                         hfi_time now)
 {
     hf_status status = reply->status;
     if (claim->unlock) {
@@ -155,7 +150,7 @@ void hfi_release_replied(struct hfi_own_claim *claim, struct hfi_step *reply, hf
         reply->message = NULL;
         answer_caller(claim, status);
     }
-    if (status == HF_OK || status == HF_LOST || !worth_retrying(claim, status, now)) {
+    if (status == HF_OK || status == HF_LOST || !may_retry || !worth_retrying(claim, status, now)) {
         forget(claim);
         return;
     }

@@ -25,13 +25,11 @@ void hfi_release_later(struct hfi_own_claim *claim);
 void hfi_withdraw_later(struct hfi_own_claim *claim, hf_status why);
 
 /* Takes the store's reply, and its message. */
-void hfi_release_replied(struct hfi_own_claim *claim, struct hfi_step *reply, hfi_time now);
+void hfi_release_replied(struct hfi_own_claim *claim, struct hfi_step *reply, bool may_retry,
+                         hfi_time now);
 
 /* For hf_close(), when no worker runs: if the timer is a release's, queues that release. */
 void hfi_release_retry_now(struct hfi_timer *timer);
-
-/* Makes the attempt that is in flight the last. */
-void hfi_release_give_up(struct hfi_own_claim *claim);
 
 /* Whether a release that began before the waiter did, with nobody waiting for it, is still on its
  * way. The waiter's claim could find the lock busy with that one. */

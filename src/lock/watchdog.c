@@ -126,8 +126,8 @@ static size_t choose_batch(struct hfi_lane *lane, struct hfi_own_claim **batch, 
 {
     struct hfi_heap *later = &lane->watchdog.heap;
     struct hfi_own_claim *claim;
-    while (hfi_heap_least(later) <= now)
-        if (take_for_renewal(claim = first_of(later), now))
+    while ((claim = first_of(later)) && claim->timer.node.key <= now)
+        if (take_for_renewal(claim, now))
             hfi_heap_put(&lane->due, &claim->timer.node, claim->lease.deadline);
 
     size_t count = 0;

@@ -35,6 +35,22 @@ static void pass_on_the_rest(hf_client *client)
         hfi_call_worker(client);
 }
 
+/* The threads that get their results will want the mutex, so they are woken without it. */
+static void finish_and_wake(struct hfi_batch *batch)
+{
+    hf_client *client = batch->lane->client;
+    struct hfi_wakeups wakeups;
+    wakeups.count = 0;
+    client->wakeups = &wakeups;
+    hfi_batch_finish(batch);
+    client->wakeups = NULL;
+    if (wakeups.count > 0) {
+        pthread_mutex_unlock(&client->mutex);
+        hfi_wake_all(&wakeups);
+        pthread_mutex_lock(&client->mutex);
+    }
+}
+
 static void send_batch(struct hfi_lane *lane)
 {
     hf_client *client = lane->client;
@@ -48,22 +64,17 @@ static void send_batch(struct hfi_lane *lane)
     unsigned *in_flight = batch.polls ? &lane->polls : &lane->batches;
     ++*in_flight;
     pass_on_the_rest(client);
-    hfi_batch_send(&batch);
-    --*in_flight;
-
-    struct hfi_wakeups wakeups;
-    wakeups.count = 0;
-    client->wakeups = &wakeups;
-    client->workers.coming++;
-    hfi_lane_note_outcome(lane, hfi_batch_failed(&batch) ? steps->message : NULL, hfi_now());
-    hfi_batch_finish(&batch);
-    client->wakeups = NULL;
-    if (wakeups.count > 0) {
-        pthread_mutex_unlock(&client->mutex);
-        hfi_wake_all(&wakeups);
-        pthread_mutex_lock(&client->mutex);
+    while (batch.count > 0) {
+        hfi_batch_send(&batch);
+        bool last = batch.resends == 0;
+        if (last) {
+            --*in_flight;
+            hfi_lane_note_outcome(lane, batch.served ? NULL : steps->message, hfi_now());
+        }
+        client->workers.coming += last;
+        finish_and_wake(&batch);
+        client->workers.coming -= last;
     }
-    client->workers.coming--;
 }
 
 static void plan_tidying(hf_client *client)

@@ -96,9 +96,12 @@ struct hfi_step {
     struct hfi_ask ask;       /* not for a release */
     struct hfi_answer answer; /* nor is this */
     hf_status status;         /* preset to HF_UNAVAILABLE; set it with hfi_step_end() */
-    char *message;            /* private to hfi_step_end() and the core */
-    bool resent;              /* private to the core */
     bool look_again;          /* see keep_waiting() */
+
+    /* Private to hfi_step_end() and the core. */
+    bool resent;
+    bool sent_before; /* the first attempt may have reached the store */
+    char *message;
 };
 
 enum hfi_renewal_result {
