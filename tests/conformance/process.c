@@ -255,6 +255,42 @@ TEST(a_forked_child_cannot_harm_its_parent_and_opens_its_own_client)
     assert_ok(hf_unlock(hold));
 }
 
+static hf_hold stale_hold;
+static atomic_uint checks;
+
+static void *check_stale_hold(void *stop)
+{
+    for (; !atomic_load((atomic_bool *)stop); checks++)
+        hf_check(stale_hold);
+    return NULL;
+}
+
+static int open_and_use_a_client(void)
+{
+    hf_client *client;
+    hf_client_info info = HF_CLIENT_INFO_INIT;
+    return hf_open(getenv("TEST_STORE"), &client) != HF_OK || hf_info(client, &info) != HF_OK;
+}
+
+/* Checking a hold locks its client's mutex even after hf_close(), and hf_open() reuses clients. */
+TEST(a_client_opened_after_fork_does_not_inherit_a_locked_mutex)
+{
+    hf_client *client = open_client(LONG_LEASE_MS);
+    stale_hold = take(client, "n", exclusive());
+    close_client(client);
+    static atomic_bool stop;
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, check_stale_hold, &stop), 0);
+    for (int forks = 0; forks < 400; forks++) {
+        /* On a busy machine the thread might otherwise stand at one place for all the forks. */
+        for (unsigned seen = checks; checks == seen;)
+            usleep(10);
+        assert_in_child(open_and_use_a_client);
+    }
+    stop = true;
+    pthread_join(thread, NULL);
+}
+
 static void open_lock_and_close(void)
 {
     hf_client *client;
