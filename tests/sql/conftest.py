@@ -1,15 +1,35 @@
 import contextlib
 import secrets
 import shutil
+import signal
 
 import pytest
 
 from harness.agent import Agent
+from harness.process import PATIENCE
 from harness.stores.sql_pair import PAIRS
 
 
 class RowAgent(Agent):
     program = "row_agent"
+
+    def shut_down(self):
+        self.process.send_signal(signal.SIGUSR2)
+
+
+class Crowd(Agent):
+    program = "crowd_agent"
+
+    def outcomes(self, count, **limit):
+        """The next events' statuses, by name."""
+        return {event.name: event.status for event in self.collect(count=count, **limit).events}
+
+    def hold_all(self, names, **options):
+        assert self.start(names=names, wait=PATIENCE * 1000, **options).status == "OK"
+        assert self.outcomes(len(names)) == dict.fromkeys(names, "OK")
+
+    def unlock_all(self):
+        assert set(self.outcomes(self.leave().count).values()) == {"OK"}
 
 
 @pytest.fixture
@@ -17,6 +37,13 @@ def row_agents():
     """As `agents`, for the calls in row_agent.c."""
     with contextlib.ExitStack() as stack:
         yield lambda url: stack.enter_context(contextlib.closing(RowAgent(url)))
+
+
+@pytest.fixture
+def crowds():
+    """As `agents`, for the calls in crowd_agent.c."""
+    with contextlib.ExitStack() as stack:
+        yield lambda url: stack.enter_context(contextlib.closing(Crowd(url)))
 
 
 @pytest.fixture

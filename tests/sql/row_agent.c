@@ -1,36 +1,19 @@
-/* row_agent URL: as tests/agent, for hf_row_update() and hf_schema(). A value in a request is a
- * number, text, null or {"hex": BYTES}. */
+/* row_agent URL: as tests/agent, for hf_row_update(), hf_schema() and what hf_shutdown() does to
+ * them. SIGUSR2 shuts the client down. A value is a number, text, null or {"hex": BYTES}. */
 #include <holdfast/admin.h>
+#include <holdfast/record.h>
 #include <holdfast/row.h>
-#include <jansson.h>
+#include <pthread.h>
 #include <signal.h>
-#include <stdbool.h>
-#include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
+
+#include "agent_io.h"
 
 enum { KEY_MAX = 40 };
 
+static hf_client *client;
 static hf_cancel *cancel;
-static json_t *request;
-static json_t *reply;
-
-static json_t *field(const char *key)
-{
-    return json_object_get(request, key);
-}
-
-static void print(json_t *message)
-{
-    json_dumpf(message, stdout, JSON_COMPACT);
-    putchar('\n');
-    fflush(stdout);
-    json_decref(message);
-}
-
-static json_t *read_request(void)
-{
-    return json_loadf(stdin, JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL, NULL);
-}
 
 /* Decoded bytes are kept in `value`. */
 static hf_column column_of(const char *name, json_t *value)
@@ -69,7 +52,8 @@ static json_t *read_as_hex(hf_row *row, const char *name)
     return value;
 }
 
-/* It ignores every failure, which the library must not. */
+/* It ignores every failure, which the library must not. Any request ends a pause, and "shutdown"
+ * first shuts the client down. */
 static hf_status change_row(hf_row *row, void *arg)
 {
     int *calls = arg;
@@ -89,14 +73,17 @@ static hf_status change_row(hf_row *row, void *arg)
     }
     if (++*calls == 1 && json_is_true(field("pause"))) {
         print(json_pack("{ss}", "status", "PAUSED"));
-        json_decref(read_request());
+        json_t *next = read_request();
+        if (next && strcmp(json_string_value(json_object_get(next, "call")), "shutdown") == 0)
+            hf_shutdown(client);
+        json_decref(next);
     }
     return json_is_true(field("refuse")) ? HF_BUSY : HF_OK;
 }
 
 /* table, key, wait, the options; and for the callback get, set, add, pause, refuse -> values, calls
  */
-static hf_status update(hf_client *client)
+static hf_status update(void)
 {
     hf_row_options options = HF_ROW_OPTIONS_INIT;
     options.strategy = json_is_true(field("optimistic")) ? HF_ROW_OPTIMISTIC : HF_ROW_PESSIMISTIC;
@@ -120,7 +107,7 @@ static hf_status update(hf_client *client)
 }
 
 /* -> sql */
-static hf_status schema(hf_client *client)
+static hf_status schema(void)
 {
     char *sql = NULL;
     hf_status status = hf_schema(client, &sql);
@@ -129,34 +116,55 @@ static hf_status schema(hf_client *client)
     return status;
 }
 
-static void send_reply(hf_status status)
-{
-#define NAME(name, value, words) [name] = #name,
-    static const char *const names[] = {HF_STATUS_TABLE(NAME)};
-    json_object_set_new(reply, "status", json_string(names[status] + strlen("HF_")));
-    json_object_set_new(reply, "error", json_string(status == HF_OK ? "" : hf_last_error()));
-    print(json_incref(reply));
-    json_object_clear(reply);
-}
-
 static void on_signal(int signal_number)
 {
     (void)signal_number;
     hf_cancel_fire(cancel);
 }
 
+/* One hold at a time: lock (name), renew and unlock. Also put (key). */
+static hf_status serve(void)
+{
+    static hf_hold hold;
+    if (is_call("lock"))
+        return hf_lock(client, json_string_value(field("name")), HF_TRY, NULL, &hold);
+    if (is_call("renew"))
+        return hf_renew(hold);
+    if (is_call("unlock"))
+        return hf_unlock(hold);
+    if (is_call("put"))
+        return hf_record_put(client, json_string_value(field("key")), "v", 1, HF_VERSION_ANY, 0,
+                             NULL);
+    return is_call("schema") ? schema() : update();
+}
+
+static sigset_t just_sigusr2;
+
+static void *shut_down_on_signal(void *arg)
+{
+    int number;
+    sigwait(&just_sigusr2, &number);
+    hf_shutdown(client);
+    return arg;
+}
+
 int main(int argc, char **argv)
 {
-    hf_client *client;
     reply = json_object();
     if (hf_cancel_new(&cancel) != HF_OK)
         abort();
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART}, NULL);
+    sigemptyset(&just_sigusr2);
+    sigaddset(&just_sigusr2, SIGUSR2);
+    pthread_sigmask(SIG_BLOCK, &just_sigusr2, NULL);
     send_reply(hf_open(argc > 1 ? argv[1] : NULL, &client));
-    for (; (request = read_request()); json_decref(request)) {
-        bool is_schema = strcmp(json_string_value(field("call")), "schema") == 0;
-        send_reply(is_schema ? schema(client) : update(client));
-    }
+    pthread_t stopper;
+    if (pthread_create(&stopper, NULL, shut_down_on_signal, NULL) != 0)
+        abort();
+    for (; (request = read_request()); json_decref(request))
+        send_reply(serve());
+    kill(getpid(), SIGUSR2);
+    pthread_join(stopper, NULL);
     hf_close(client);
     return 0;
 }

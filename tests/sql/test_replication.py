@@ -11,7 +11,10 @@ from harness import BIN
 from harness.agent import FOREVER
 from harness.process import PATIENCE, wait_until
 from harness.stores.postgres import Bouncer
+from sql.test_batches import numbered
 from sql.test_rows import Table
+from sql.test_shutdown import shut_down
+from sql.test_waiters import queue_up
 
 pytestmark = pytest.mark.only("postgres", "mariadb", "mysql")
 semi_synchronous = pytest.mark.only("mariadb", "mysql")
@@ -176,6 +179,55 @@ def test_a_waiter_takes_no_grant_by_message_on_a_lease_that_was_not_confirmed(pa
         holder.send("unlock", hold=held.hold)
         assert not waiter.has_replied(0.7)
     assert waiter.receive().status == "OK"
+
+
+@pytest.mark.only("postgres")
+def test_nor_does_a_crowd_of_waiters(pair, url, crowds):
+    holders, waiters = crowds(url()), crowds(url())
+    holders.hold_all(numbered(40))
+    queue_up(pair, waiters, numbered(40))
+    assert waiters.outcomes(1, ms=300) == {}
+    leases = (
+        f"SELECT MIN(expires) FROM holdfast_claims WHERE space = {pair.literal(pair.namespace)}"
+    )
+    with silent_replica(pair):
+        [(before,)] = pair.ask("SELECT MAX(expires) FROM holdfast_claims WHERE granted IS NULL")
+
+        def all_extended():
+            pair.cancel_queries(pair.waiting())
+            return pair.ask(leases)[0][0] > before
+
+        wait_until(all_extended, "the waiters to extend their leases")
+        time.sleep(0.3)  # in which they ask again, and only read
+        holders.leave()
+        assert waiters.outcomes(1, ms=700) == {}
+    assert waiters.outcomes(40) == dict.fromkeys(numbered(40), "OK")
+
+
+@pytest.mark.only("postgres")
+def test_a_batch_that_was_not_confirmed_grants_nothing(pair, url, crowds):
+    """A try that finds its lock busy needs no replica, but the grants beside it do."""
+    names = numbered(400)
+    busy = [name for number, name in enumerate(names) if number % 8]
+    crowds(url()).hold_all(busy)
+    crowd = crowds(url())
+    with silent_replica(pair):
+        crowd.start(names=names)
+        events = interrupted(pair, crowd, "collect", count=len(names)).events
+    outcomes = {event.name: event.status for event in events}
+    assert {outcomes[name] for name in set(names) - set(busy)} == {"UNAVAILABLE"}
+    assert {outcomes[name] for name in busy} <= {"BUSY", "UNAVAILABLE"}
+
+
+@pytest.mark.only("postgres", "mariadb")
+def test_a_shutdown_leaves_a_commit_that_waits_for_the_replica_in_doubt(pair, url, row_agents):
+    table = Table(pair.primary)
+    clerk = row_agents(url())
+    with silent_replica(pair):
+        clerk.send("update", **table.sale())
+        wait_until(pair.waiting, "the commit to wait")
+        assert shut_down(clerk) == "IN_DOUBT"
+    assert table.read("stock") == (9,)
 
 
 def test_a_cancelled_wait_and_a_failover_make_one_holder(pair, url, agents):

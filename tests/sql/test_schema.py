@@ -8,6 +8,8 @@ import pytest
 from harness import ROOT
 from harness.agent import assert_exclusive
 from harness.process import program
+from sql.test_batches import numbered
+from sql.test_waiters import queue_up
 
 pytestmark = pytest.mark.stores("sql")
 direct = pytest.mark.stores("postgres", "mariadb", "mysql")
@@ -83,6 +85,20 @@ def test_a_user_who_may_not_create_tables_works_once_the_printed_schema_is_run(
     assert len(agent.claims("n")) == 1
     assert agent.diagnose().warnings == []
     assert agent.unlock(hold=held.hold).status == "OK"
+
+
+@direct
+def test_such_a_user_needs_nothing_more_for_a_crowd(empty, agents, crowds):
+    assert agents(empty.url(timeout="60s")).ping().status == "OK"
+    name, url = add_user(empty)
+    if empty.dialect == "postgres":
+        grant_as_documented(empty, name)
+    holders, waiters = crowds(url), crowds(f"{url}&lease=2s")
+    holders.hold_all(numbered(50))
+    places = queue_up(empty, waiters, numbered(50))
+    assert waiters.outcomes(1, ms=2200) == {}
+    holders.unlock_all()
+    assert sorted((event.name, event.token) for event in waiters.collect(count=50).events) == places
 
 
 @direct

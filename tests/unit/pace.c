@@ -35,3 +35,11 @@ TEST(a_nonsense_place_in_the_queue_gives_a_pause_within_the_limits)
         for (size_t now = 0; now < 5; now++)
             assert_in_range(pause_after(1000, counts[then], counts[now]), 2, 250);
 }
+
+TEST(only_a_crowd_whose_queue_stands_still_polls_less_and_never_below_once_a_second)
+{
+    assert_int_equal(hfi_sql_crowd_pause_ms(100, 60000 * HFI_MS), 0);
+    assert_int_equal(hfi_sql_crowd_pause_ms(400, 60000 * HFI_MS), 400);
+    assert_int_equal(hfi_sql_crowd_pause_ms(100000, 60000 * HFI_MS), 1000);
+    assert_int_equal(hfi_sql_crowd_pause_ms(100000, 3 * HFI_MS), 3);
+}
