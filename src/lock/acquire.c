@@ -131,6 +131,15 @@ static void block(struct hfi_waiter *waiter, hfi_time now)
     hfi_waiter_step_at(waiter, now < deadline ? hfi_min(deadline, limit) : limit);
 }
 
+/* Waits for a release at the head of the entry's queue, so that no later waiter gets ahead. */
+static void keep_turn(struct hfi_waiter *waiter)
+{
+    hfi_waiter_move(waiter, NULL);
+    waiter->list = &waiter->entry->queue;
+    DL_PREPEND(*waiter->list, waiter);
+    hfi_waiter_step_at(waiter, waiter->wait.deadline);
+}
+
 /* Another waiter that has already made the same claim for the same owner key, or NULL. A second
  * claim would take a second seat of a semaphore, or find the lock busy with its owner's own hold.
  */
@@ -188,11 +197,13 @@ static bool step_locally(struct hfi_waiter *waiter, hfi_time now)
     }
     /* With time to spare, a claim that overtakes a release only queues until that arrives. */
     bool hurried = deadline <= hfi_after(now, HFI_GRACE_MS);
-    if (claimant || (hurried && hfi_release_precedes(waiter))) {
+    if (!claimant && !(hurried && hfi_release_precedes(waiter)))
+        return make_claim(waiter, now);
+    if (!claimant && waiter->options.mode == HF_EXCLUSIVE && now < deadline && !entry->leader)
+        keep_turn(waiter);
+    else
         block(waiter, now);
-        return false;
-    }
-    return make_claim(waiter, now);
+    return false;
 }
 
 static void send(struct hfi_waiter *waiter, const struct hfi_wait_action *action)

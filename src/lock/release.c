@@ -43,6 +43,7 @@ static void stop_leaving(struct hfi_own_claim *claim)
     for (struct hfi_waiter *waiter = entry->blocked; oldest && waiter; waiter = waiter->next)
         if (!hfi_release_precedes(waiter))
             hfi_waiter_nudge(waiter);
+    hfi_queue_advance(entry);
 }
 
 static void forget(struct hfi_own_claim *claim)
