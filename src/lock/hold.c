@@ -85,7 +85,8 @@ static struct hfi_notice *notice_to_end(const struct hfi_hold *hold, const hf_ev
             continue;
         if (notice->events == events && notice->tag == tag)
             return notice;
-        latest = latest ? latest : notice;
+        /* A level whose events were freed goes first, since no loop waits to hear of its loss. */
+        latest = latest && notice->events->timerfd >= 0 ? latest : notice;
         latest_here = latest_here || notice->events != events ? latest_here : notice;
     }
     return latest_here ? latest_here : count == hold->depth ? latest : NULL;
