@@ -13,6 +13,9 @@
 
 #include "bench.h"
 
+/* An unlock times out behind too long a backlog, as on a store that releases one at a time. */
+enum { UNLOCKS_AT_ONCE = 100 };
+
 /* Untouched until its lock is granted or inspected, so it adds nothing to a waiter's memory. */
 struct slot {
     hf_hold hold;
@@ -22,7 +25,7 @@ struct slot {
 static hf_client *client;
 static hf_events *events;
 static struct slot *slots;
-static int64_t count, kb_before, granted, unlocked;
+static int64_t count, kb_before, granted, unlocks_started, unlocked;
 
 struct name {
     char text[32];
@@ -33,6 +36,14 @@ static struct name name_of(int64_t index)
     struct name name;
     snprintf(name.text, sizeof name.text, "waiting/%" PRId64, index);
     return name;
+}
+
+static void start_next_unlock(void)
+{
+    if (unlocks_started < count) {
+        struct slot *slot = &slots[unlocks_started++];
+        must(hf_unlock_start(events, slot->hold, slot));
+    }
 }
 
 static void read_events(void)
@@ -46,6 +57,7 @@ static void read_events(void)
             granted++;
         } else {
             unlocked++;
+            start_next_unlock();
         }
     }
 }
@@ -93,8 +105,8 @@ static void answer(const char *request)
             must(hf_lock_start(events, name_of(i).text, HF_FOREVER, NULL, &slots[i], NULL));
         print_status();
     } else if (strcmp(request, "unlock\n") == 0) {
-        for (int64_t i = 0; i < count; i++)
-            must(hf_unlock_start(events, slots[i].hold, &slots[i]));
+        for (int i = 0; i < UNLOCKS_AT_ONCE; i++)
+            start_next_unlock();
         print_status();
     } else if (strcmp(request, "status\n") == 0) {
         print_status();
