@@ -72,7 +72,7 @@ def waiting(stage: Stage) -> Iterator[Line]:
 
 
 def _on_database(stage: Stage, name: str, url: str, requests: Callable[[], int]) -> Iterator[Line]:
-    count = 1000
+    count = 250 if stage.smoke else 1000
     sample = _measure(stage, url, count, lambda: Counter(commands=requests()))
     yield from _lines(f"{name}, {count:,} waiting, a name each", sample, "≤ 20")
 
