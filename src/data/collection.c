@@ -47,8 +47,9 @@ static void say_absent(const struct hfi_collection_request *request)
     }
 }
 
+/* Without `call`, it gets one timeout=. */
 static hf_status run(hf_client *client, struct hfi_collection_request *request,
-                     struct hfi_collection_result *result)
+                     struct hfi_collection_result *result, const struct hfi_call *call)
 {
     hf_status status = hfi_collection_check(client, request->name);
     if (status == HF_OK)
@@ -58,8 +59,8 @@ static hf_status run(hf_client *client, struct hfi_collection_request *request,
     if (status != HF_OK)
         return status;
 
-    struct hfi_call call = hfi_store_call(client->store);
-    status = HFI_ASK_STORE(client, &call, collections->run, request, result);
+    struct hfi_call limits = call ? *call : hfi_store_call(client->store);
+    status = HFI_ASK_STORE(client, &limits, collections->run, request, result);
 
     if (status == HF_NOT_FOUND)
         say_absent(request);
@@ -77,7 +78,7 @@ hf_status hfi_collection_run(hf_client *client, struct hfi_collection_request re
                              int64_t *number)
 {
     struct hfi_collection_result result = {0};
-    hf_status status = run(client, &request, &result);
+    hf_status status = run(client, &request, &result, NULL);
     if (number && (status == HF_OK || status == HF_CONFLICT))
         *number = result.number;
     return status;
@@ -95,10 +96,16 @@ hf_status hfi_collection_count(hf_client *client, struct hfi_collection_request 
 hf_status hfi_collection_fetch(hf_client *client, struct hfi_collection_request request,
                                hf_element *element)
 {
+    return hfi_collection_fetch_within(client, request, element, NULL);
+}
+
+hf_status hfi_collection_fetch_within(hf_client *client, struct hfi_collection_request request,
+                                      hf_element *element, const struct hfi_call *call)
+{
     if (!element)
         return hfi_fail(HF_INVALID, "the place for the element is NULL");
     struct hfi_collection_result result = {0};
-    hf_status status = run(client, &request, &result);
+    hf_status status = run(client, &request, &result, call);
     *element = result.element;
     return status;
 }

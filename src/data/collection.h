@@ -17,6 +17,9 @@ hf_status hfi_collection_count(hf_client *client, struct hfi_collection_request 
                                int64_t *number);
 hf_status hfi_collection_fetch(hf_client *client, struct hfi_collection_request request,
                                hf_element *element);
+/* `call` replaces the usual timeout=, unless it is NULL. */
+hf_status hfi_collection_fetch_within(hf_client *client, struct hfi_collection_request request,
+                                      hf_element *element, const struct hfi_call *call);
 
 hf_status hfi_collection_visit(hf_client *client, const struct hfi_collection_visit *visit);
 

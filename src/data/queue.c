@@ -28,13 +28,19 @@ hf_status hf_queue_push(hf_client *client, const char *name, hf_end end, const v
         NULL);
 }
 
+/* The limits of one request within a wait, given `ms` on top of timeout=. */
+static struct hfi_call request_within(const hf_client *client, const struct hfi_call *wait,
+                                      int64_t ms)
+{
+    struct hfi_call call = *wait;
+    call.deadline = hfi_after(wait->deadline, HFI_GRACE_MS);
+    return hfi_call_slice(&call, ms + client->store->timeout_ms);
+}
+
 static hf_status await_element(hf_client *client, const char *name, const struct hfi_call *wait)
 {
-    hfi_time now = hfi_now();
-    int64_t ms = hfi_min((wait->deadline - now) / HFI_MS + 1, AWAIT_MS);
-    struct hfi_call call = {.deadline = hfi_min(hfi_after(now, ms + client->store->timeout_ms),
-                                                hfi_after(wait->deadline, HFI_GRACE_MS)),
-                            .cancel = wait->cancel};
+    int64_t ms = hfi_min((wait->deadline - hfi_now()) / HFI_MS + 1, AWAIT_MS);
+    struct hfi_call call = request_within(client, wait, ms);
     return hfi_client_finish(
         client, client->store->ops->collections->await(client->store, name, hfi_max(ms, 1), &call));
 }
@@ -53,10 +59,15 @@ hf_status hf_queue_pop(hf_client *client, const char *name, hf_end end, int64_t 
 
     struct hfi_collection_request pop = {end == HF_FRONT ? HFI_LIST_POP_FRONT : HFI_LIST_POP_BACK,
                                          .name = name};
-    struct hfi_call wait = {.deadline = hfi_after(hfi_now(), wait_ms), .cancel = cancel};
+    struct hfi_call wait = {.deadline = hfi_after(hfi_now(), wait_ms),
+                            .cancel = cancel,
+                            .shutdown = client->store->shutdown};
     unsigned failures = 0;
-    for (bool try_now = true; !hfi_cancelled(cancel);) {
-        status = try_now ? hfi_collection_fetch(client, pop, element)
+    for (bool try_now = true; !hfi_call_cancelled(&wait);) {
+        struct hfi_call call = request_within(client, &wait, 0);
+        if (wait_ms <= 0)
+            call.deadline = hfi_store_call(client->store).deadline;
+        status = try_now ? hfi_collection_fetch_within(client, pop, element, &call)
                          : await_element(client, name, &wait);
         if (try_now && status == HF_OK)
             return HF_OK;

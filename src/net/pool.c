@@ -103,6 +103,7 @@ static void admit(struct hfi_pool *pool)
         struct hfi_pool_waiter *next = next_waiter(pool, overloaded);
         DL_DELETE(pool->waiters, next);
         pool->busy++;
+        pool->waking++;
         next->admitted = true;
         hfi_unpark(&next->parker);
     }
@@ -132,7 +133,14 @@ static hf_status wait_for_turn(struct hfi_pool *pool, const struct hfi_call *cal
         if (pool->waiters == &waiter)
             admit(pool);
     }
+    pool->waking--;
     return HF_OK;
+}
+
+/* Those that are idle, in use or being made, apart from those of extra callers. */
+static size_t connection_count(const struct hfi_pool *pool)
+{
+    return pool->busy - pool->waking + pool->idle_count;
 }
 
 /* Ends a turn, if the caller had one. Its connection, if any, is kept unless urgent or extra
@@ -141,7 +149,7 @@ static void put_back(struct hfi_pool *pool, struct hfi_pool_idle idle, bool had_
 {
     pthread_mutex_lock(&pool->mutex);
     pool->busy -= had_turn;
-    bool kept = idle.connection && pool->busy + pool->idle_count <= pool->limit;
+    bool kept = idle.connection && connection_count(pool) <= pool->limit;
     if (kept) {
         idle.since = hfi_now();
         pool->idle[pool->idle_count++] = idle;
@@ -158,7 +166,7 @@ static void put_back(struct hfi_pool *pool, struct hfi_pool_idle idle, bool had_
 static void make_room(struct hfi_pool *pool)
 {
     pthread_mutex_lock(&pool->mutex);
-    bool full = pool->idle_count > 0 && pool->busy + pool->idle_count > pool->limit + 1;
+    bool full = pool->idle_count > 0 && connection_count(pool) > pool->limit + 1;
     void *connection = full ? take_idle(pool).connection : NULL;
     if (full && !connection)
         connection = remove_idle(pool, 0).connection;

@@ -43,7 +43,8 @@ struct hfi_pool {
     size_t limit; /* callers at once, besides urgent ones; at most one more connection is kept */
 
     pthread_mutex_t mutex;
-    size_t busy;
+    size_t busy;   /* callers that have a turn */
+    size_t waking; /* how many of those have yet to wake, and take a connection */
     struct hfi_pool_waiter *waiters;
     struct hfi_pool_idle idle[HFI_POOL_MAX + 1]; /* the most recently used last */
     size_t idle_count;

@@ -63,7 +63,8 @@ struct hfi_collection_visit {
 
 struct hfi_collection_ops {
     /* The core words HF_NOT_FOUND and HF_CONFLICT. A write that fails is HF_UNAVAILABLE only if it
-     * certainly did not apply, and otherwise HF_IN_DOUBT. */
+     * certainly did not apply, and otherwise HF_IN_DOUBT. No cancel ends a write that has been
+     * sent, and a pop that has been sent gets a whole timeout=, whatever the call's deadline. */
     hf_status (*run)(struct hfi_store *store, const struct hfi_collection_request *request,
                      struct hfi_collection_result *result, const struct hfi_call *call);
     /* Returns HF_OK once the list has an element, or wait_ms is over. It takes nothing, so it may

@@ -1,4 +1,7 @@
 /* Pops that wait. */
+#include <netinet/in.h>
+#include <sys/socket.h>
+
 #include "elements.h"
 
 struct popper {
@@ -82,4 +85,65 @@ TEST(blocked_pops_delay_no_renewal_and_each_gets_one_element)
     for (size_t i = 0; i < COUNT(poppers); i++)
         assert_ok(join_popper(&poppers[i]));
     assert_number(hf_queue_length(client, "c", &number), 0);
+}
+
+TEST(a_shutdown_ends_blocked_pops_and_later_calls_and_takes_nothing)
+{
+    hf_client *client = open_client(0);
+    hf_client *other = open_client(0);
+    hf_cancel *unfired;
+    assert_ok(hf_cancel_new(&unfired));
+    struct popper poppers[2];
+    start_popper(&poppers[0], client, HF_FOREVER, NULL);
+    start_popper(&poppers[1], client, HF_FOREVER, unfired);
+    while (info_of(client).round_trips < 4)
+        sleep_ms(1);
+    int64_t started = now_ms();
+    hf_shutdown(client);
+    for (size_t i = 0; i < COUNT(poppers); i++)
+        assert_status(join_popper(&poppers[i]), HF_CANCELLED);
+    assert_true(now_ms() - started < 4000); /* one wait on the store takes 5 s */
+
+    assert_ok(hf_queue_push(other, "c", HF_BACK, TEXT("x")));
+    assert_status(hf_queue_pop(client, "c", HF_FRONT, HF_TRY, NULL, &(hf_element){0}),
+                  HF_CANCELLED);
+    assert_status(hf_queue_push(client, "c", HF_BACK, TEXT("y")), HF_CANCELLED);
+    assert_number(hf_queue_length(other, "c", &number), 1);
+    hf_cancel_free(unfired);
+}
+
+TEST(a_pop_that_is_still_connecting_ends_at_its_deadline_a_cancel_or_a_shutdown)
+{
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    int mute = socket(AF_INET, SOCK_STREAM, 0);
+    assert_int_equal(bind(mute, (struct sockaddr *)&address, sizeof address), 0);
+    assert_int_equal(getsockname(mute, (struct sockaddr *)&address, &(socklen_t){sizeof address}),
+                     0);
+    assert_int_equal(listen(mute, 8), 0);
+    char url[64];
+    snprintf(url, sizeof url, "redis://127.0.0.1:%d?timeout=30s", ntohs(address.sin_port));
+    hf_client *client;
+    hf_cancel *cancel;
+    assert_ok(hf_open(url, &client));
+    assert_ok(hf_cancel_new(&cancel));
+
+    int64_t started = now_ms();
+    struct popper poppers[3];
+    int accepted[3];
+    for (size_t i = 0; i < COUNT(poppers); i++) {
+        start_popper(&poppers[i], client, i == 0 ? 50 : HF_FOREVER, i == 1 ? cancel : NULL);
+        accepted[i] = accept(mute, NULL, NULL);
+    }
+    assert_status(join_popper(&poppers[0]), HF_UNAVAILABLE);
+    hf_cancel_fire(cancel);
+    assert_status(join_popper(&poppers[1]), HF_CANCELLED);
+    hf_shutdown(client);
+    assert_status(join_popper(&poppers[2]), HF_CANCELLED);
+    assert_true(now_ms() - started < 20000);
+
+    hf_close(client);
+    hf_cancel_free(cancel);
+    for (size_t i = 0; i < COUNT(accepted); i++)
+        close(accepted[i]);
+    close(mute);
 }

@@ -1,6 +1,7 @@
 """Collections when the network or the store fails, or is not Redis."""
 
 import signal
+import time
 
 import pytest
 
@@ -72,6 +73,21 @@ def test_a_pop_that_is_cancelled_or_killed_has_taken_nothing(store, holdfast, li
     holdfast("queue", "push", "q", "x")
     link.heal()
     assert holdfast("queue", "pop", "q") == b"x"
+
+
+@single
+@pytest.mark.parametrize("end", ["deadline", "cancel"])
+def test_a_pop_that_has_been_sent_is_heard_out(holdfast, link, end):
+    holdfast("queue", "push", "q", "x")
+    link.cut_at(b"LPOP")
+    wait = "300ms" if end == "deadline" else "60s"
+    popper = Collections(link.url(timeout="30s")).start("queue", "pop", "q", "-w", wait)
+    link.wait_for_fault()
+    if end == "cancel":
+        popper.send_signal(signal.SIGTERM)
+    time.sleep(1)
+    link.heal()
+    assert finish(popper).stdout == b"x"
 
 
 @single

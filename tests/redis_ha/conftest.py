@@ -6,6 +6,7 @@ import pytest
 from harness.agent import assert_exclusive
 from harness.process import now, wait_until
 from redis_ha.family import Family
+from redis_ha.loop import Loop
 
 
 @pytest.fixture
@@ -31,6 +32,19 @@ def families(tmp_path, running):
 @pytest.fixture
 def family(families):
     return families()
+
+
+@pytest.fixture
+def loops():
+    """loops(url) starts a Loop."""
+    with contextlib.ExitStack() as stack:
+
+        def start(url):
+            loop = Loop(url)
+            stack.callback(loop.kill)
+            return loop
+
+        yield start
 
 
 class Crowd:

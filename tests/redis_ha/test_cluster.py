@@ -1,12 +1,15 @@
 """Redis Cluster."""
 
+import contextlib
 import statistics
 import time
 
 import pytest
+from redis.crc import key_slot
 
 from harness.agent import FOREVER
 from harness.process import wait_until
+from redis_ha.loop import failures, lock_key
 
 pytestmark = pytest.mark.stores("cluster")
 
@@ -147,21 +150,75 @@ def test_a_sharded_subscription_follows_its_slot(store, agents):
         store.reshard(slot)
 
 
-def test_a_silent_node_does_not_cost_the_holds_on_others(store, agents):
+@contextlib.contextmanager
+def frozen(store, silent):
     for node in store.nodes:  # so that it stays the primary, and the rest stay up
         node.ask("CONFIG", "SET", "cluster-node-timeout", 60000)
-    holder = agents(store.url(lease="3s"))
-    names = name_on_each_primary(store, holder)
-    (silent, doomed), *others = [(node, holder.hold(name)) for node, name in names.items()]
     silent.freeze()
     try:
-        assert holder.watch(hold=doomed.hold, wait=60000).status == "LOST"
-        for _, held in others:
-            assert holder.watch(hold=held.hold, wait=500).status == "OK"
+        yield
     finally:
         silent.thaw()
         for node in store.nodes:
             node.ask("CONFIG", "SET", "cluster-node-timeout", store.node_timeout_ms)
+
+
+def numbers_on(store, node):
+    keys = node.ask("KEYS", f"{store.namespace}:*:lock:*")
+    return {int(key.rpartition(b":n")[2]) for key in keys}
+
+
+def test_a_frozen_shard_costs_no_hold_and_no_claim_on_the_others(store, loops):
+    count, loop = 3000, loops(store.url(lease="3s"))
+    loop.hold(count, wait=30000)
+    silent, healthy, _ = store.primaries()
+    doomed = numbers_on(store, silent)
+    slots = {key_slot(lock_key(store.namespace, i).encode()) for i in doomed}
+    fresh = range(count, count + 300)
+    stuck = {i for i in fresh if key_slot(lock_key(store.namespace, i).encode()) in slots}
+    with frozen(store, silent):
+        healthy.ask("CLIENT", "KILL", "TYPE", "normal")  # so that its route is asked for again
+        loop.start(len(fresh), first=count, wait=60000)
+        events = loop.events(len(fresh) - len(stuck) + len(doomed))
+        assert {i for i, event in events.items() if event.kind == "lost"} == doomed
+        assert {i for i, event in events.items() if event.status == "OK"} == set(fresh) - stuck
+        time.sleep(1.5)
+        assert loop.is_quiet()
+
+
+def test_grants_are_heard_on_another_node_while_one_is_frozen(store, agents):
+    holder, waiter = agents(store.url()), agents(store.url())
+    names = name_on_each_primary(store, holder)
+
+    def listening(nodes):
+        pattern = f"{store.namespace}:wake:*"
+        return next((node for node in nodes if node.ask("PUBSUB", "CHANNELS", pattern)), None)
+
+    holds = {node: holder.hold(name) for node, name in names.items()}
+    first = next(iter(names))
+    assert waiter.lock(name=names[first], wait=100).status == "BUSY"
+    silent = wait_until(lambda: listening(names), "a subscription")
+    healthy = [node for node in names if node is not silent]
+    with frozen(store, silent):
+        waiter.send("lock", name=names[healthy[0]], wait=FOREVER)
+        wait_until(lambda: listening(healthy), "the subscription to move")
+        holder.unlock(hold=holds[healthy[0]].hold)
+        assert waiter.receive().status == "OK"
+
+
+def test_a_migrating_slot_holds_up_no_other_name_in_a_batch(store, loops):
+    count, loop = 600, loops(store.url())
+    loop.hold(count, wait=30000)
+    slots = [key_slot(lock_key(store.namespace, i).encode()) for i in range(count)]
+    slot = statistics.mode(slots)
+    moving = {i for i in range(count) if slots[i] == slot}
+    with store.migrating(slot):
+        assert failures(loop.unlock(count)) == {}
+        loop.start(count, wait=60000)
+        assert failures(loop.events(count - len(moving))) == {}
+        assert loop.is_quiet()
+    events = loop.events(len(moving))
+    assert (set(events), failures(events)) == (moving, {})
 
 
 def test_a_primary_cut_off_from_its_replica_grants_nothing(store, agents):

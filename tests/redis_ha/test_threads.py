@@ -17,7 +17,7 @@ def round_trips(*arguments):
     return int(done.stdout)
 
 
-def test_threads_share_a_few_connections_by_pipelining(running, tmp_path):
+def test_threads_share_a_few_connections_by_batching(running, tmp_path):
     store = running(Redis(tmp_path))
     with contextlib.closing(store.link()) as link, store.server.client() as client:
         link.reply_delay = 0.005
@@ -28,6 +28,6 @@ def test_threads_share_a_few_connections_by_pipelining(running, tmp_path):
 
 
 @pytest.mark.stores("redis")
-def test_a_cancelled_thread_does_not_fail_those_that_share_its_pipeline(link):
+def test_a_cancelled_thread_does_not_fail_those_that_share_its_batch(link):
     link.reply_delay = 0.002
     round_trips(link.url(timeout="30s"), 30, "impatient")

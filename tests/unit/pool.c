@@ -7,6 +7,7 @@
 static struct hfi_pool pool;
 static atomic_int turns;
 static atomic_int connections;
+static atomic_int closed;
 
 static hf_status connect_to_nothing(struct hfi_pool *from, void **connection,
                                     const struct hfi_call *call)
@@ -32,6 +33,7 @@ static void close_nothing(void *connection)
 {
     (void)connection;
     connections--;
+    closed++;
 }
 
 static void ignore(void *owner, enum hfi_pool_event event, hfi_time began)
@@ -120,4 +122,61 @@ TEST(requests_that_the_watchdog_abandons_add_no_connection_beyond_its_own)
     assert_int_equal(connections, 0);
     close(silent[0]);
     close(silent[1]);
+}
+
+TEST(any_number_of_urgent_callers_may_meet_and_the_pool_keeps_its_size)
+{
+    struct hfi_call urgent = {.deadline = HFI_NEVER, .urgent = true};
+    void *taken[3 * HFI_POOL_MAX];
+    enum { CALLERS = sizeof taken / sizeof *taken };
+    hfi_pool_init(&pool, NULL, ignore, &ops, HFI_POOL_MAX);
+    for (size_t i = 0; i < CALLERS; i++)
+        assert_ok(hfi_pool_take(&pool, &taken[i], &urgent));
+    assert_int_equal(connections, CALLERS);
+    for (size_t i = 0; i < CALLERS; i++)
+        hfi_pool_give(&pool, taken[i], HFI_CONNECTION_GOOD);
+    assert_int_equal(connections, HFI_POOL_MAX + 1);
+    hfi_pool_destroy(&pool);
+}
+
+TEST(extra_callers_neither_wait_for_a_turn_nor_take_one)
+{
+    struct hfi_call no_time = {0};
+    void *extra[4];
+    void *usual;
+    hfi_pool_init(&pool, NULL, ignore, &ops, 1);
+    assert_ok(hfi_pool_take_extra(&pool, &extra[0], &no_time));
+    assert_ok(hfi_pool_take(&pool, &usual, &no_time));
+    for (size_t i = 1; i < 4; i++)
+        assert_ok(hfi_pool_take_extra(&pool, &extra[i], &no_time));
+    for (size_t i = 0; i < 4; i++)
+        hfi_pool_give_extra(&pool, extra[i], HFI_CONNECTION_GOOD);
+    assert_int_equal(hfi_pool_take(&pool, &extra[0], &no_time), HF_UNAVAILABLE);
+    hfi_pool_give(&pool, usual, HFI_CONNECTION_GOOD);
+    assert_int_equal(connections, 2);
+    hfi_pool_destroy(&pool);
+}
+
+TEST(connections_that_are_given_back_to_a_queue_of_callers_are_kept)
+{
+    struct caller callers[4];
+    pthread_t threads[4];
+    void *taken[4];
+    closed = 0;
+    hfi_pool_init(&pool, NULL, ignore, &ops, 4);
+    for (size_t i = 0; i < 4; i++) {
+        callers[i] = (struct caller){.call.deadline = HFI_NEVER};
+        assert_ok(hfi_pool_take(&pool, &taken[i], &callers[i].call));
+    }
+    for (size_t i = 0; i < 4; i++)
+        assert_int_equal(pthread_create(&threads[i], NULL, take_turn, &callers[i]), 0);
+    while (!has_a_waiter())
+        usleep(1000);
+    usleep(10000); /* for the others to join it */
+    for (size_t i = 0; i < 4; i++)
+        hfi_pool_give(&pool, taken[i], HFI_CONNECTION_GOOD);
+    for (size_t i = 0; i < 4; i++)
+        pthread_join(threads[i], NULL);
+    assert_int_equal(closed, 0);
+    hfi_pool_destroy(&pool);
 }

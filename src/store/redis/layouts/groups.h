@@ -12,6 +12,7 @@ struct hfi_redis_member {
     void *job;        /* the caller's step or renewal */
     int64_t lease_ms; /* that it asks for, or 0 */
     bool failed;      /* the script did not serve it, but a script of its own might */
+    bool put_off;     /* the script had done enough */
     bool unsent;      /* nothing left for a server */
 };
 

@@ -7,6 +7,9 @@
 #include "store/redis/layouts/native.h"
 #include "store/redis/layouts/steps.h"
 
+/* A contended lock takes ten times as long as a free one, so a script serves only this many. */
+enum { SLOW_STEPS_MAX = 32, PUT_OFF = -1 };
+
 static struct hfi_step *step_of(const struct hfi_redis_member *member)
 {
     return member->job;
@@ -69,6 +72,7 @@ static size_t write_batch(struct hfi_store *store, struct hfi_redis_words *words
     hfi_redis_words_add_int(words, (int64_t)releases);
     hfi_redis_words_add_int(words, (int64_t)count);
     hfi_redis_words_add_int(words, most_tokens);
+    hfi_redis_words_add_int(words, SLOW_STEPS_MAX);
     for (size_t i = 0; i < count; i++) {
         char start[HFI_CLAIM_ID_LENGTH + 5];
         char *id_end =
@@ -99,7 +103,8 @@ static bool read_batch(struct hfi_store *store, const redisReply *reply,
         struct hfi_step *step = step_of(members[i]);
         const redisReply *usual = step->kind == HFI_STEP_RELEASE ? &released : reply->element[0];
         members[i]->failed = unusual[i] && unusual[i]->type == REDIS_REPLY_NIL;
-        if (!members[i]->failed)
+        members[i]->put_off = unusual[i] && unusual[i]->integer == PUT_OFF;
+        if (!members[i]->failed && !members[i]->put_off)
             hfi_redis_end_step(store, step, unusual[i] ? unusual[i] : usual);
     }
     return true;
@@ -110,9 +115,27 @@ static const struct hfi_redis_group_script batch_script = {{
                                                                ,
 #include "batch.lua.sha1"
                                                            },
-                                                           .most = 128,
+                                                           .most = HFI_BATCH_MAX,
                                                            .write = write_batch,
                                                            .read = read_batch};
+
+/* Sends the steps that were put off, in scripts so short that none is put off again. */
+static hf_status send_put_off(struct hfi_store *store, struct hfi_redis_member *members,
+                              size_t count, unsigned flags, const struct hfi_call *call)
+{
+    struct hfi_redis_member again[HFI_BATCH_MAX];
+    size_t left = 0;
+    for (size_t i = 0; i < count; i++)
+        if (members[i].put_off)
+            again[left++] = members[i];
+    struct hfi_redis_group_script short_script = batch_script;
+    short_script.most = SLOW_STEPS_MAX;
+    hf_status status = hfi_redis_run_groups(store, &short_script, again, left, flags, call);
+    for (size_t i = 0, next = 0; i < count; i++)
+        if (members[i].put_off)
+            members[i].failed = again[next++].failed;
+    return status;
+}
 
 /* Gives each failed step of one kind a script of its own. */
 static hf_status send_failed(struct hfi_store *store, const struct hfi_redis_member *members,
@@ -134,8 +157,10 @@ static hf_status send_together(struct hfi_store *store, struct hfi_step *steps, 
         members[i] = (struct hfi_redis_member){
             steps[i].claim->name, &steps[i],
             .lease_ms = steps[i].kind == HFI_STEP_CLAIM ? steps[i].ask.lease_ms : 0};
-    hf_status status = hfi_redis_run_groups(store, &batch_script, members, count,
-                                            hfi_redis_step_flags(steps[count - 1].kind), call);
+    unsigned flags = hfi_redis_step_flags(steps[count - 1].kind);
+    hf_status status = hfi_redis_run_groups(store, &batch_script, members, count, flags, call);
+    if (status == HF_OK)
+        status = send_put_off(store, members, count, flags, call);
     /* Apart, or a claim could overtake a release whose script the server has yet to be given. */
     if (status == HF_OK)
         status = send_failed(store, members, count, HFI_STEP_RELEASE, call);

@@ -42,6 +42,8 @@ static hf_status ask_one(struct hfi_redis_topology *topology, struct hfi_redis_n
                        : shape == HFI_REDIS_CLUSTER ? hfi_redis_ask_cluster(topology, node, &share)
                                                     : hfi_redis_ask_address(node, &share);
     *silent = status == HF_UNAVAILABLE && hfi_now() >= share.deadline;
+    if (status == HF_OK || *silent)
+        node->silent_at = *silent ? hfi_now() : 0;
     if (status == HF_OK)
         topology->patience_ms = 3 * (hfi_now() - start) / HFI_MS;
     else if (*silent)
@@ -66,7 +68,8 @@ static hf_status ask_around(struct hfi_redis_topology *topology, const struct hf
     size_t count = 1;
     for (size_t turn = 0, failed = 0; failed < count && hfi_call_check(call) == HF_OK; turn++) {
         struct hfi_redis_node *node = next_to_ask(topology, &count);
-        if (node->suspect && turn + 1 < count)
+        bool shunned = topology->shape == HFI_REDIS_CLUSTER && hfi_redis_is_silent(node);
+        if ((node->suspect || shunned) && turn + 1 < count)
             continue;
         bool silent;
         hf_status result = ask_one(topology, node, count == 1, &silent, call);

@@ -144,6 +144,16 @@ struct hfi_redis_node *hfi_redis_route_now(struct hfi_redis *redis, const char *
                                               : topology->primary;
 }
 
+struct hfi_redis_node *hfi_redis_responsive_primary(struct hfi_redis *redis)
+{
+    pthread_mutex_lock(&redis->topology->mutex);
+    struct hfi_redis_node *node = redis->topology->nodes;
+    while (node && (!node->primary || hfi_redis_is_silent(node)))
+        node = node->next;
+    pthread_mutex_unlock(&redis->topology->mutex);
+    return node;
+}
+
 unsigned hfi_redis_shard(struct hfi_redis *redis, const char *key)
 {
     struct hfi_redis_node *node = hfi_redis_route_now(redis, key);

@@ -60,7 +60,9 @@ unsigned hfi_redis_slot(const char *key);
 
 /* The primary for a key, or any for NULL. NULL if it is unknown. It takes no mutex. */
 struct hfi_redis_node *hfi_redis_route_now(struct hfi_redis *redis, const char *key);
-/* That primary's number, for shard_of(). */
+/* A primary that is not silent, or NULL. */
+struct hfi_redis_node *hfi_redis_responsive_primary(struct hfi_redis *redis);
+/* The number of a key's primary, for shard_of(). */
 unsigned hfi_redis_shard(struct hfi_redis *redis, const char *key);
 
 /* Puts the node's address before the message, unless the URL already says it. */

@@ -6,6 +6,8 @@
 /* With one for renewals, one for messages and one that is checking the route, that makes eight. */
 enum { POOLED_CONNECTIONS = 5 };
 
+enum { SILENT_FOR_MS = 10000 };
+
 static void on_pool_event(void *owner, enum hfi_pool_event event, hfi_time began)
 {
     struct hfi_redis_node *node = owner;
@@ -33,6 +35,12 @@ void hfi_redis_node_free(struct hfi_redis_node *node)
 {
     hfi_pool_destroy(&node->pool);
     free(node);
+}
+
+bool hfi_redis_is_silent(const struct hfi_redis_node *node)
+{
+    hfi_time since = node->silent_at;
+    return since && hfi_now() < hfi_after(since, SILENT_FOR_MS);
 }
 
 int64_t hfi_redis_replicas_needed(struct hfi_redis_node *node)

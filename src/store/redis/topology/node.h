@@ -42,6 +42,10 @@ struct hfi_redis_node *hfi_redis_node_new(struct hfi_redis *redis,
                                           const struct hfi_pool_ops *pool_ops);
 void hfi_redis_node_free(struct hfi_redis_node *node);
 
+/* Whether it has left a request unanswered in the last few seconds. On a Cluster, what any node can
+ * do is then asked of another, so that a frozen one delays only the keys that it has. */
+bool hfi_redis_is_silent(const struct hfi_redis_node *node);
+
 /* How many replicas must acknowledge a write to this node. */
 int64_t hfi_redis_replicas_needed(struct hfi_redis_node *node);
 /* Raises the count of replicas to `online`, and never lowers it. */

@@ -28,10 +28,25 @@ static struct hfi_call new_call(const struct hfi_redis_listener *listener)
     return hfi_store_own_call(&listener->redis->base, listener->stop);
 }
 
-static struct hfi_redis_subscriber *subscriber_for(struct hfi_redis_listener *listener,
-                                                   const char *channel)
+/* The primary for the channel's slot. But grants come by PUBLISH, which reaches every node of a
+ * Cluster, so their channel leaves a silent node, and stays on any that serves it. */
+static struct hfi_redis_node *node_for(struct hfi_redis *redis,
+                                       const struct hfi_redis_subscription *it)
 {
-    struct hfi_redis_node *node = hfi_redis_route_now(listener->redis, channel);
+    struct hfi_redis_node *node = hfi_redis_route_now(redis, it->channel);
+    if (it->has_name || !hfi_redis_is_cluster(redis))
+        return node;
+    if (it->subscriber && !it->subscriber->node->deposed)
+        node = it->subscriber->node;
+    struct hfi_redis_node *other =
+        node && hfi_redis_is_silent(node) ? hfi_redis_responsive_primary(redis) : NULL;
+    return other ? other : node;
+}
+
+static struct hfi_redis_subscriber *subscriber_for(struct hfi_redis_listener *listener,
+                                                   const struct hfi_redis_subscription *it)
+{
+    struct hfi_redis_node *node = node_for(listener->redis, it);
     struct hfi_redis_subscriber **link = &listener->subscribers;
     while (*link && (*link)->node != node)
         link = &(*link)->next;
@@ -52,7 +67,7 @@ static void tell(struct hfi_redis_subscription *it, const char *sharded, const c
     connection->failed |= status != HF_OK;
 }
 
-/* Queues the commands that put each subscription on the primary for its channel's slot. */
+/* Queues the commands that put each subscription on its node. */
 static void place(struct hfi_redis_listener *listener)
 {
     for (struct hfi_redis_subscriber *subscriber = listener->subscribers; subscriber;
@@ -63,8 +78,7 @@ static void place(struct hfi_redis_listener *listener)
     for (struct hfi_redis_subscription *next, *it = listener->subscriptions; it; it = next) {
         next = it->hh.next;
         bool lapsed = now >= it->kept_until;
-        struct hfi_redis_subscriber *subscriber =
-            lapsed ? NULL : subscriber_for(listener, it->channel);
+        struct hfi_redis_subscriber *subscriber = lapsed ? NULL : subscriber_for(listener, it);
         if (it->subscriber && it->subscriber != subscriber) {
             tell(it, "SUNSUBSCRIBE", "UNSUBSCRIBE");
             it->subscriber = NULL;
@@ -130,10 +144,12 @@ static void probe(struct hfi_redis_subscriber *subscriber, const struct hfi_call
     if (!subscriber->wanted || !hfi_redis_is_cluster(subscriber->node->redis) ||
         hfi_now() < hfi_after(subscriber->heard_at, QUIET_MS))
         return;
-    if (subscriber->pinged)
+    if (subscriber->pinged) {
+        subscriber->node->silent_at = hfi_now();
         hfi_redis_check_primary(subscriber->node, call);
-    else
+    } else {
         hfi_redis_append(subscriber->session->connection, 1, (const char *[]){"PING"}, NULL);
+    }
     subscriber->pinged = true;
     subscriber->heard_at = hfi_now();
 }

@@ -2,12 +2,14 @@
 -- commands on many keys at once, and the rest by the code of the single scripts.
 --
 -- KEYS: each step's lock, and then the claims' counters, once each.
--- ARGV: the number of releases, the number of steps, and the most tokens that a claim wants;
+-- ARGV: the number of releases, the number of steps, the most tokens that a claim wants, and the
+--       most steps to serve with the code of the single scripts;
 --       for each step, "1 ID h ", which is how its lock starts while it holds that alone;
 --       for each run of claims that are alike: its last step, and then the holder, tokens, lease
 --       and waiting lease, as in claim_step.lua.
 -- Returns a token, and then a step's number and result for each that is not the usual one. Usually
--- a release succeeds, and a claim is granted with that token.
+-- a release succeeds, and a claim is granted with that token. A step that was put off, to keep the
+-- script short, has the result -1.
 local KEYS, ARGV, call, try = KEYS, ARGV, redis.call, redis.pcall
 local releases, steps = tonumber(ARGV[1]), tonumber(ARGV[2])
 local reply = {0}
@@ -16,6 +18,12 @@ local reply = {0}
 local function report(step, result)
   reply[#reply + 1] = step
   reply[#reply + 1] = result
+end
+
+local slow_left = tonumber(ARGV[4])
+local function serve_slowly(i, step, ...)
+  slow_left = slow_left - 1
+  report(i, slow_left < 0 and -1 or attempt(step, KEYS[i], string.sub(ARGV[4 + i], 3, 34), ...))
 end
 
 -- As mint(), for all the counters at once. Tokens need only rise for each name, so different names
@@ -55,7 +63,7 @@ if releases > 0 then
   local find, lone = string.find, call('MGET', unpack(KEYS, 1, releases))
   local freed, count, others = {}, 0, {}
   for i = 1, releases do
-    if lone[i] and find(lone[i], ARGV[3 + i], 1, true) == 1 then
+    if lone[i] and find(lone[i], ARGV[4 + i], 1, true) == 1 then
       count = count + 1
       freed[count] = KEYS[i]
     else
@@ -67,9 +75,7 @@ if releases > 0 then
   local function release(key, id)
     -- include: release_step.lua
   end
-  for _, i in ipairs(others) do
-    report(i, attempt(release, KEYS[i], string.sub(ARGV[3 + i], 3, 34)))
-  end
+  for _, i in ipairs(others) do serve_slowly(i, release) end
 end
 
 if not first then
@@ -85,14 +91,11 @@ end
 
 reply[1] = first
 local granted, done = string.format('%d %s%03d ', first, clock[1], clock[2] / 1000), releases
-for run = 4 + steps, #ARGV, 5 do
+for run = 5 + steps, #ARGV, 5 do
   local last, rest, lease = tonumber(ARGV[run]), granted .. ARGV[run + 1], ARGV[run + 3]
   for i = done + 1, last do
-    local set = try('SET', KEYS[i], ARGV[3 + i] .. rest, 'NX', 'PX', lease)
-    if not (set and set.ok) then
-      local id = string.sub(ARGV[3 + i], 3, 34)
-      report(i, attempt(claim, KEYS[i], id, unpack(ARGV, run + 1, run + 4)))
-    end
+    local set = try('SET', KEYS[i], ARGV[4 + i] .. rest, 'NX', 'PX', lease)
+    if not (set and set.ok) then serve_slowly(i, claim, unpack(ARGV, run + 1, run + 4)) end
   end
   done = last
 end

@@ -2,7 +2,9 @@
 -- KEYS: the locks. ARGV: id and waiting lease for each.
 -- Returns two numbers for each: the ms that its lease has left, and the ms until a lease in its
 -- queue may end. They are 0 for a claim that is not plainly waiting.
-local KEYS, ARGV, call, match, tonumber = KEYS, ARGV, redis.call, string.match, tonumber
+local KEYS, ARGV, call, tonumber = KEYS, ARGV, redis.call, tonumber
+local byte, find, match = string.byte, string.find, string.match
+local WAITING = byte('w')
 local clock = call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
 local written, live_key, live_summary
@@ -26,20 +28,21 @@ local function extend(key, id, claim, summary, expiry)
   end
   if soonest <= now then return soonest end
   local text = string.format('%d', expiry)
-  call('HSET', key, id, text .. string.sub(claim, string.find(claim, ' ', 1, true), -1),
+  call('HSET', key, id, text .. string.sub(claim, find(claim, ' ', 1, true), -1),
     '#', string.format('%s%d %d', counts, soonest, math.max(latest, expiry)))
   if expiry > latest then call('PEXPIREAT', key, text) end
   written = true
   return soonest
 end
 
--- It raises an error on anything but a waiter in a queue of this format.
+-- It raises an error if the claim is not there, or the queue has another format.
 local function look(key, id, lease)
   local fields = call('HMGET', key, '#', id)
   local summary, claim = fields[1], fields[2]
-  local expiry = tonumber(match(claim, '^(%d+) %d+ 1 %x+ w '))
+  local _, before_id, expiry = find(claim, '^(%d+) %d+ 1 ')
+  expiry = tonumber(expiry)
   local soonest = tonumber(match(summary, '^1 %d+ %d+ %d+ %d+ %d+ %d+ (%d+) '))
-  if expiry <= now then return 0, 0 end
+  if byte(claim, before_id + 34) ~= WAITING or expiry <= now then return 0, 0 end
   if expiry - now <= lease / 2 or soonest <= now then
     expiry = math.max(expiry, now + lease)
     soonest = extend(key, id, claim, summary, expiry)
