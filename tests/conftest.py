@@ -4,6 +4,7 @@ import secrets
 import shutil
 import signal
 import tempfile
+import zlib
 from pathlib import Path
 
 import pytest
@@ -12,10 +13,18 @@ from harness.agent import Agent
 from harness.stores import all_stores
 
 STORES = all_stores()
+APIS = "blocking", "events", "mixed"
 
 
 def pytest_addoption(parser):
     parser.addoption("--stores", help="only these stores or families, separated by commas")
+    parser.addoption(
+        "--apis",
+        choices=["spread", "others", "all", *APIS],
+        default="spread",
+        help="which APIs a conformance test goes through on each store: one, in a fixed spread "
+        "(the default); the other two; all three; or the one named",
+    )
 
 
 def pytest_configure():
@@ -43,11 +52,34 @@ def pytest_generate_tests(metafunc):
     assert stores, f"{metafunc.definition.nodeid} names no store that exists"
     requested = (metafunc.config.getoption("stores") or "").split(",")
     stores = [store for store in stores if not store.on_request or store.name in requested]
-    params = [pytest.param(s.name, marks=pytest.mark.xdist_group(s.name)) for s in stores]
-    metafunc.parametrize("store", params, indirect=True)
+    if "api" not in metafunc.fixturenames:
+        params = [pytest.param(s.name, marks=pytest.mark.xdist_group(s.name)) for s in stores]
+        metafunc.parametrize("store", params, indirect=True)
+        return
+    # With several APIs a store has too many tests for one worker.
+    apart = metafunc.config.getoption("apis") in ("others", "all")
+    params = [
+        pytest.param(s.name, api, marks=pytest.mark.xdist_group(s.name + api * apart))
+        for s in stores
+        for api in APIS
+    ]
+    metafunc.parametrize(("store", "api"), params, indirect=True)
+
+
+def _has_chosen_api(item, choice):
+    """The spread moves on by one API from store to store, so that a test meets each of them."""
+    params = item.callspec.params if hasattr(item, "callspec") else {}
+    if "api" not in params or choice in ("all", params["api"]):
+        return True
+    case = [item.originalname, *(v for k, v in params.items() if k not in ("store", "api"))]
+    usual = [name for name, store in STORES.items() if not store.on_request]
+    place = [*usual, *STORES].index(params["store"])
+    in_spread = params["api"] == APIS[(zlib.crc32(repr(case).encode()) + place) % len(APIS)]
+    return choice == ("spread" if in_spread else "others")
 
 
 def pytest_collection_modifyitems(config, items):
+    items[:] = [item for item in items if _has_chosen_api(item, config.getoption("apis"))]
     chosen = config.getoption("stores")
     if chosen:
         items[:] = [
@@ -85,6 +117,13 @@ def store(request, deployments):
 
 
 @pytest.fixture
+def api(request, monkeypatch):
+    """Sends the locks of agents and C tests through one API: see support/either_api.h."""
+    monkeypatch.setenv("TEST_API", request.param)
+    return request.param
+
+
+@pytest.fixture
 def link(store):
     with contextlib.closing(store.link()) as made:
         yield made
@@ -100,7 +139,7 @@ def agents():
 @pytest.fixture(autouse=True)
 def _no_user_settings(monkeypatch, tmp_path):
     for name in list(os.environ):
-        if name.startswith(("HOLDFAST_", "PG")) and name != "HOLDFAST_BUILD":
+        if name.startswith(("HOLDFAST_", "PG", "TEST_API")) and name != "HOLDFAST_BUILD":
             monkeypatch.delenv(name)
     monkeypatch.setenv("LSAN_OPTIONS", "print_suppressions=0")  # of its own built-in ones
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))

@@ -1,2 +1,2 @@
 holdfast_program(agent agent.c)
-target_link_libraries(agent PRIVATE PkgConfig::JANSSON)
+target_link_libraries(agent PRIVATE either_api PkgConfig::JANSSON)

@@ -14,6 +14,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "either_api.h"
+
 enum { HOLDS_MAX = 4096, THREADS_MAX = 64, NAMES_MAX = 16 };
 
 static hf_client *client;
@@ -76,8 +78,8 @@ static hf_lock_options lock_options(void)
 static void note_and_unlock(hf_hold hold, void *another)
 {
     warned_at[warnings_begun++ % HOLDS_MAX] = now();
-    hf_unlock(hold);
-    hf_unlock(*(hf_hold *)another);
+    blocking_unlock(hold);
+    blocking_unlock(*(hf_hold *)another);
 }
 
 /* -> times, at which on_lost callbacks began */

@@ -28,5 +28,5 @@ CASES += [("redisson-rw", name) for name in EVERY_LAYOUT + WITH_READERS]
 
 
 @pytest.mark.parametrize(("compat", "name"), CASES)
-def test_api(store, compat, name):
+def test_api(store, api, compat, name):
     c_tests.run("conformance", name, TEST_STORE=store.url(compat=compat), TEST_FAMILY=store.family)

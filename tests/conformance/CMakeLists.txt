@@ -1,3 +1,8 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 holdfast_program(conformance ${sources})
 target_link_libraries(conformance PRIVATE test_main)
+
+file(GLOB sources CONFIGURE_DEPENDS events/*.c)
+holdfast_program(conformance_events fixture.c ${sources})
+target_include_directories(conformance_events PRIVATE .)
+target_link_libraries(conformance_events PRIVATE test_main)

@@ -14,13 +14,6 @@ static hf_client *open_unlisted(hf_log_fn log, void *arg)
     return client;
 }
 
-static void lose(hf_client *client, const char *name, hf_hold hold)
-{
-    assert_ok(hf_break(client, name, 0, HF_BREAK_ALL | HF_BREAK_NOW));
-    /* The callback may have unlocked it by the time that this returns. */
-    assert_int_not_equal(hf_renew(hold), HF_OK);
-}
-
 /* A client whose callback, once all are running, unlocks the next one's hold or closes it. */
 struct member {
     hf_client *client;
@@ -41,7 +34,7 @@ static void end_the_next(hf_hold hold, void *arg)
     sleep_ms(member->pause_ms);
     if (member->closes)
         hf_close(member->next->client);
-    member->status = member->closes ? HF_LOST : (int)hf_unlock(member->next->hold);
+    member->status = member->closes ? HF_LOST : (int)blocking_unlock(member->next->hold);
 }
 
 static void run_circle(struct member *members, size_t count)

@@ -1,6 +1,7 @@
 #include "fixture.h"
 
 #include <dirent.h>
+#include <poll.h>
 #include <time.h>
 
 static hf_client *clients[64];
@@ -18,17 +19,49 @@ static void close_clients(void)
         hf_close(clients[--client_count]);
 }
 
+static const char *setting(const char *variable)
+{
+    const char *value = getenv(variable);
+    if (!value || !*value)
+        fail_msg("$%s is not set", variable);
+    return value;
+}
+
+static hf_client *open_at(const char *base, const char *parameters,
+                          const hf_client_options *options)
+{
+    char url[1024];
+    snprintf(url, sizeof url, "%s%s%s", base, *parameters ? "&" : "", parameters);
+    assert_true(client_count < COUNT(clients));
+    hf_client *client;
+    assert_ok(hf_open_with(url, options, &client));
+    assert_ok(hf_ping(client));
+    atexit(close_clients); /* after the driver's own handlers, so that it runs before them */
+    return clients[client_count++] = client;
+}
+
+hf_client *open_client_with(const char *parameters, const hf_client_options *options)
+{
+    return open_at(setting("TEST_STORE"), parameters, options);
+}
+
 hf_client *open_client(int64_t lease_ms)
 {
     hf_client_options options = HF_CLIENT_OPTIONS_INIT;
     options.lease_ms = lease_ms;
-    assert_non_null(getenv("TEST_STORE"));
-    assert_true(client_count < COUNT(clients));
-    hf_client *client;
-    assert_ok(hf_open_with(getenv("TEST_STORE"), &options, &client));
-    assert_ok(hf_ping(client));
-    atexit(close_clients); /* after the driver's own handlers, so that it runs before them */
-    return clients[client_count++] = client;
+    return open_client_with("", &options);
+}
+
+static void heal_link(void)
+{
+    tell_link("heal");
+}
+
+hf_client *open_linked_client(const char *parameters)
+{
+    hf_client *client = open_at(setting("TEST_LINK"), parameters, NULL);
+    atexit(heal_link); /* or a test that has failed would be slow to close its clients */
+    return client;
 }
 
 void close_client(hf_client *client)
@@ -44,6 +77,32 @@ hf_client_info info_of(hf_client *client)
     hf_client_info info = HF_CLIENT_INFO_INIT;
     assert_ok(hf_info(client, &info));
     return info;
+}
+
+void tell_link(const char *command)
+{
+    int fd = (int)strtol(setting("TEST_LINK_FD"), NULL, 10);
+    assert_true(dprintf(fd, "%s\n", command) > 0);
+    assert_int_equal(read(fd, &(char){0}, 1), 1);
+}
+
+void lose(hf_client *client, const char *name, hf_hold hold)
+{
+    assert_ok(hf_break(client, name, 0, HF_BREAK_ALL | HF_BREAK_NOW));
+    /* A callback may have unlocked it by the time that this returns. */
+    assert_int_not_equal(hf_renew(hold), HF_OK);
+}
+
+bool readable(int fd, int wait_ms)
+{
+    return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, wait_ms) == 1;
+}
+
+const char *numbered(size_t number)
+{
+    static _Thread_local char name[32];
+    snprintf(name, sizeof name, "/n%zu", number);
+    return name;
 }
 
 int64_t now_ms(void)

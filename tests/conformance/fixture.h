@@ -8,10 +8,12 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "either_api.h"
 #include "test.h"
 
 enum {
     PATIENCE_MS = 60000, /* a limit that only a broken product reaches */
+    SLACK_MS = 3000,     /* what a busy machine may add to a bound that the product promises */
     SHORT_LEASE_MS = 2000,
     LONG_LEASE_MS = 30000
 };
@@ -21,8 +23,23 @@ bool has_sessions(void);
 
 /* Clients are closed when the test's process exits, unless close_client() comes first. */
 hf_client *open_client(int64_t lease_ms);
+/* With more of the URL, such as "timeout=1s". */
+hf_client *open_client_with(const char *parameters, const hf_client_options *options);
+/* The same, by way of the link. */
+hf_client *open_linked_client(const char *parameters);
 void close_client(hf_client *client);
 hf_client_info info_of(hf_client *client);
+
+/* Calls a method of the link, such as "cut" or "heal", with a number after it if it takes one. */
+void tell_link(const char *command);
+
+/* Removes the hold from the store, and lets its client find that out. */
+void lose(hf_client *client, const char *name, hf_hold hold);
+
+bool readable(int fd, int wait_ms);
+
+/* "/n" and the number, which is a name in every layout. It lasts until the thread's next call. */
+const char *numbered(size_t number);
 
 int64_t now_ms(void);
 void sleep_ms(int64_t ms);

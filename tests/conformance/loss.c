@@ -1,6 +1,4 @@
 /* Renewal, and how a holder learns of loss (P2). */
-#include <poll.h>
-
 #include "fixture.h"
 
 static void count_loss(hf_hold hold, void *count)
@@ -15,11 +13,6 @@ static hf_lock_options calling(hf_lost_fn on_lost, void *arg)
     options.on_lost = on_lost;
     options.on_lost_arg = arg;
     return options;
-}
-
-static bool readable(int fd, int wait_ms)
-{
-    return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, wait_ms) == 1;
 }
 
 static void remove_from_store(hf_client *client, const char *name)
@@ -127,7 +120,7 @@ TEST(max_hold_ends_the_lock_for_sibling_threads_too)
 
 static void unlock_on_loss(hf_hold hold, void *status)
 {
-    *(atomic_int *)status = (int)hf_unlock(hold);
+    *(atomic_int *)status = (int)blocking_unlock(hold);
 }
 
 TEST(the_callback_may_unlock)
@@ -182,7 +175,7 @@ TEST(the_last_unlock_waits_for_a_running_callback)
     remove_from_store(client, "n");
     assert_status(hf_renew(hold), HF_LOST);
     wait_until(stage > 0);
-    assert_status(hf_unlock(hold), HF_LOST);
+    assert_status(blocking_unlock(hold), HF_LOST);
     assert_int_equal(stage, 2);
 }
 
@@ -217,11 +210,8 @@ TEST(many_holds_and_waiters_survive_a_stuck_callback_on_few_threads_and_connecti
     wait_until(stuck_stage == 1);
 
     static hf_hold holds[HOLDS];
-    for (size_t i = 0; i < HOLDS; i++) {
-        char name[16];
-        snprintf(name, sizeof name, "n%zu", i);
-        holds[i] = take(client, name, exclusive());
-    }
+    for (size_t i = 0; i < HOLDS; i++)
+        holds[i] = take(client, numbered(i), exclusive());
     static struct waiter waiters[WAITERS];
     for (size_t i = 0; i < WAITERS; i++)
         start_waiter(&waiters[i], client, "busy", shared(0));

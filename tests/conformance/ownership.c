@@ -44,6 +44,7 @@ TEST(exclusive_inside_ones_own_shared_hold_is_refused_at_once)
 
 TEST(only_the_owning_thread_unlocks)
 {
+    use_blocking_api();
     hf_hold hold = take(open_client(LONG_LEASE_MS), "n", exclusive());
     run_threads(1, fail_to_unlock_here, &hold);
     assert_ok(hf_check(hold));
@@ -203,14 +204,33 @@ static void *lock_and_exit(void *client)
     return hf_lock(client, "n", HF_TRY, NULL, &abandoned) == HF_OK ? NULL : strdup(hf_last_error());
 }
 
-TEST(a_hold_whose_thread_exited_runs_out_and_no_new_thread_inherits_it)
+/* Once it is closed, its number may go to a new connection. */
+static bool is_timer(int fd)
 {
+    char path[32];
+    char target[64] = "";
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    return readlink(path, target, sizeof target - 1) > 0 && strstr(target, "timerfd");
+}
+
+TEST(a_hold_whose_thread_exited_runs_out_and_only_then_may_any_thread_unlock_it)
+{
+    use_blocking_api();
     hf_client *client = open_client(SHORT_LEASE_MS);
     run_threads(1, lock_and_exit, client);
     run_threads(1, fail_to_unlock_here, &abandoned);
+    int fd = hf_lost_fd(abandoned);
+    assert_true(is_timer(fd));
     take(open_client(LONG_LEASE_MS), "n", exclusive());
     assert_status(hf_check(abandoned), HF_LOST);
     assert_error_has("exited");
+    assert_true(readable(fd, 0));
+
+    assert_status(hf_unlock(abandoned), HF_LOST);
+    assert_false(is_timer(fd));
+    assert_status(hf_unlock(abandoned), HF_NOT_OWNER);
+    assert_int_equal(info_of(client).holds, 0);
+    assert_int_equal(info_of(client).losses_by_cause[HF_LOSS_THREAD_EXITED], 1);
 }
 
 static pthread_key_t cleanup_key;
@@ -229,6 +249,7 @@ static void *lock_until_exit(void *client)
 
 TEST(a_thread_may_unlock_in_its_own_destructor)
 {
+    use_blocking_api();
     hf_client *client = open_client(LONG_LEASE_MS);
     assert_int_equal(pthread_key_create(&cleanup_key, unlock_at_exit), 0);
     run_threads(1, lock_until_exit, client);

@@ -8,6 +8,8 @@ import pytest
 from harness.agent import FOREVER, Agent
 from harness.process import wait_until
 
+pytestmark = pytest.mark.usefixtures("api")
+
 
 @dataclass
 class Claim:

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-pytestmark = pytest.mark.not_stores("sqlite")
+pytestmark = [pytest.mark.not_stores("sqlite"), pytest.mark.usefixtures("api")]
 
 MEGABYTE = 1 << 20
 

@@ -8,6 +8,8 @@ import pytest
 from harness.agent import FOREVER
 from harness.process import free_port, now, wait_until
 
+pytestmark = pytest.mark.usefixtures("api")
+
 SLACK = 3
 over_tcp = pytest.mark.not_stores("sqlite")
 

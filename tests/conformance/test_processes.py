@@ -9,6 +9,8 @@ from harness import BUILD
 from harness.agent import FOREVER, assert_exclusive
 from harness.process import now, wait_until
 
+pytestmark = pytest.mark.usefixtures("api")
+
 # What a busy machine may add to a bound that the product promises.
 SLACK = 3
 

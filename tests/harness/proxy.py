@@ -77,6 +77,13 @@ class Proxy:
         """As cut(), from the next request with these bytes."""
         self._trap = ("cut", containing)
 
+    def cut_requests(self):
+        """As cut(), except that what the server sends still arrives."""
+        self._hearing.clear()
+
+    def delay_replies(self, seconds):
+        self.reply_delay = seconds
+
     def cut_requests_after(self, containing):
         """Passes on the next request with these bytes, and no other until heal(). Replies flow."""
         self._trap = ("last", containing)

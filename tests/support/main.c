@@ -12,20 +12,20 @@ void register_test(const char *name, CMUnitTestFunction run)
     tests[test_count++] = (struct CMUnitTest){.name = name, .test_func = run};
 }
 
-void check_status(hf_status got, hf_status wanted, const char *file, int line)
+void check_status(hf_status got, hf_status wanted, const char *error, const char *file, int line)
 {
     if (got == wanted)
         return;
     print_error("wanted '%s' but got '%s' (%s)\n", hf_status_text(wanted), hf_status_text(got),
-                hf_last_error());
+                error);
     _fail(file, line);
 }
 
-void check_error(const char *words, const char *file, int line)
+void check_text(const char *text, const char *words, const char *file, int line)
 {
-    if (strstr(hf_last_error(), words))
+    if (strstr(text, words))
         return;
-    print_error("wanted '%s' in: %s\n", words, hf_last_error());
+    print_error("wanted '%s' in: %s\n", words, text);
     _fail(file, line);
 }
 

@@ -23,12 +23,17 @@ void register_test(const char *name, CMUnitTestFunction run);
     }                                                                                              \
     static void name(__attribute__((unused)) void **state)
 
-void check_status(hf_status got, hf_status wanted, const char *file, int line);
-void check_error(const char *words, const char *file, int line);
+void check_status(hf_status got, hf_status wanted, const char *error, const char *file, int line);
+void check_text(const char *text, const char *words, const char *file, int line);
 
-#define assert_status(call, wanted) check_status(call, wanted, __FILE__, __LINE__)
+#define assert_status(call, wanted)                                                                \
+    do {                                                                                           \
+        hf_status status_got = (call);                                                             \
+        check_status(status_got, wanted, hf_last_error(), __FILE__, __LINE__);                     \
+    } while (0)
 #define assert_ok(call) assert_status(call, HF_OK)
-#define assert_error_has(words) check_error(words, __FILE__, __LINE__)
+#define assert_text_has(text, words) check_text(text, words, __FILE__, __LINE__)
+#define assert_error_has(words) assert_text_has(hf_last_error(), words)
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
