@@ -1,6 +1,8 @@
 /* Each allocation fails in turn. Under AddressSanitizer this also shows that nothing leaks. */
 #include <holdfast/admin.h>
+#include <holdfast/async.h>
 #include <holdfast/record.h>
+#include <poll.h>
 #include <stdio.h>
 
 #include "failing.h"
@@ -30,11 +32,17 @@ static hf_status work_under_lock(hf_client *client, const char *name, hf_hold ho
 }
 
 /* A name of its own, since a release that had no memory leaves its lock to expire. */
-static hf_status cycle(void)
+static const char *fresh_name(void)
 {
     static int cycles;
-    char name[16];
+    static char name[16];
     snprintf(name, sizeof name, "n%d", cycles++);
+    return name;
+}
+
+static hf_status blocking_cycle(void)
+{
+    const char *name = fresh_name();
     hf_lock_options options = HF_LOCK_OPTIONS_INIT;
     options.on_lost = ignore_loss;
 
@@ -52,7 +60,78 @@ static hf_status cycle(void)
     return status;
 }
 
-static void fail_each_in_turn(bool for_good)
+static void ignore_activity(const hf_activity *activity, void *arg)
+{
+    (void)activity, (void)arg;
+}
+
+/* Whatever fails, a start that returned HF_OK must give its event. */
+static hf_status await(hf_events *events, hf_event_kind kind, void *tag, hf_hold *hold)
+{
+    const hf_event *event;
+    while (!(event = hf_events_next(events)))
+        assert_int_equal(
+            poll(&(struct pollfd){.fd = hf_events_fd(events), .events = POLLIN}, 1, 60000), 1);
+    assert_true(event->kind == kind && event->tag == tag);
+    assert_int_equal(*event->message == '\0', event->status == HF_OK);
+    *hold = event->hold;
+    return event->status;
+}
+
+/* Queues behind the caller's hold, is seen there, and is cancelled. */
+static hf_status wait_and_cancel(hf_client *client, hf_events *events, const char *name)
+{
+    hf_request request;
+    hf_lock_options options = HF_LOCK_OPTIONS_INIT;
+    options.label = "waiter";
+    hf_status status = hf_lock_start(events, name, HF_FOREVER, &options, &request, &request);
+    if (status != HF_OK)
+        return status;
+    status = hf_inspect(client, name, ignore_lock, NULL);
+    hf_request_cancel(request);
+    hf_status ended = await(events, HF_EVENT_LOCK, &request, &(hf_hold){0});
+    assert_int_not_equal(ended, HF_OK);
+    return ended == HF_CANCELLED ? status : ended;
+}
+
+static hf_status work_through_events(hf_client *client, hf_events *events, const char *name)
+{
+    hf_hold hold;
+    hf_status status = hf_lock_start(events, name, HF_TRY, NULL, &hold, NULL);
+    if (status == HF_OK)
+        status = await(events, HF_EVENT_LOCK, &hold, &hold);
+    if (status == HF_OK)
+        status = wait_and_cancel(client, events, name);
+    if (status != HF_OK)
+        return status;
+    status = hf_unlock_start(events, hold, &hold);
+    if (status != HF_OK) {
+        assert_ok(hf_check(hold));
+        return status;
+    }
+    status = await(events, HF_EVENT_UNLOCK, &hold, &hold);
+    /* This one is left for the shutdown and hf_events_free(). */
+    return status == HF_OK ? hf_lock_start(events, name, HF_FOREVER, NULL, NULL, NULL) : status;
+}
+
+static hf_status events_cycle(void)
+{
+    hf_client_options options = HF_CLIENT_OPTIONS_INIT;
+    options.on_activity = ignore_activity;
+    hf_client *client;
+    hf_events *events = NULL;
+    hf_status status = hf_open_with(getenv("TEST_STORE"), &options, &client);
+    if (status == HF_OK)
+        status = hf_events_new(client, &events);
+    if (status == HF_OK)
+        status = work_through_events(client, events, fresh_name());
+    hf_shutdown(client);
+    hf_events_free(events);
+    hf_close(client);
+    return status;
+}
+
+static void fail_each_in_turn(hf_status (*cycle)(void), bool for_good)
 {
     assert_ok(cycle());
     find_our_code();
@@ -74,10 +153,20 @@ static void fail_each_in_turn(bool for_good)
 
 TEST(one_failed_allocation_is_reported_or_survived)
 {
-    fail_each_in_turn(false);
+    fail_each_in_turn(blocking_cycle, false);
 }
 
 TEST(memory_that_runs_out_for_good_is_reported)
 {
-    fail_each_in_turn(true);
+    fail_each_in_turn(blocking_cycle, true);
+}
+
+TEST(one_failed_allocation_loses_no_event)
+{
+    fail_each_in_turn(events_cycle, false);
+}
+
+TEST(memory_that_runs_out_for_good_loses_no_event)
+{
+    fail_each_in_turn(events_cycle, true);
 }
