@@ -1,1 +1,3 @@
-holdfast_program(torture-worker worker/calls.c worker/job.c worker/main.c worker/mix.c)
+file(GLOB sources CONFIGURE_DEPENDS worker/*.c)
+holdfast_program(torture-worker ${sources})
+target_link_libraries(torture-worker PRIVATE either_api)

@@ -24,6 +24,10 @@ EXPECTED = {
     "lock": {"OK", "BUSY", "UNAVAILABLE"},
     "lock-all": {"OK", "BUSY", "UNAVAILABLE", "LOST"},
     "lock-until-cancel": {"OK", "CANCELLED"},
+    "start": {"OK", "BUSY", "UNAVAILABLE", "LOST"},
+    "start-cancelled": {"CANCELLED"},
+    "start-until-cancel": {"OK", "CANCELLED", "LOST"},
+    "lost-event": {"LOST"},
     "check": {"OK", "LOST"},
     "reenter": {"OK", "LOST"},
     "unlock": {"OK", "LOST", "UNAVAILABLE"},
@@ -113,6 +117,23 @@ def losses(history):
             if event.kind in ("check", "reenter", "unlock") and event.status != "LOST":
                 yield Violation("P2", "a lost hold came back", name, [hold.grant, loss, event])
                 break
+
+
+def loss_events(history):
+    """One comes between a hold's grant and its unlock, as soon as the hold is lost. `losses` judges
+    whether it came too soon."""
+    rightful = set()
+    for hold in history.holds:
+        told = False
+        for event in itertools.takewhile(lambda event: event.kind != "leave", hold.events):
+            if event.kind == "lost-event" and event.value == event.token and not told:
+                told = True
+                rightful.add(id(event))
+            elif event.kind == "drained" and not told:
+                yield Violation("P2", "a loss gave no event", event.name, [hold.grant, event])
+    for event in history.events:
+        if event.kind == "lost-event" and id(event) not in rightful:
+            yield Violation("P2", "a loss event came out of turn", event.name, [event])
 
 
 def tokens(history):
@@ -243,6 +264,7 @@ def waits(history):
 def mishaps(history):
     kinds = {
         "stuck": ("P5", "a call never returned"),
+        "stray-event": ("P5", "an event answered no request"),
         "residue": ("P7", "an unused lock was left on the store"),
         "crash": ("P8", "a client died or printed"),
     }
@@ -251,7 +273,7 @@ def mishaps(history):
             yield Violation(*kinds[event.kind], event.name, [event])
 
 
-CHECKS = overlaps, losses, tokens, fences, abandoned_holds, statuses, waits, mishaps
+CHECKS = overlaps, losses, loss_events, tokens, fences, abandoned_holds, statuses, waits, mishaps
 
 
 def check(history):

@@ -6,6 +6,12 @@ since boot, taken before and after a call. MODE is `x`, or `s` and a limit (0 fo
     KIND               VALUE
     lock, lock-all     the wait, in ms
     lock-until-cancel  the ms until the cancel fires
+    start              the wait, in ms (hf_lock_start; END is when its event was read)
+    start-cancelled    the same, after hf_request_cancel returned HF_OK
+    start-until-cancel as lock-until-cancel
+    lost-event         the token of the event's hold (TOKEN is that of its tag's request)
+    stray-event        the kind of an event that no request was waiting for
+    drained            (a check has said LOST, and every event has been read since)
     check              the ms for which the library promises the hold, counted from START
     reenter            the inner hold's token
     leave              (an unlock is about to be called)
@@ -40,7 +46,8 @@ from harness.process import now
 
 MS = 1000
 SECOND = 1000 * MS
-LOCKS = ("lock", "lock-all", "lock-until-cancel")
+STARTS = ("start", "start-cancelled", "start-until-cancel")
+LOCKS = ("lock", "lock-all", "lock-until-cancel", *STARTS)
 
 
 class Event(NamedTuple):

@@ -13,7 +13,7 @@ from torture.checker import STARVATION, check
 from torture.clients import NAMES, Jobs, WallClock, Worker
 from torture.deployments import DEPLOYMENTS
 from torture.faults import client_faults, inject
-from torture.history import SECOND, History, Journal
+from torture.history import SECOND, STARTS, History, Journal
 from torture.report import report
 from torture.schedule import storms
 from torture.signals import SignalledJobs
@@ -26,6 +26,7 @@ PROBE_WAIT = STARVATION / SECOND + 1
 class Result(NamedTuple):
     grants: int
     jobs: int  # among the grants
+    starts: int  # among the grants, those that came as events
     losses: int
     writes: Counter  # by status
     faults: Counter  # by kind
@@ -140,6 +141,7 @@ def judge(folder):
     return Result(
         grants=len(history.holds),
         jobs=sum(hold.grant.kind == "job" for hold in history.holds),
+        starts=sum(hold.grant.kind in STARTS for hold in history.holds),
         losses=sum(any(e.status == "LOST" for e in hold.events) for hold in history.holds),
         writes=Counter(event.status for event in history.events if event.kind == "write"),
         faults=Counter(fault.name for fault in history.faults),

@@ -45,6 +45,8 @@ def one(*arguments, **fields):
 A_THEN_B = hold("a", 10, 20, 1) + hold("b", 30, 40, 2)
 A_FOR_A_SECOND = hold("a", 10, None, 1)
 TWO_OF_TWO = hold("a", 10, 50, 1, mode="s2") + hold("b", 20, 60, 2, mode="s2")
+LOST_AT_LAST = A_FOR_A_SECOND + one("a", 1010, "check", 1, "LOST")
+TOLD = one("a", 1011, "lost-event", 1, "LOST", 1)
 LONG_WAIT = one("a", 0, "lock", status="BUSY", value=41000, end=41001)
 LATE_ANSWER = one("a", 0, "lock", status="BUSY", value=10, end=30000)
 ROTATION = fault(100, 200, "password", "server")
@@ -63,6 +65,9 @@ SOUND = {
     "a grant reported after a pause": hold("b", 30, 90, 2) + hold("a", 50, 60, 1, 0, asked=10),
     "jobs in turn": job("a", 10, 20, 1) + job("b", 21, 30, 2),
     "a loss at the deadline": A_FOR_A_SECOND + one("a", 1010, "check", 1, "LOST"),
+    "a loss and its event": LOST_AT_LAST + TOLD + one("a", 1012, "drained", 1),
+    "a loss unlocked before its event": LOST_AT_LAST + one("a", 1011, "leave", 1),
+    "a grant that ran out unread": one("a", 0, "start", status="LOST", value=5000, end=3000),
     "a stale write refused": A_THEN_B + read("b", 31, 2, 0) + write("a", 35, 1, "FENCED"),
     "a late write that raced": A_THEN_B + write("a", 25, 1, end=38) + read("b", 31, 2, 1),
     "a write in doubt, applied": A_THEN_B + write("a", 15, 1, "IN_DOUBT") + read("b", 31, 2, 1),
@@ -87,6 +92,7 @@ SOUND = {
 
 OVERLAP = "conflicting holds were valid at once"
 TOKEN = "a token did not rise"
+OUT_OF_TURN = "a loss event came out of turn"
 STALE = "a stale token was accepted"
 LOST_WRITE = "an acknowledged write was lost"
 
@@ -109,6 +115,26 @@ UNSOUND = {
         A_FOR_A_SECOND + one("a", 1010, "check", 1, "LOST") + one("a", 1020, "unlock", 1),
         "a lost hold came back",
     ),
+    "an early loss event": (
+        A_FOR_A_SECOND + one("a", 500, "lost-event", 1, "LOST", 1),
+        "a hold was lost before its deadline",
+    ),
+    "a loss with no event": (LOST_AT_LAST + one("a", 1012, "drained", 1), "a loss gave no event"),
+    "a loss told twice": (
+        LOST_AT_LAST + TOLD + one("a", 1012, "lost-event", 1, "LOST", 1),
+        OUT_OF_TURN,
+    ),
+    "a loss told after the unlock": (LOST_AT_LAST + one("a", 1010, "leave", 1) + TOLD, OUT_OF_TURN),
+    "a loss told before the grant": (one("a", 5, "lost-event", 0, "LOST", 1), OUT_OF_TURN),
+    "a loss of another hold": (
+        LOST_AT_LAST + one("a", 1011, "lost-event", 1, "LOST", 2),
+        OUT_OF_TURN,
+    ),
+    "a grant after a cancel that won": (
+        one("a", 0, "start-cancelled", 1),
+        "start-cancelled gave OK",
+    ),
+    "a second result": (one("a", 0, "stray-event"), "an event answered no request"),
     "a token repeated": (hold("a", 10, 20, 1) + hold("b", 30, 40, 1), TOKEN),
     "a waiter's token overtaken": (hold("a", 10, 20, 2) + hold("b", 30, 40, 1, asked=5), TOKEN),
     "a writer below a reader": (hold("a", 10, 20, 2, mode="s0") + hold("b", 30, 40, 1), TOKEN),

@@ -32,7 +32,8 @@ def test_a_short_round_violates_nothing(name, tmp_path):
     assert not result.violations, (
         f"scripts/torture --seed {SEED} --seconds {seconds} {name}\n{result.report}"
     )
-    assert result.grants > 20
+    assert result.grants - result.starts > 20
+    assert result.starts > 20
     assert result.writes["OK"] > 0
     assert {"kill", "pause"} <= set(result.faults)
     if DEPLOYMENTS[name].steps_clocks:

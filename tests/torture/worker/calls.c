@@ -11,6 +11,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "through_events.h"
+
 static int history = -1;
 
 int64_t now(void)
@@ -49,7 +51,8 @@ static const char *status_name(hf_status status)
 }
 
 /* One write for each line and no buffer, so that a kill takes no more than the last. */
-void note(const struct turn *turn, const char *kind, hf_status status, int64_t start, int64_t value)
+static void write_line(const struct turn *turn, const char *kind, hf_status status, int64_t start,
+                       int64_t value, const char *message)
 {
     int64_t end = now();
     bool plain = status == HF_OK || status == HF_BUSY || status == HF_CANCELLED;
@@ -60,9 +63,20 @@ void note(const struct turn *turn, const char *kind, hf_status status, int64_t s
     int size = snprintf(line, sizeof line,
                         "%" PRId64 " %" PRId64 " %d %s %s %s %" PRId64 " %s %" PRId64 " %.400s\n",
                         start, end, turn->thread, kind, turn->name, mode, turn->token,
-                        status_name(status), value, plain ? "" : hf_last_error());
+                        status_name(status), value, plain ? "" : message);
     if (write(history, line, (size_t)size) != size)
         die("cannot write the history");
+}
+
+void note(const struct turn *turn, const char *kind, hf_status status, int64_t start, int64_t value)
+{
+    write_line(turn, kind, status, start, value, last_error_or_event());
+}
+
+void note_event(const struct turn *turn, const char *kind, const hf_event *event, int64_t start,
+                int64_t value)
+{
+    write_line(turn, kind, event->status, start, value, event->message);
 }
 
 void set_mode(struct turn *turn, const char *mode)
@@ -84,9 +98,11 @@ hf_status lock(struct turn *turn, int64_t wait_ms)
 {
     bool cancels = turn->options.cancel != NULL;
     int64_t start = now();
-    hf_status status = hf_lock(turn->client, turn->name, cancels ? HF_FOREVER : wait_ms,
-                               &turn->options, &turn->hold);
-    note_lock(turn, cancels ? "lock-until-cancel" : "lock", status, start, wait_ms);
+    hf_status status = (turn->locks_by_event ? lock_through_events : hf_lock)(
+        turn->client, turn->name, cancels ? HF_FOREVER : wait_ms, &turn->options, &turn->hold);
+    static const char *const kinds[2][2] = {{"lock", "lock-until-cancel"},
+                                            {"start", "start-until-cancel"}};
+    note_lock(turn, kinds[turn->locks_by_event][cancels], status, start, wait_ms);
     return status;
 }
 
@@ -118,7 +134,7 @@ hf_status unlock(const struct turn *turn)
 {
     int64_t start = now();
     note(turn, "leave", HF_OK, start, 0);
-    hf_status status = hf_unlock(turn->hold);
+    hf_status status = (turn->unlocks_by_event ? unlock_through_events : hf_unlock)(turn->hold);
     note(turn, "unlock", status, start, 0);
     return status;
 }

@@ -3,7 +3,7 @@
 #ifndef TORTURE_CALLS_H
 #define TORTURE_CALLS_H
 
-#include <holdfast.h>
+#include <holdfast/async.h>
 #include <stdbool.h>
 
 #define MS INT64_C(1000) /* times are in microseconds since boot */
@@ -16,6 +16,8 @@ struct turn {
     hf_lock_options options;
     hf_hold hold;
     int64_t token;
+    bool locks_by_event; /* then the owner must not be the thread */
+    bool unlocks_by_event;
 };
 
 int64_t now(void);
@@ -28,6 +30,10 @@ void history_open(const char *folder, const char *actor);
 /* Writes an event that ends now. */
 void note(const struct turn *turn, const char *kind, hf_status status, int64_t start,
           int64_t value);
+
+/* The same for a result that came from hf_events_next(). */
+void note_event(const struct turn *turn, const char *kind, const hf_event *event, int64_t start,
+                int64_t value);
 
 /* Sets the mode from "x", or from "s" and a limit. */
 void set_mode(struct turn *turn, const char *mode);

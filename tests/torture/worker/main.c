@@ -1,8 +1,8 @@
 /* torture-worker FOLDER ACTOR URL THREADS SEED
  * torture-worker FOLDER ACTOR URL job MODE MILLISECONDS STUBBORN
  *
- * The first form contends from THREADS threads, while its main thread obeys lines on stdin and
- * answers each with a status:
+ * The first form contends from THREADS threads and, unless that is 0, from an event loop. Its main
+ * thread obeys lines on stdin and answers each with a status:
  *
  *   ping | lock NAME MODE WAIT_MS | read | write | unlock
  *   ease-off            after a delay, a thread that finds the store unavailable starts no turn
@@ -17,8 +17,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "crowd.h"
 #include "job.h"
 #include "mix.h"
+#include "through_events.h"
 
 static int number(const char *text)
 {
@@ -31,6 +33,12 @@ static const char *next_word(char **line)
     if (!word)
         die("the command is too short");
     return word;
+}
+
+static void rest(void)
+{
+    crowd_stop();
+    mix_stop();
 }
 
 static hf_status obey(struct turn *turn, char *line, bool *holding)
@@ -54,7 +62,7 @@ static hf_status obey(struct turn *turn, char *line, bool *holding)
     if (strcmp(verb, "open") == 0)
         return close(open(strsep(&line, "\n"), O_RDONLY | O_CLOEXEC)) == 0 ? HF_OK : HF_NOT_FOUND;
     if (strcmp(verb, "rest") == 0)
-        mix_stop();
+        rest();
     else if (strcmp(verb, "ease-off") == 0)
         mix_set_pace(MIX_EASED);
     else if (strcmp(verb, "stand-back") == 0)
@@ -98,9 +106,13 @@ int main(int argc, char **argv)
     for (hf_status status; (status = hf_ping(client)) != HF_OK; sleep_for(50 * MS))
         if (status != HF_UNAVAILABLE && status != HF_DENIED)
             die("hf_ping");
+    if (attach_events(client) != HF_OK)
+        die("hf_events_new");
     mix_start(client, number(argv[4]), (unsigned)number(argv[5]));
+    if (number(argv[4]) > 0)
+        crowd_start(client, (unsigned)number(argv[5]));
     serve(client);
-    mix_stop();
-    hf_close(client);
+    rest();
+    close_with_events(client);
     return 0;
 }

@@ -60,7 +60,15 @@ static struct turn turn_at(struct mixer *mixer, const struct target *target)
     struct turn turn = {mixer->client, mixer->number, .options = HF_LOCK_OPTIONS_INIT};
     snprintf(turn.name, sizeof turn.name, "%s", target->name);
     set_mode(&turn, one_in(mixer, 8) || !is_offered(target->mode) ? "x" : target->mode);
+    turn.unlocks_by_event = one_in(mixer, 8);
     return turn;
+}
+
+void mix_choose_quick(struct turn *turn, unsigned *seed)
+{
+    const struct target *target = &quick[rand_r(seed) % 4];
+    snprintf(turn->name, sizeof turn->name, "%s", target->name);
+    set_mode(turn, is_offered(target->mode) ? target->mode : "x");
 }
 
 struct fuse {
@@ -121,7 +129,8 @@ static void *unlock_from_here(void *turn)
 static void quick_turn(struct mixer *mixer, const struct target *target)
 {
     struct turn turn = turn_at(mixer, target);
-    if (one_in(mixer, 16))
+    turn.locks_by_event = one_in(mixer, 8);
+    if (turn.locks_by_event || one_in(mixer, 16))
         turn.options.owner = one_in(mixer, 2) ? HF_OWNER_UNIQUE : (uint64_t)mixer->number;
     hf_status status = lock_somehow(mixer, &turn);
     mixer->met_outage = status == HF_UNAVAILABLE;
@@ -207,6 +216,8 @@ static void abandon(struct turn *turn)
     int64_t lease_ms = hf_lease_ms(turn->hold);
     note(turn, "abandon", HF_OK, now(), lease_ms);
     watch(turn, 3 * lease_ms * MS);
+    if (hf_check(turn->hold) == HF_LOST)
+        unlock(turn);
 }
 
 static void slow_turn(struct mixer *mixer)
@@ -237,7 +248,7 @@ static void *mix(void *arg)
     struct mixer *mixer = arg;
     while (!stopping) {
         int choice = below(mixer, 64);
-        bool eased = pace == MIX_EASED && now() - pace_set_at > MIX_EASING_DELAY_MS * MS;
+        bool eased = mix_pace_now() == MIX_EASED;
         if (pace == MIX_STANDING_BACK || (eased && mixer->met_outage))
             sleep_for(10 * MS);
         else if (mixer->number == 1)
@@ -271,6 +282,12 @@ void mix_set_pace(enum mix_pace wanted)
 {
     pace_set_at = now();
     pace = wanted;
+}
+
+enum mix_pace mix_pace_now(void)
+{
+    enum mix_pace set = pace;
+    return set == MIX_EASED && now() - pace_set_at <= MIX_EASING_DELAY_MS * MS ? MIX_FULL : set;
 }
 
 void mix_stop(void)

@@ -18,6 +18,12 @@ enum mix_pace {
 
 void mix_set_pace(enum mix_pace wanted);
 
+/* MIX_EASED only once its delay is over. */
+enum mix_pace mix_pace_now(void);
+
+/* Gives the turn one of the names that the quick threads use, and its mode. */
+void mix_choose_quick(struct turn *turn, unsigned *seed);
+
 /* Lets each thread finish its turn, and waits for it. */
 void mix_stop(void);
 
