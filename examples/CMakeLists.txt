@@ -1,5 +1,12 @@
 file(GLOB examples CONFIGURE_DEPENDS *.c)
+list(FILTER examples EXCLUDE REGEX "_libuv\\.c$")
 foreach(example IN LISTS examples)
   get_filename_component(name ${example} NAME_WE)
   holdfast_program(${name} ${example})
 endforeach()
+
+pkg_check_modules(LIBUV IMPORTED_TARGET libuv)
+if(LIBUV_FOUND)
+  holdfast_program(jobs_libuv jobs_libuv.c)
+  target_link_libraries(jobs_libuv PRIVATE PkgConfig::LIBUV)
+endif()

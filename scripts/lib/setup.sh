@@ -91,7 +91,7 @@ need_go() {
 # Every driver, every server and the test tools. Where there is a choice, these are the packages
 # that start no system service.
 need_test_tools() {
-    need_drivers libcmocka-dev libzookeeper-java default-jre-headless \
+    need_drivers libcmocka-dev libuv1-dev libzookeeper-java default-jre-headless \
         redis-tools faketime groff-base zsh \
         mariadb-server-core mariadb-client-core postgresql-client openssl
     need_postgres
