@@ -27,7 +27,7 @@ class Breakage(NamedTuple):
 
 CORE_AND_REDIS = {
     "release-ignores-the-claim-id": Breakage(
-        [Edit(f"{LUA}/release_step.lua", "string.sub(lone, 1, 34) ~= '1 ' .. id", "false")],
+        [Edit(f"{LUA}/release_step.lua", "string.find(lone, '1 ' .. id, 1, true) ~= 1", "false")],
         redis.late_release,
         Redis,
     ),
@@ -43,7 +43,7 @@ CORE_AND_REDIS = {
         Redis,
     ),
     "tokens-restart": Breakage(
-        [Edit(f"{LUA}/mint.lua", "clock[1] * 1000000 + clock[2]", "1")],
+        [Edit(f"{LUA}/mint.lua", "local token = micros", "local token = '1'")],
         any_store.empty_restart,
         Redis,
         "a token did not rise",
@@ -80,8 +80,8 @@ CORE_AND_REDIS = {
         [
             Edit(
                 f"{LUA}/mint.lua",
-                "return string.format('%d', first)",
-                "redis.call('SET', KEYS[1] .. ':last', 1) return string.format('%d', first)",
+                "return token, first",
+                "redis.call('SET', KEYS[1] .. ':last', 1) return token, first",
             )
         ],
         any_store.one_off_name,

@@ -1,9 +1,9 @@
 -- One claim, as the end of a script or a function. Needs mint(), and `clock`, `key`, `counter`,
 -- `id`, `holder` ("MODE+LIMIT PID HOST LABEL"), `tokens`, `lease` and `waiting_lease` (0 for a try).
 -- Returns the token if granted, 0 if revoked, and otherwise {token, ms until a lease may end}.
-local token = mint(counter, clock, tonumber(tokens))
-local fresh = string.format('1 %s h %s %s%03d ', id, token, clock[1], clock[2] / 1000) .. holder
-if redis.call('SET', key, fresh, 'NX', 'PX', lease) then return tonumber(token) end
+local token, first, micros = mint(counter, clock, tokens)
+local fresh = '1 ' .. id .. ' h ' .. token .. ' ' .. string.sub(micros, 1, -4) .. ' ' .. holder
+if redis.call('SET', key, fresh, 'NX', 'PX', lease) then return first end
 
 -- include: queue.lua
 lease, waiting_lease = tonumber(lease), tonumber(waiting_lease)

@@ -1,16 +1,23 @@
--- Reserves `count` numbers from a bucket's counter, and returns the first. The clock in
--- microseconds is their floor, so they go on rising after a server comes back empty.
--- Lua's own conversions round to 14 digits; only '%d' is exact.
+-- Reserves `count` numbers from a bucket's counter. The clock in microseconds is their floor, so
+-- they go on rising after a server comes back empty. Returns the first, as text and as a number,
+-- and that clock as text. `count` is text too.
+-- Lua's own conversions round to 14 digits, and only '%d' is exact. That is slow, so the usual
+-- case does without it.
 local function mint(counter, clock, count)
-  local first = clock[1] * 1000000 + clock[2]
+  local micros = clock[1] .. string.sub('00000', #clock[2]) .. clock[2]
+  local token = micros
+  local first = tonumber(token)
   local stored = redis.call('GET', counter)
-  local last = tonumber(stored or first - 1)
+  local last = stored and tonumber(stored)
   -- A counter is a recent time, so anything far smaller is the application's own.
   if stored and not (last and last * 1000000 >= first) then
     error("HOLDFAST_INVALID the key '" .. counter .. "' holds something other than holdfast's " ..
       'counter; use another namespace HOLDFAST_END')
   end
-  first = math.max(first, last + 1)
-  redis.call('SET', counter, string.format('%d', first + count - 1))
-  return string.format('%d', first)
+  if last and last >= first then
+    first = last + 1
+    token = string.format('%d', first)
+  end
+  redis.call('SET', counter, count == '1' and token or string.format('%d', first + count - 1))
+  return token, first, micros
 end

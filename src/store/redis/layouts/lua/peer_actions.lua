@@ -60,7 +60,7 @@ function actions.claim(id, description, mode, tokens, lease)
     redis.call('INCR', KEYS[2])
     token = redis.call('GET', KEYS[2]) -- INCR's own reply would pass through a double
   else
-    token = mint(KEYS[2], clock, tonumber(tokens))
+    token = mint(KEYS[2], clock, tokens)
   end
   grant(string.format('holdfast 1 %s %s %s%03d ', id, token, clock[1], clock[2] / 1000) ..
     description, shared, lease)

@@ -21,7 +21,7 @@ end
 
 if expected ~= '-1' and expected ~= (version or '0') then return {'conflict'} end
 if action == 'put' then
-  version = mint(KEYS[2], redis.call('TIME'), 1)
+  version = mint(KEYS[2], redis.call('TIME'), '1')
   redis.call('HSET', key, 'format', 1, 'version', version, 'value', ARGV[4])
 elseif not version then
   return {'absent'}

@@ -3,9 +3,9 @@
 -- MGET, unlike GET, is no error on a hash.
 local lone = redis.call('MGET', key)[1]
 if lone then
-  if string.sub(lone, 1, 34) ~= '1 ' .. id then return 0 end
+  if string.find(lone, '1 ' .. id, 1, true) ~= 1 then return 0 end
   redis.call('DEL', key)
-  return string.sub(lone, 36, 36) == 'h' and 1 or 0
+  return string.find(lone, 'h', 36, true) == 36 and 1 or 0
 end
 
 local clock = redis.call('TIME')
