@@ -17,7 +17,9 @@ class Loop:
             [BIN / "redis_loop", url], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
         )
         self._lines = queue.Queue()
-        self._reader = threading.Thread(target=lambda: [*map(self._lines.put, self._process.stdout)])
+        self._reader = threading.Thread(
+            target=lambda: [*map(self._lines.put, self._process.stdout)]
+        )
         self._reader.start()
 
     def start(self, count, first=0, wait=0, limit=0, names=1 << 20):

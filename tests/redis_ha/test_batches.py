@@ -50,7 +50,9 @@ def test_many_locks_share_few_scripts_and_one_wait_for_each(family, loops):
     assert 0 < calls(server, "wait") < MANY / 4
 
 
-def test_a_batch_stores_what_a_single_claim_does_and_tokens_rise_between_them(family, loops, agents):
+def test_a_batch_stores_what_a_single_claim_does_and_tokens_rise_between_them(
+    family, loops, agents
+):
     server, agent = family.primary, agents(url(family.primary))
     ahead = (int(time.time()) + 3600) * 10**6  # as after the clock was set back
     server.ask("SET", counter_key("holdfast", 300), ahead)
@@ -77,7 +79,9 @@ def test_a_bad_name_fails_alone_and_its_key_is_left_as_it_was(family, loops, age
     assert failures(events) == {**expected, 200: "INVALID", 300: "UNSUPPORTED", 500: "INVALID"}
     assert key(200) in events[200].message
     assert "limit of 3" in events[500].message
-    assert server.ask("LRANGE", key(200), 0, -1) == server.ask("LRANGE", bad, 0, -1) == [b"precious"]
+    assert (
+        server.ask("LRANGE", key(200), 0, -1) == server.ask("LRANGE", bad, 0, -1) == [b"precious"]
+    )
     assert server.ask("GET", key(300)) == b"2 something new"
 
 
@@ -132,6 +136,20 @@ def test_a_batch_that_the_replicas_lack_grants_nothing(family, loops):
     assert failures(loop.lock(MANY // 2)) == dict.fromkeys(range(MANY // 2), "UNAVAILABLE")
 
 
+def test_a_server_that_may_be_a_sharding_proxy_gets_one_hash_tag_in_each_script(families, loops):
+    server = families(
+        'rename-command HELLO ""', "slowlog-log-slower-than 0", "slowlog-max-len 99999"
+    ).primary
+    loop = loops(url(server))
+    loop.hold(1, first=MANY)
+    loop.hold(MANY)
+    sent = [entry[3] for entry in server.report("SLOWLOG", "GET", 99999)]
+    tags = [
+        set(re.findall(r"\{..\}", " ".join(words[3:]))) for words in sent if words[0] == "EVALSHA"
+    ]
+    assert {len(found) for found in tags} == {1}
+
+
 def test_many_holds_are_renewed_together_and_only_the_missing_one_is_lost(family, loops):
     server, loop = family.primary, loops(url(family.primary, "lease=3s"))
     loop.hold(MANY)
@@ -162,6 +180,16 @@ def test_many_waiters_keep_their_places_with_few_scripts_and_are_served(family, 
     holder.unlock(300)
     granted = waiter.events(300)
     assert all(held[i].token < granted[i].token <= queued_at for i in range(300))
+
+
+def test_waiters_count_on_no_lease_that_the_replicas_have_not_acknowledged(family, loops):
+    replica, server = family.add_replica(), family.primary
+    holder, waiter = loops(url(server)), loops(url(server, "timeout=1s"))
+    holder.hold(100)
+    waiter.start(100, wait=3500)
+    wait_for_queues(server, 100)
+    replica.wire.cut()
+    assert failures(waiter.events(100)) == dict.fromkeys(range(100), "UNAVAILABLE")
 
 
 def test_waiters_behind_a_dead_holder_are_served_when_its_leases_end(family, loops):

@@ -207,7 +207,7 @@ def test_grants_are_heard_on_another_node_while_one_is_frozen(store, agents):
 
 
 def test_a_migrating_slot_holds_up_no_other_name_in_a_batch(store, loops):
-    count, loop = 600, loops(store.url())
+    count, loop = 600, loops(store.url(port=store.nodes[0].port))
     loop.hold(count, wait=30000)
     slots = [key_slot(lock_key(store.namespace, i).encode()) for i in range(count)]
     slot = statistics.mode(slots)

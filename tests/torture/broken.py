@@ -54,7 +54,11 @@ CORE_AND_REDIS = {
         Sentinel,
     ),
     "redis-address-never-checked": Breakage(
-        [Edit("src/store/redis/topology/inquiry.c", "hfi_redis_ask_address(node, &share)", "HF_OK")],
+        [
+            Edit(
+                "src/store/redis/topology/inquiry.c", "hfi_redis_ask_address(node, &share)", "HF_OK"
+            )
+        ],
         redis.failover_behind_one_address,
         Redis,
     ),

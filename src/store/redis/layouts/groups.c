@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "store/redis/topology/map.h"
 #include "store/redis/topology/routing.h"
 
 /* Enough for most members' words. */
@@ -16,9 +15,7 @@ struct group {
     char key[HFI_REDIS_KEY_SIZE];
 };
 
-/* Puts the members in `order`, and gives the size of each group and how many there are. Until the
- * first greeting, the server may turn out to be in a Cluster, which refuses a script that spans
- * slots; its members are then sent one by one. */
+/* Puts the members in `order`, and gives the size of each group and how many there are. */
 static size_t divide(struct hfi_redis_member *members, size_t count, bool by_bucket, size_t most,
                      struct hfi_redis_member **order, size_t *sizes)
 {
@@ -62,6 +59,8 @@ static bool read_group(struct hfi_store *store, const struct hfi_redis_group_scr
                        const struct group *group, const struct hfi_redis_request *request)
 {
     bool refused = request->reply && request->reply->type == REDIS_REPLY_ERROR;
+    if (refused && hfi_redis_reply_says(request->reply, "CROSSSLOT"))
+        hfi_redis_of(store)->sharded = true;
     for (size_t i = 0; i < group->count; i++) {
         group->members[i]->failed = refused;
         group->members[i]->unsent = request->unsent;
@@ -77,7 +76,9 @@ hf_status hfi_redis_run_groups(struct hfi_store *store, const struct hfi_redis_g
     struct hfi_redis *redis = hfi_redis_of(store);
     struct hfi_redis_member *order[HFI_BATCH_MAX];
     size_t sizes[HFI_BATCH_MAX];
-    size_t total = divide(members, count, hfi_redis_is_cluster(redis), script->most, order, sizes);
+    /* A proxy may send a script to the shard of its first key, whatever the others are. */
+    bool by_bucket = !redis->standalone || redis->sharded;
+    size_t total = divide(members, count, by_bucket, script->most, order, sizes);
     if (total == 0)
         return HF_OK;
     struct hfi_redis_request *requests = malloc(total * (sizeof *requests + sizeof(struct group)));

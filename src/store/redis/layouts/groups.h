@@ -1,5 +1,6 @@
 /* Scripts that serve many locks of the native layout. A Cluster lets a script touch only one slot,
- * so there the locks are grouped by bucket. All the scripts go as one pipeline. */
+ * so unless the server is known to stand alone, the locks are grouped by bucket. All the scripts go
+ * as one pipeline. */
 #ifndef HOLDFAST_REDIS_GROUPS_H
 #define HOLDFAST_REDIS_GROUPS_H
 

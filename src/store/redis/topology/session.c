@@ -47,6 +47,7 @@ hf_status hfi_redis_session_open(struct hfi_redis_node *node, struct hfi_redis_s
         status = hfi_redis_greet(redis, made->connection, &made->greeting, call);
     if (status == HF_OK) {
         made->greeting.connected_at = start;
+        redis->standalone = made->greeting.standalone;
         hfi_time took = hfi_now() - start;
         if (!node->connect_time || took < node->connect_time)
             node->connect_time = took;

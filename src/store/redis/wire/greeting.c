@@ -148,6 +148,7 @@ static hf_status understand(struct hfi_redis *redis, redisReply **replies,
     *greeting = (struct hfi_redis_greeting){
         .server_id = hfi_redis_server_id(replies[SERVER]),
         .cluster = hfi_redis_reply_has(replies[HELLO], "mode", "cluster"),
+        .standalone = hfi_redis_reply_has(replies[HELLO], "mode", "standalone"),
         .replica = hfi_redis_reply_has(replies[HELLO], "role", "replica") ||
                    hfi_redis_info_is(replies[REPLICATION], "role", "slave"),
         .read_only = hfi_redis_info_is(replies[REPLICATION], "slave_read_only", "1"),

@@ -8,6 +8,7 @@ struct hfi_redis_greeting {
     hfi_time connected_at; /* when connecting began */
     uint64_t server_id;    /* 0 if unknown */
     bool cluster;
+    bool standalone; /* a proxy may say neither */
     bool replica;
     bool read_only; /* known only with the default replicas= */
     /* HF_OK, HF_DENIED if this user may not WAIT, or HF_UNSUPPORTED if nobody can. */

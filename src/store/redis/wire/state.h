@@ -29,6 +29,8 @@ struct hfi_redis {
 
     atomic_bool replicated; /* some write has needed a replica's acknowledgement */
     atomic_bool uncounted;  /* the log has said that a server does not list its replicas */
+    atomic_bool standalone; /* the latest server that was greeted said so */
+    atomic_bool sharded;    /* one has refused a script for spanning slots all the same */
     struct hfi_redis_topology *topology;
     struct hfi_redis_listener *listener;
 };
