@@ -217,8 +217,9 @@ TEST(many_holds_and_waiters_survive_a_stuck_callback_on_few_threads_and_connecti
         start_waiter(&waiters[i], client, "busy", shared(0));
     sleep_ms(LEASE_MS + 500);
 
-    /* Three threads of ours, two of a driver's; and a SQLite connection has several files. */
-    assert_in_range(count_entries("/proc/self/task"), threads, threads + WAITERS + 5);
+    /* A watchdog and a few workers for each of a Cluster's three shards, a scheduler, a listener
+     * and a thread for callbacks. A SQLite connection has several files. */
+    assert_in_range(count_entries("/proc/self/task"), threads, threads + WAITERS + 16);
     assert_in_range(count_entries("/proc/self/fd"), fds, fds + 39);
     assert_ok(hf_unlock(blocker));
     for (size_t i = 0; i < WAITERS; i++)

@@ -8,8 +8,6 @@ import pytest
 from harness.agent import FOREVER, Agent
 from harness.process import wait_until
 
-pytestmark = pytest.mark.usefixtures("api")
-
 
 @dataclass
 class Claim:
@@ -27,8 +25,8 @@ def is_granted(claim, ahead):
 
 
 class Run:
-    def __init__(self, observer):
-        self.observer = observer
+    def __init__(self, observer, api):
+        self.observer, self.api = observer, api
         self.queue = []
         self.highest = self.highest_exclusive = 0
 
@@ -48,6 +46,10 @@ class Run:
         else:
             claim.agent.cancel()
             assert claim.agent.receive().status == "CANCELLED"
+            if self.api != "blocking":  # the event does not wait for the withdrawal
+                wait_until(
+                    lambda: len(self.observer.claims("n")) <= len(self.queue), "it to leave", 3
+                )
 
     def check(self):
         for place, claim in enumerate(self.queue):
@@ -72,10 +74,10 @@ class Run:
 
 
 @pytest.mark.parametrize(("seed", "limit"), [(1, 0), (2, 2), (3, 3)])
-def test_grants_follow_the_model(store, agents, seed, limit):
+def test_grants_follow_the_model(store, api, agents, seed, limit):
     dice = random.Random(seed)
     crowd = [agents(store.url()) for _ in range(6)]
-    run = Run(agents(store.url()))
+    run = Run(agents(store.url()), api)
     for _ in range(120):
         agent = dice.choice(crowd)
         claim = next((claim for claim in run.queue if claim.agent is agent), None)

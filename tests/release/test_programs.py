@@ -11,10 +11,17 @@ from harness import BUILD, ROOT, c_tests
 from release.layouts import NAME, each_layout
 from release.versions import PROGRAMS, releases
 
+# A release's tests of what has since changed on purpose. Today's suite has its own version of each.
+OUTDATED = {
+    # It allows five library threads, and there are now workers and a watchdog for each shard.
+    ("4d8f504", "many_holds_and_waiters_survive_a_stuck_callback_on_few_threads_and_connections"),
+}
+
 
 def c_tests_of(program):
     """Parameters: each release's tests in that program."""
     cases = [(old, name) for old in releases() for name in c_tests.names(old.program(program))]
+    cases = [(old, name) for old, name in cases if (old.name, name) not in OUTDATED]
     return pytest.mark.parametrize(
         ("release", "name"), cases, ids=[f"{old.name}-{name}" for old, name in cases]
     )
