@@ -172,12 +172,12 @@ static bool step_locally(struct hfi_waiter *waiter, hfi_time now)
 {
     struct hfi_entry *entry = waiter->entry;
     hfi_time deadline = waiter->wait.deadline;
-    if (hfi_hold_of_owner(waiter)) {
-        hfi_waiter_finish(waiter, hfi_hold_reenter(waiter, now), now);
-        return false;
-    }
     if (hfi_waiter_is_cancelled(waiter)) {
         fail(waiter, HF_CANCELLED, now);
+        return false;
+    }
+    if (hfi_hold_of_owner(waiter)) {
+        hfi_waiter_finish(waiter, hfi_hold_reenter(waiter, now), now);
         return false;
     }
     if (waiter->list == &entry->queue && now < deadline &&
