@@ -157,13 +157,16 @@ static bool make_claim(struct hfi_waiter *waiter, hfi_time now)
         run_out_of_memory(waiter, now);
         return false;
     }
+    /* A wait has one grace past its deadline, and being blocked has used some of it. */
+    struct hfi_wait *wait = &waiter->wait;
+    bool was_blocked = waiter->list == &waiter->entry->blocked && wait->deadline > wait->started;
     hfi_waiter_move(waiter, &waiter->entry->claiming);
     int64_t lease_ms = waiter->options.lease_ms;
     struct hfi_ask ask = {.queue = now < waiter->wait.deadline,
                           .tokens = hfi_cohort_lead(waiter),
                           .lease_ms = lease_ms,
                           .wait_lease_ms = hfi_min(lease_ms, HFI_WAIT_LEASE_MS)};
-    hfi_wait_claimed(&waiter->wait, ask, now);
+    hfi_wait_claimed(wait, ask, was_blocked ? hfi_min(now, wait->deadline) : now);
     return true;
 }
 
