@@ -63,7 +63,9 @@ static void check_timing(const struct request *request)
     if (inattentive_since(request, request->started) || request->part_of_all)
         return;
     bool hindered = hindered_since(client, request->name, request->started);
-    int64_t over = SLACK + (hindered ? at_most(MOMENT_MS) : 0);
+    /* Only a blocked thread waits for a withdrawal, and not from a store that has just failed. */
+    bool withdraws = hindered && !request->loop && request->status != HF_UNAVAILABLE;
+    int64_t over = SLACK + (withdraws ? at_most(MOMENT_MS) : 0);
     int64_t cancelled = most(least(request->cancelled, client->shutdown_began), request->started);
     REQUIRE(cancelled > run.now - over - 25 * MS, "P5", "r%u ended %.3f s after its cancel",
             request->id, seconds(run.now - cancelled));
