@@ -18,12 +18,13 @@ struct hfi_wait_facts hfi_acquire_facts(const struct hfi_waiter *waiter, hfi_tim
     const struct hfi_store *store = client->store;
     return (struct hfi_wait_facts){.now = now,
                                    .timeout_ms = store->timeout_ms,
+                                   .lease_ms = waiter->options.lease_ms,
                                    .max_hold_ms = waiter->options.max_hold_ms,
                                    .reached = store->reached,
                                    .cancelled = hfi_waiter_is_cancelled(waiter),
                                    .crowd = store->ops->keep_waiting &&
                                             client->queued_claims > FEW_CLAIMS,
-                                   .salt = client->salt + (waiter->serial << 8)};
+                                   .salt = client->salt + (waiter->serial.key << 8)};
 }
 
 static bool wants_the_same(const struct hfi_waiter *a, const struct hfi_waiter *b)
@@ -161,12 +162,8 @@ static bool make_claim(struct hfi_waiter *waiter, hfi_time now)
     struct hfi_wait *wait = &waiter->wait;
     bool was_blocked = waiter->list == &waiter->entry->blocked && wait->deadline > wait->started;
     hfi_waiter_move(waiter, &waiter->entry->claiming);
-    int64_t lease_ms = waiter->options.lease_ms;
-    struct hfi_ask ask = {.queue = now < waiter->wait.deadline,
-                          .tokens = hfi_cohort_lead(waiter),
-                          .lease_ms = lease_ms,
-                          .wait_lease_ms = hfi_min(lease_ms, HFI_WAIT_LEASE_MS)};
-    hfi_wait_claimed(wait, ask, was_blocked ? hfi_min(now, wait->deadline) : now);
+    hfi_wait_claimed(wait, hfi_cohort_lead(waiter),
+                     was_blocked ? hfi_min(now, wait->deadline) : now);
     return true;
 }
 
@@ -290,8 +287,7 @@ uint64_t hfi_acquire_start(struct hfi_waiter *waiter, const char *name, struct h
         hfi_waiter_finish(waiter, hfi_hold_reenter(waiter, now), now);
         return 0;
     }
-    hf_status status =
-        attached && hfi_waiter_register(waiter) ? prepare_threads(waiter) : HF_NO_MEMORY;
+    hf_status status = attached ? prepare_threads(waiter) : HF_NO_MEMORY;
     if (status != HF_OK) {
         hfi_waiter_finish(waiter, status, now);
         return 0;
@@ -305,7 +301,8 @@ uint64_t hfi_acquire_start(struct hfi_waiter *waiter, const char *name, struct h
         waiter->waited = true;
         hfi_waiter_move(waiter, &entry->queue);
     }
-    uint64_t serial = waiter->serial;
+    uint64_t serial = hfi_next_serial();
+    hfi_table_add(&waiter->client->waiters, &waiter->serial, serial);
     hfi_acquire_step(waiter, now);
     return serial;
 }

@@ -30,9 +30,9 @@ static hfi_time prepare_steps(struct hfi_batch *batch, hfi_time now)
             continue;
         struct hfi_wait *wait = &claim->waiter->wait;
         step->kind = HFI_STEP_CLAIM;
-        step->ask = wait->ask;
+        step->ask = hfi_wait_ask(wait, claim->waiter->options.lease_ms);
         hfi_wait_sent(wait, now);
-        patience = hfi_min(patience, hfi_wait_patience(wait));
+        patience = hfi_min(patience, hfi_wait_patience(wait, step->ask.lease_ms));
     }
     return patience;
 }

@@ -6,6 +6,7 @@
 
 #include "base/config.h"
 #include "base/schedule.h"
+#include "base/table.h"
 #include "lock/wait.h"
 
 /* Shards past this many share lanes. */
@@ -41,10 +42,10 @@ struct hf_client {
 
     uint64_t
         opening; /* differs each time that this memory is opened, and is 0 while it is closed */
-    struct hfi_entry *entries;  /* by name */
-    struct hfi_owner *owners;   /* by owner and name */
-    struct hfi_waiter *waiters; /* by serial */
-    struct hfi_hold *holds;     /* by serial */
+    struct hfi_table entries; /* by name */
+    struct hfi_table owners;  /* by owner and name */
+    struct hfi_table waiters; /* by serial */
+    struct hfi_table holds;   /* by serial */
     size_t queued_claims;
     uint64_t releases_begun; /* of those whose callers do not wait for them */
 

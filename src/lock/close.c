@@ -51,7 +51,7 @@ static void drain(struct hfi_lane *lane, bool *outage)
 
 static void release_everything(hf_client *client)
 {
-    for (struct hfi_hold *hold; (hold = client->holds);) {
+    HFI_TABLE_EACH (&client->holds, struct hfi_hold, hold) {
         hfi_hold_end(hold, hfi_now());
         hfi_release_later(hold->claim);
         hfi_hold_unref(hold);

@@ -36,7 +36,7 @@ uint32_t hfi_cohort_lead(const struct hfi_waiter *waiter)
     if (waiter->alone)
         return 1;
 
-    claim->cohort_lease_ms = waiter->options.lease_ms;
+    claim->cohort_lease_ms = (int32_t)waiter->options.lease_ms;
     uint32_t tokens = 1;
     for (struct hfi_waiter *next = entry->queue;
          next && tokens < COHORT_MAX && belongs(claim, next); next = next->next)
@@ -46,27 +46,28 @@ uint32_t hfi_cohort_lead(const struct hfi_waiter *waiter)
 
 void hfi_cohort_begin(struct hfi_own_claim *claim, uint32_t tokens, hfi_time now)
 {
-    claim->tokens_end = claim->stored.token + tokens;
+    claim->tokens_left = tokens > 0 ? tokens - 1 : 0;
     claim->cohort_ends = hfi_after(now, COHORT_MS);
 }
 
 void hfi_cohort_end(struct hfi_own_claim *claim)
 {
-    claim->tokens_end = claim->token + 1;
+    claim->tokens_left = 0;
 }
 
 bool hfi_cohort_pass(struct hfi_own_claim *claim)
 {
     struct hfi_entry *entry = claim->entry;
     struct hfi_waiter *next = entry->queue;
-    if (!next || entry->leader != claim || claim->token + 1 >= claim->tokens_end ||
-        !belongs(claim, next) || hfi_hold_of_owner(next) || hfi_waiter_is_cancelled(next) ||
+    if (!next || entry->leader != claim || claim->tokens_left == 0 || !belongs(claim, next) ||
+        hfi_hold_of_owner(next) || hfi_waiter_is_cancelled(next) ||
         claim->lease.renew_at == HFI_NEVER)
         return false;
     hfi_time now = hfi_now();
     if (now >= claim->cohort_ends || hfi_after(now, LEAST_LEFT_MS) >= claim->lease.deadline ||
         !hfi_hold_new(claim, next, claim->token + 1, now))
         return false;
+    claim->tokens_left--;
     hfi_waiter_finish(next, HF_OK, now);
     return true;
 }

@@ -126,7 +126,8 @@ hf_status hf_request_cancel(hf_request request)
         if (status != HF_OK)
             return status;
         pthread_mutex_lock(&client->mutex);
-        HFI_FIND_BY_SERIAL(client->waiters, request.private_serial, waiter);
+        waiter =
+            (struct hfi_waiter *)hfi_table_find(&client->waiters, request.private_serial, NULL);
         if (waiter)
             hfi_cancel_waiter(waiter);
         pthread_mutex_unlock(&client->mutex);
@@ -164,11 +165,10 @@ hf_status hf_unlock_start(hf_events *events, hf_hold hold, void *tag)
 static void check_deadlines(hf_events *events, hfi_time now)
 {
     while (hfi_heap_least(&events->deadlines) <= now) {
-        struct hfi_notice *notice =
-            HFI_CONTAINER(events->deadlines.first, struct hfi_notice, deadline);
+        struct hfi_notice *notice = HFI_CONTAINER(events->deadlines.first, struct hfi_notice, node);
         struct hfi_own_claim *claim = notice->hold->claim;
         if (hfi_still_held(claim, now))
-            hfi_heap_put(&events->deadlines, &notice->deadline, claim->lease.deadline);
+            hfi_heap_put(&events->deadlines, &notice->node, claim->lease.deadline);
     }
 }
 
@@ -187,7 +187,7 @@ static void read_lock(struct hfi_notice *notice, hfi_time now)
     notice->events->pending_locks--;
     if (claim && hfi_still_held(claim, now)) {
         notice->read = true;
-        hfi_heap_put(&notice->events->deadlines, &notice->deadline, claim->lease.deadline);
+        hfi_heap_put(&notice->events->deadlines, &notice->node, claim->lease.deadline);
     } else if (claim) {
         result->status = hfi_say_lost(claim, result);
         give_back(notice);
@@ -200,7 +200,6 @@ static const hf_event *read_event(struct hfi_notice *notice, hfi_time now)
 {
     hf_events *events = notice->events;
     struct hfi_result *result = &notice->result;
-    hfi_notice_unqueue(notice);
     if (notice->kind == HF_EVENT_LOCK)
         read_lock(notice, now);
     else if (notice->kind == HF_EVENT_LOST)
@@ -224,7 +223,8 @@ const hf_event *hf_events_next(hf_events *events)
     hf_client *client = events->client;
     hfi_time now = hfi_now();
     check_deadlines(events, now);
-    const hf_event *event = events->queue ? read_event(events->queue, now) : NULL;
+    struct hfi_notice *notice = hfi_notice_take(events);
+    const hf_event *event = notice ? read_event(notice, now) : NULL;
     if (!event)
         hfi_events_arm(events, hfi_heap_least(&events->deadlines));
     pthread_mutex_unlock(&client->mutex);
@@ -233,8 +233,7 @@ const hf_event *hf_events_next(hf_events *events)
 
 static void cancel_pending(hf_events *events)
 {
-    for (struct hfi_waiter *next, *waiter = events->client->waiters; waiter; waiter = next) {
-        next = waiter->hh.next;
+    HFI_TABLE_EACH (&events->client->waiters, struct hfi_waiter, waiter) {
         if (waiter->result->is_notice && ((struct hfi_notice *)waiter->result)->events == events)
             hfi_cancel_waiter(waiter);
     }
@@ -248,8 +247,7 @@ void hf_events_free(hf_events *events)
     hf_client *client = events->client;
     if (events->opening == client->opening)
         cancel_pending(events);
-    for (struct hfi_notice *notice; (notice = events->queue);) {
-        hfi_notice_unqueue(notice);
+    for (struct hfi_notice *notice; (notice = hfi_notice_take(events));) {
         if (notice->hold && !notice->read)
             give_back(notice);
         if (!notice->hold)

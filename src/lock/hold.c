@@ -25,19 +25,14 @@ bool hfi_hold_new(struct hfi_own_claim *claim, struct hfi_waiter *waiter, int64_
     struct hfi_hold *hold = malloc(sizeof *hold);
     if (!hold)
         return false;
-    *hold = (struct hfi_hold){.serial = hfi_next_serial(),
-                              .claim = claim,
+    *hold = (struct hfi_hold){.claim = claim,
                               .owner = waiter->owner,
                               .token = token,
                               .lost_fd = -1,
                               .refs = 1,
                               .on_lost = waiter->options.on_lost,
                               .on_lost_arg = waiter->options.on_lost_arg};
-    HFI_ADD_BY_SERIAL(client->holds, hold);
-    if (!hold->hh.tbl) {
-        free(hold);
-        return false;
-    }
+    hfi_table_add(&client->holds, &hold->serial, hfi_next_serial());
     claim->refs++;
     claim->hold = hold;
     claim->token = token;
@@ -104,7 +99,7 @@ void hfi_hold_end(struct hfi_hold *hold, hfi_time now)
 {
     struct hfi_own_claim *claim = hold->claim;
     hf_client *client = claim->client;
-    HASH_DEL(client->holds, hold);
+    hfi_table_remove(&client->holds, &hold->serial);
     claim->hold = NULL;
     if (hold->owner) {
         hold->owner->hold = NULL;
@@ -147,7 +142,7 @@ hf_status hfi_hold_find(hf_hold value, struct hfi_hold **hold)
         if (status != HF_OK)
             return status;
         pthread_mutex_lock(&client->mutex);
-        HFI_FIND_BY_SERIAL(client->holds, value.private_serial, *hold);
+        *hold = (struct hfi_hold *)hfi_table_find(&client->holds, value.private_serial, NULL);
         if (*hold)
             return HF_OK;
         pthread_mutex_unlock(&client->mutex);

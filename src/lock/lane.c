@@ -114,12 +114,19 @@ bool hfi_lane_has_work(const struct hfi_lane *lane)
     return !lane->pause.node.heap && (may_send_steps(lane) || may_send_polls(lane));
 }
 
-static size_t take_from(struct hfi_own_claim **queue, struct hfi_own_claim **claims, size_t count,
-                        size_t most)
+/* A claim that was queued before its shard was known, or before that changed, goes to its own lane.
+ */
+static size_t take_from(struct hfi_lane *lane, enum hfi_lane_queue which,
+                        struct hfi_own_claim **claims, size_t count, size_t most)
 {
-    while (*queue && count < most) {
-        claims[count] = *queue;
-        hfi_lane_remove(claims[count++]);
+    bool sharded = lane->client->store->ops->shard_of && !lane->client->workers.stopping;
+    for (struct hfi_own_claim *claim; (claim = lane->queues[which]) && count < most;) {
+        if (sharded)
+            hfi_lane_push(claim, which);
+        if (claim == lane->queues[which]) {
+            hfi_lane_remove(claim);
+            claims[count++] = claim;
+        }
     }
     return count;
 }
@@ -131,7 +138,7 @@ static size_t largest_batch(const struct hfi_lane *lane, size_t most)
 
 size_t hfi_lane_take_releases(struct hfi_lane *lane, struct hfi_own_claim **claims, size_t most)
 {
-    return take_from(&lane->queues[HFI_RELEASES], claims, 0, largest_batch(lane, most));
+    return take_from(lane, HFI_RELEASES, claims, 0, largest_batch(lane, most));
 }
 
 size_t hfi_lane_take(struct hfi_lane *lane, struct hfi_own_claim *claims[HFI_BATCH_MAX],
@@ -140,13 +147,13 @@ size_t hfi_lane_take(struct hfi_lane *lane, struct hfi_own_claim *claims[HFI_BAT
     struct hfi_own_claim **queues = lane->queues;
     *polls = !(queues[HFI_RELEASES] && may_send_steps(lane)) && may_send_polls(lane);
     if (*polls)
-        return take_from(&queues[HFI_POLLS], claims, 0, HFI_BATCH_MAX);
+        return take_from(lane, HFI_POLLS, claims, 0, HFI_BATCH_MAX);
     size_t most = largest_batch(lane, HFI_BATCH_MAX);
     size_t count = hfi_lane_take_releases(lane, claims, most);
     if (++lane->batches_taken % NEW_CLAIMS_FIRST_EVERY != 0)
-        count = take_from(&queues[HFI_RESENDS], claims, count, most);
-    count = take_from(&queues[HFI_NEW_CLAIMS], claims, count, most);
-    return take_from(&queues[HFI_RESENDS], claims, count, most);
+        count = take_from(lane, HFI_RESENDS, claims, count, most);
+    count = take_from(lane, HFI_NEW_CLAIMS, claims, count, most);
+    return take_from(lane, HFI_RESENDS, claims, count, most);
 }
 
 void hfi_lane_note_outcome(struct hfi_lane *lane, const char *failure, hfi_time now)

@@ -49,7 +49,7 @@ bool hfi_lane_is_crowded(const struct hfi_lane *lane);
 /* Whether a worker may take a batch now. */
 bool hfi_lane_has_work(const struct hfi_lane *lane);
 
-/* Takes the claims for one batch, releases first, and returns how many. */
+/* Takes the claims for one batch, releases first, and returns how many, which may be 0. */
 size_t hfi_lane_take(struct hfi_lane *lane, struct hfi_own_claim *claims[HFI_BATCH_MAX],
                      bool *polls);
 

@@ -77,8 +77,8 @@ hf_status hf_info(hf_client *client, hf_client_info *info)
 
     pthread_mutex_lock(&client->mutex);
     hf_client_info ours = client->info;
-    ours.holds = HASH_COUNT(client->holds);
-    ours.waiters = HASH_COUNT(client->waiters);
+    ours.holds = client->holds.count;
+    ours.waiters = client->waiters.count;
     pthread_mutex_unlock(&client->mutex);
 
     ours.size = info->size;

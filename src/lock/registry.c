@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <uthash.h>
 
 #include "base/check.h"
 #include "base/process.h"
@@ -16,31 +17,34 @@ uint64_t hfi_next_serial(void)
     return ++last;
 }
 
+static struct hfi_entry *find_entry(hf_client *client, const char *name, size_t length,
+                                    unsigned *hash)
+{
+    HASH_VALUE(name, length, *hash);
+    struct hfi_link *link = NULL;
+    while ((link = hfi_table_find(&client->entries, *hash, link)) &&
+           strcmp(((struct hfi_entry *)link)->name, name) != 0)
+        continue;
+    return (struct hfi_entry *)link;
+}
+
 struct hfi_entry *hfi_entry_find(hf_client *client, const char *name)
 {
-    struct hfi_entry *entry;
-    HASH_FIND_STR(client->entries, name, entry);
-    return entry;
+    return find_entry(client, name, strlen(name), &(unsigned){0});
 }
 
 struct hfi_entry *hfi_entry_get(hf_client *client, const char *name)
 {
     size_t length = strlen(name);
     unsigned hash;
-    HASH_VALUE(name, length, hash);
-    struct hfi_entry *entry;
-    HASH_FIND_BYHASHVALUE(hh, client->entries, name, length, hash, entry);
+    struct hfi_entry *entry = find_entry(client, name, length, &hash);
     if (!entry) {
         entry = malloc(sizeof *entry + length + 1);
         if (!entry)
             return NULL;
         *entry = (struct hfi_entry){0};
         memcpy(entry->name, name, length + 1);
-        HASH_ADD_KEYPTR_BYHASHVALUE(hh, client->entries, entry->name, length, hash, entry);
-        if (!entry->hh.tbl) {
-            free(entry);
-            return NULL;
-        }
+        hfi_table_add(&client->entries, &entry->link, hash);
     }
     entry->refs++;
     return entry;
@@ -50,31 +54,30 @@ void hfi_entry_put(hf_client *client, struct hfi_entry *entry)
 {
     if (--entry->refs > 0)
         return;
-    HASH_DEL(client->entries, entry);
+    hfi_table_remove(&client->entries, &entry->link);
     free(entry);
 }
 
-/* Cheaper than uthash's own, since every re-entry pays for it. */
-static unsigned hash_of(const struct hfi_owner_id *id)
+static uint64_t hash_of(const struct hfi_owner_id *id)
 {
     const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
     uint64_t mixed = (id->key + (uintptr_t)id->thread) * odd + (uintptr_t)id->entry;
-    return (unsigned)((mixed ^ mixed >> 32) * odd >> 32);
+    return (mixed ^ mixed >> 32) * odd >> 32;
 }
 
 struct hfi_owner *hfi_owner_get(hf_client *client, struct hfi_owner_id id)
 {
-    unsigned hash = hash_of(&id);
-    struct hfi_owner *owner;
-    HASH_FIND_BYHASHVALUE(hh, client->owners, &id, sizeof id, hash, owner);
-    if (owner || !(owner = malloc(sizeof *owner)))
-        return owner;
-    *owner = (struct hfi_owner){.id = id};
-    HASH_ADD_BYHASHVALUE(hh, client->owners, id, sizeof id, hash, owner);
-    if (!owner->hh.tbl) {
-        free(owner);
-        return NULL;
+    uint64_t hash = hash_of(&id);
+    for (struct hfi_link *link = NULL; (link = hfi_table_find(&client->owners, hash, link));) {
+        struct hfi_owner *owner = (struct hfi_owner *)link;
+        if (owner->id.key == id.key && owner->id.thread == id.thread && owner->id.entry == id.entry)
+            return owner;
     }
+    struct hfi_owner *owner = malloc(sizeof *owner);
+    if (!owner)
+        return NULL;
+    *owner = (struct hfi_owner){.id = id};
+    hfi_table_add(&client->owners, &owner->link, hash);
     hfi_thread_ref(id.thread);
     return owner;
 }
@@ -83,7 +86,7 @@ void hfi_owner_put(hf_client *client, struct hfi_owner *owner)
 {
     if (!owner || owner->hold || owner->waiters)
         return;
-    HASH_DEL(client->owners, owner);
+    hfi_table_remove(&client->owners, &owner->link);
     hfi_thread_unref(owner->id.thread);
     free(owner);
 }
@@ -91,7 +94,7 @@ void hfi_owner_put(hf_client *client, struct hfi_owner *owner)
 static void make_id(char id[HFI_CLAIM_ID_LENGTH + 1], struct hfi_waiter *waiter)
 {
     uint64_t number =
-        (waiter->serial << CLAIM_COUNT_BITS | waiter->claims++) ^ waiter->client->salt;
+        (waiter->serial.key << CLAIM_COUNT_BITS | waiter->claims++) ^ waiter->client->salt;
     memcpy(id, waiter->client->id, HFI_CLIENT_ID_LENGTH);
     for (size_t i = HFI_CLAIM_ID_LENGTH; i-- > HFI_CLIENT_ID_LENGTH; number >>= 4)
         id[i] = "0123456789abcdef"[number & 15];
@@ -104,8 +107,7 @@ struct hfi_waiter *hfi_waiter_of_claim(hf_client *client, const char *id)
         return NULL;
     uint64_t serial =
         (strtoull(id + HFI_CLIENT_ID_LENGTH, NULL, 16) ^ client->salt) >> CLAIM_COUNT_BITS;
-    struct hfi_waiter *waiter;
-    HFI_FIND_BY_SERIAL(client->waiters, serial, waiter);
+    struct hfi_waiter *waiter = (struct hfi_waiter *)hfi_table_find(&client->waiters, serial, NULL);
     return waiter && waiter->claim && strcmp(waiter->claim->stored.id, id) == 0 ? waiter : NULL;
 }
 

@@ -6,15 +6,13 @@
 #ifndef HOLDFAST_REGISTRY_H
 #define HOLDFAST_REGISTRY_H
 
-#define HASH_NONFATAL_OOM 1
-#include <uthash.h>
 #include <utlist.h>
 
 #include "lock/client.h"
 
 /* A name. It lives while any waiter or claim refers to it. */
 struct hfi_entry {
-    UT_hash_handle hh;
+    struct hfi_link link;
     size_t refs;
     struct hfi_own_claim *leader;  /* the exclusive claim that `queue` waits behind */
     struct hfi_own_claim *leaving; /* claims whose release nobody waits for, oldest first */
@@ -28,12 +26,12 @@ struct hfi_entry {
 /* An owner's interest in one name. It lives while it has a hold or a waiter. HF_OWNER_UNIQUE has
  * none of these. */
 struct hfi_owner {
+    struct hfi_link link;
     struct hfi_owner_id {
         uint64_t key;
         struct hfi_thread *thread; /* if the owner is a thread */
         const struct hfi_entry *entry;
-    } id; /* as a hash key, it has no padding */
-    UT_hash_handle hh;
+    } id;
     struct hfi_hold *hold;
     struct hfi_waiter *waiters; /* several if threads share a key */
 };
@@ -67,11 +65,11 @@ struct hfi_own_claim {
     struct hfi_timer timer;
     hfi_time give_up_at; /* on its release */
 
-    int64_t token;       /* of its latest hold */
-    hfi_time granted_at; /* likewise; 0 before the first */
-    int64_t tokens_end;  /* past the last token reserved */
+    int64_t token;           /* of its latest hold */
+    hfi_time granted_at;     /* likewise; 0 before the first */
+    uint32_t tokens_left;    /* reserved for the rest of its cohort */
+    int32_t cohort_lease_ms; /* with the label, the options that a cohort shares */
     hfi_time cohort_ends;
-    int64_t cohort_lease_ms; /* with the label, the options that a cohort shares */
 
     struct hfi_own_claim **lane_queue; /* the one that it is in, or NULL */
     struct hfi_own_claim *prev, *next;
@@ -82,8 +80,7 @@ struct hfi_own_claim {
 
 /* What an hf_hold names. */
 struct hfi_hold {
-    uint64_t serial;
-    UT_hash_handle hh;
+    struct hfi_link serial;
     struct hfi_own_claim *claim;
     struct hfi_owner *owner; /* NULL for HF_OWNER_UNIQUE, and after the last unlock */
     int64_t token;
@@ -99,6 +96,7 @@ struct hfi_hold {
 };
 
 struct hfi_waiter {
+    struct hfi_link serial; /* its key is 0 for a re-entry, which is in no table */
     hf_client *client;
     hf_lock_options options; /* with every default filled in */
     struct hfi_wait wait;
@@ -110,8 +108,6 @@ struct hfi_waiter {
     bool found_busy; /* the claim of another waiter with its owner key has shown that */
     uint16_t claims; /* how many it has made */
 
-    uint64_t serial;
-    UT_hash_handle hh;
     struct hfi_entry *entry;
     struct hfi_waiter **list; /* the one of the entry's that it is in, or NULL */
     struct hfi_waiter *prev, *next;
@@ -125,12 +121,6 @@ struct hfi_waiter {
 
 /* A number for a hold, a waiter or an opening of a client, which the process never gives again. */
 uint64_t hfi_next_serial(void);
-
-/* Serial numbers are their own hashes. */
-#define HFI_ADD_BY_SERIAL(table, item)                                                             \
-    HASH_ADD_BYHASHVALUE(hh, table, serial, sizeof(uint64_t), (unsigned)(item)->serial, item)
-#define HFI_FIND_BY_SERIAL(table, number, item)                                                    \
-    HASH_FIND_BYHASHVALUE(hh, table, &(number), sizeof(uint64_t), (unsigned)(number), item)
 
 /* Finds or makes the entry, and takes a reference. NULL if memory ran out. */
 struct hfi_entry *hfi_entry_get(hf_client *client, const char *name);
@@ -165,7 +155,7 @@ static inline struct hfi_thread *hfi_hold_thread(const struct hfi_hold *hold)
 
 static inline hf_hold hfi_hold_value(const struct hfi_hold *hold)
 {
-    return (hf_hold){hold->claim->client, hold->serial, hold->token};
+    return (hf_hold){hold->claim->client, hold->serial.key, hold->token};
 }
 
 #endif

@@ -66,22 +66,22 @@ struct hfi_notice *hfi_notice_new(hf_events *events, hf_event_kind kind, void *t
 void hfi_notice_post(struct hfi_notice *notice)
 {
     hf_events *events = notice->events;
-    hfi_heap_remove(&notice->deadline);
+    hfi_heap_remove(&notice->node);
     if (events->timerfd >= 0) {
-        notice->queued = true;
-        DL_APPEND(events->queue, notice);
+        hfi_heap_put(&events->queue, &notice->node, ++events->posted);
         hfi_events_arm(events, 0);
     } else if (!notice->hold) {
         hfi_notice_free(notice);
     }
 }
 
-void hfi_notice_unqueue(struct hfi_notice *notice)
+struct hfi_notice *hfi_notice_take(hf_events *events)
 {
-    if (notice->queued)
-        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the notice is in the list */
-        DL_DELETE(notice->events->queue, notice);
-    notice->queued = false;
+    struct hfi_heap_node *node = events->queue.first;
+    if (!node)
+        return NULL;
+    hfi_heap_remove(node);
+    return HFI_CONTAINER(node, struct hfi_notice, node);
 }
 
 void hfi_notice_detach(struct hfi_notice *notice)
@@ -90,12 +90,11 @@ void hfi_notice_detach(struct hfi_notice *notice)
         /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the notice is in the list */
         LL_DELETE2(notice->hold->notices, notice, next_of_hold);
     notice->hold = NULL;
-    hfi_heap_remove(&notice->deadline);
 }
 
 void hfi_notice_free(struct hfi_notice *notice)
 {
-    hfi_notice_unqueue(notice);
+    hfi_heap_remove(&notice->node);
     hfi_notice_detach(notice);
     hfi_events_unref(notice->events);
     free(notice->result.message);

@@ -30,12 +30,10 @@ struct hfi_notice {
     hf_events *events;
     void *tag;
     hf_event_kind kind;
-    bool queued;
-    bool read; /* as an HF_EVENT_LOCK */
-    struct hfi_notice *prev, *next;
+    bool read;             /* as an HF_EVENT_LOCK */
     struct hfi_hold *hold; /* while it stands for one of that hold's levels */
     struct hfi_notice *next_of_hold;
-    struct hfi_heap_node deadline; /* the hold's, or an earlier one */
+    struct hfi_heap_node node; /* in one of the two heaps of its events, or in neither */
 };
 
 struct hf_events {
@@ -45,8 +43,9 @@ struct hf_events {
     int timerfd;      /* -1 after hf_events_free() */
     hfi_time readable_at;
     size_t pending_locks;
-    struct hfi_notice *queue;
-    struct hfi_heap deadlines;
+    struct hfi_heap queue; /* the notices that wait to be read, by the order of their posting */
+    int64_t posted;
+    struct hfi_heap deadlines; /* the grants that were read, by their holds' deadlines or earlier */
     hf_event current;
     char message[HFI_MESSAGE_SIZE];
 };
@@ -67,7 +66,8 @@ hf_status hfi_result_return(struct hfi_result *result);
 /* NULL if memory ran out. */
 struct hfi_notice *hfi_notice_new(hf_events *events, hf_event_kind kind, void *tag);
 void hfi_notice_post(struct hfi_notice *notice);
-void hfi_notice_unqueue(struct hfi_notice *notice);
+/* Takes the oldest from the queue. NULL if that is empty. */
+struct hfi_notice *hfi_notice_take(hf_events *events);
 /* Ends its link to a hold. */
 void hfi_notice_detach(struct hfi_notice *notice);
 void hfi_notice_free(struct hfi_notice *notice);

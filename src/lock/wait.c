@@ -34,11 +34,23 @@ static void become_ready(struct hfi_wait *wait, hfi_time now)
     wait->ready_at = now;
 }
 
-void hfi_wait_claimed(struct hfi_wait *wait, struct hfi_ask ask, hfi_time now)
+void hfi_wait_claimed(struct hfi_wait *wait, uint32_t tokens, hfi_time now)
 {
-    wait->ask = ask;
+    wait->queues = now < wait->deadline;
+    wait->tokens = tokens;
     wait->status = HF_UNAVAILABLE;
     become_ready(wait, now);
+}
+
+struct hfi_ask hfi_wait_ask(const struct hfi_wait *wait, int64_t lease_ms)
+{
+    return (struct hfi_ask){wait->queues, wait->tokens, lease_ms,
+                            hfi_min(lease_ms, HFI_WAIT_LEASE_MS)};
+}
+
+static int64_t resend_ms(const struct hfi_wait *wait, int64_t lease_ms)
+{
+    return hfi_min(RESEND_MS, hfi_wait_ask(wait, lease_ms).wait_lease_ms / 3);
 }
 
 void hfi_wait_withdrawn(struct hfi_wait *wait)
@@ -63,7 +75,7 @@ void hfi_wait_woken(struct hfi_wait *wait, enum hfi_wake how, int64_t token)
 
 static hfi_time resend_time(const struct hfi_wait *wait, const struct hfi_wait_facts *facts)
 {
-    int64_t ms = hfi_min(RESEND_MS, wait->ask.wait_lease_ms / 3);
+    int64_t ms = resend_ms(wait, facts->lease_ms);
     if (wait->answer.retry_ms > 0)
         ms = hfi_min(ms, wait->answer.retry_ms);
     hfi_time at = hfi_after(facts->now, ms);
@@ -108,7 +120,7 @@ void hfi_wait_replied(struct hfi_wait *wait, const struct hfi_step *reply, bool 
     }
     wait->status = reply->status;
     wait->failures = 0;
-    bool queued = reply->status == HF_BUSY && wait->ask.queue;
+    bool queued = reply->status == HF_BUSY && wait->queues;
     wait->busy_until = queued ? hfi_after(facts->now, RESEND_MS + HFI_GRACE_MS) : 0;
     if (queued)
         wait->next_at = resend_time(wait, facts);
@@ -125,13 +137,12 @@ hfi_time hfi_wait_limit(const struct hfi_wait *wait, hfi_time ready_at,
     return facts->reached ? limit : hfi_min(limit, one_timeout);
 }
 
-hfi_time hfi_wait_patience(const struct hfi_wait *wait)
+hfi_time hfi_wait_patience(const struct hfi_wait *wait, int64_t lease_ms)
 {
     if (wait->status != HF_BUSY)
         return HFI_NEVER;
     /* A resend leaves within a third of the waiting lease, so a second one has a third left. */
-    int64_t ms = hfi_min(RESEND_MS, wait->ask.wait_lease_ms / 3);
-    return hfi_after(wait->next_at, hfi_max(ms, LEAST_PATIENCE_MS));
+    return hfi_after(wait->next_at, hfi_max(resend_ms(wait, lease_ms), LEAST_PATIENCE_MS));
 }
 
 /* Starts the lease from the latest answer. False if it has already run out. */
@@ -139,7 +150,7 @@ static bool start_lease(const struct hfi_wait *wait, hfi_time granted_at,
                         const struct hfi_wait_facts *facts, struct hfi_lease *lease)
 {
     const struct hfi_answer *answer = &wait->answer;
-    hfi_lease_start(lease, answer->cut_short ? answer->lease_ms : wait->ask.lease_ms,
+    hfi_lease_start(lease, answer->cut_short ? answer->lease_ms : facts->lease_ms,
                     facts->max_hold_ms ? hfi_after(granted_at, facts->max_hold_ms) : HFI_NEVER,
                     answer->since, answer->lease_ms);
     return facts->now < lease->deadline;
@@ -204,7 +215,7 @@ struct hfi_wait_action hfi_wait_step(struct hfi_wait *wait, const struct hfi_wai
     if (replied && wait->status == HF_LOST)
         return (struct hfi_wait_action){HFI_DO_REPLACE, .status = HF_LOST};
     bool may_pass = wait->status == HF_BUSY || (wait->status == HF_UNAVAILABLE && facts->reached);
-    if (replied && !(may_pass && wait->ask.queue))
+    if (replied && !(may_pass && wait->queues))
         return fail(wait, wait->status);
 
     if (wait->state != HFI_WAIT_IN_FLIGHT && granted_by_message(wait, facts, &grant.lease))

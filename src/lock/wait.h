@@ -30,26 +30,28 @@ enum hfi_wake {
 
 struct hfi_wait {
     enum hfi_wait_state state;
+    enum hfi_wake woken;
     hfi_time started;
     hfi_time deadline; /* equal to `started` for a try */
 
     /* The rest is about the present claim. */
-    struct hfi_ask ask;
+    bool queues;              /* false for a try */
+    uint32_t tokens;          /* to reserve */
     struct hfi_answer answer; /* the latest that the store acknowledged */
     hf_status status;         /* of the latest reply */
-    unsigned failures;        /* in a row */
+    uint16_t failures;        /* in a row */
+    bool grant_was_late;      /* the latest reply was a grant whose lease had already run out */
     hfi_time ready_at;        /* when it last became READY */
     hfi_time next_at;         /* IN_FLIGHT: when it was sent. After that: when to send it again */
     hfi_time busy_until;      /* until then, the latest "not yet" proves that the lock is busy */
     int64_t heard_token;      /* from the latest wake-up */
-    enum hfi_wake woken;
-    bool grant_was_late; /* the latest reply was a grant whose lease had already run out */
 };
 
 /* What the machine needs to know of the world. */
 struct hfi_wait_facts {
     hfi_time now;
     int64_t timeout_ms;
+    int64_t lease_ms;
     int64_t max_hold_ms;
     bool reached;   /* the store has answered this client at some time */
     bool cancelled; /* the caller wants the wait to end */
@@ -73,7 +75,7 @@ struct hfi_wait_action {
 };
 
 /* The events. Follow each of them but hfi_wait_sent() with hfi_wait_step(). */
-void hfi_wait_claimed(struct hfi_wait *wait, struct hfi_ask ask, hfi_time now);
+void hfi_wait_claimed(struct hfi_wait *wait, uint32_t tokens, hfi_time now);
 void hfi_wait_sent(struct hfi_wait *wait, hfi_time now);
 void hfi_wait_replied(struct hfi_wait *wait, const struct hfi_step *reply, bool was_poll,
                       const struct hfi_wait_facts *facts);
@@ -84,12 +86,15 @@ void hfi_wait_withdrawn(struct hfi_wait *wait);
  * time. */
 struct hfi_wait_action hfi_wait_step(struct hfi_wait *wait, const struct hfi_wait_facts *facts);
 
+/* What to ask of the store, which is the same in each request for a claim. */
+struct hfi_ask hfi_wait_ask(const struct hfi_wait *wait, int64_t lease_ms);
+
 /* When a request that became ready at `ready_at` must have ended. */
 hfi_time hfi_wait_limit(const struct hfi_wait *wait, hfi_time ready_at,
                         const struct hfi_wait_facts *facts);
 
 /* When to give up on the request in flight and send it again, so that its loss does not cost the
  * claim its place in the queue. HFI_NEVER if there is no place to keep. */
-hfi_time hfi_wait_patience(const struct hfi_wait *wait);
+hfi_time hfi_wait_patience(const struct hfi_wait *wait, int64_t lease_ms);
 
 #endif

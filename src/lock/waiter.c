@@ -18,15 +18,6 @@ bool hfi_waiter_attach(struct hfi_waiter *waiter, const char *name, struct hfi_t
     return waiter->owner;
 }
 
-bool hfi_waiter_register(struct hfi_waiter *waiter)
-{
-    waiter->serial = hfi_next_serial();
-    HFI_ADD_BY_SERIAL(waiter->client->waiters, waiter);
-    if (!waiter->hh.tbl)
-        waiter->serial = 0;
-    return waiter->serial;
-}
-
 void hfi_waiter_move(struct hfi_waiter *waiter, struct hfi_waiter **list)
 {
     if (waiter->list == list)
@@ -65,8 +56,8 @@ void hfi_waiter_finish(struct hfi_waiter *waiter, hf_status status, hfi_time now
 
     hfi_timer_stop(&waiter->timer);
     hfi_waiter_move(waiter, NULL);
-    if (waiter->serial) {
-        HASH_DEL(client->waiters, waiter);
+    if (waiter->serial.key) {
+        hfi_table_remove(&client->waiters, &waiter->serial);
         client->info.waits += waiter->waited;
         hfi_histogram_add(&client->info.wait_time, now - waiter->wait.started);
     }

@@ -9,10 +9,6 @@
  * owner. False if memory ran out. */
 bool hfi_waiter_attach(struct hfi_waiter *waiter, const char *name, struct hfi_thread *thread);
 
-/* Makes an attached waiter known to wake-ups, cancels and hf_shutdown(). False if memory ran out.
- */
-bool hfi_waiter_register(struct hfi_waiter *waiter);
-
 /* Moves it to the end of one of its entry's lists, unless it is in that list; NULL for none. */
 void hfi_waiter_move(struct hfi_waiter *waiter, struct hfi_waiter **list);
 

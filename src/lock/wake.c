@@ -37,7 +37,7 @@ void hfi_wake_waiters(struct hfi_store *store, const char *name)
             wake(it, HFI_WOKEN, 0);
     } else {
         /* They make no herd: a crowd is polled, a batch at a time. */
-        for (struct hfi_waiter *it = client->waiters; it; it = it->hh.next)
+        HFI_TABLE_EACH (&client->waiters, struct hfi_waiter, it)
             wake(it, HFI_WOKEN_WITH_ALL, 0);
     }
     pthread_mutex_unlock(&client->mutex);
@@ -55,7 +55,7 @@ void hfi_cancel_waiter(struct hfi_waiter *waiter)
 static void look_at_cancels(struct hfi_timer *timer, hfi_time now)
 {
     hf_client *client = HFI_CONTAINER(timer, hf_client, cancel_timer);
-    for (struct hfi_waiter *waiter = client->waiters; waiter; waiter = waiter->hh.next) {
+    HFI_TABLE_EACH (&client->waiters, struct hfi_waiter, waiter) {
         if (!waiter->options.cancel || !waiter->result->is_notice)
             continue;
         if (hfi_cancelled(waiter->options.cancel))
@@ -76,7 +76,7 @@ void hfi_shut_down(hf_client *client)
 {
     hf_cancel_fire(client->shutdown);
     hfi_timers_defer(client);
-    for (struct hfi_waiter *waiter = client->waiters; waiter; waiter = waiter->hh.next)
+    HFI_TABLE_EACH (&client->waiters, struct hfi_waiter, waiter)
         hfi_waiter_nudge(waiter);
     hfi_timers_fire(client, hfi_now());
 }

@@ -203,7 +203,7 @@ void hfi_renew_all_soon(struct hfi_store *store)
     pthread_mutex_lock(&client->mutex);
     /* Not at once: a server that accepts connections and drops them would get a busy loop. */
     hfi_time soon = hfi_after(hfi_now(), AFTER_RECONNECT_MS);
-    for (struct hfi_hold *hold = client->holds; hold; hold = hold->hh.next) {
+    HFI_TABLE_EACH (&client->holds, struct hfi_hold, hold) {
         struct hfi_lease *lease = &hold->claim->lease;
         if (lease->renew_at != HFI_NEVER && lease->renew_at > soon) {
             lease->renew_at = soon;

@@ -62,7 +62,7 @@ static void send_batch(struct hfi_lane *lane)
                               .patience_ms = PATIENCE_MS};
     batch.count = hfi_lane_take(lane, claims, &batch.polls);
     unsigned *in_flight = batch.polls ? &lane->polls : &lane->batches;
-    ++*in_flight;
+    *in_flight += batch.count > 0;
     pass_on_the_rest(client);
     while (batch.count > 0) {
         hfi_batch_send(&batch);

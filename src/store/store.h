@@ -79,11 +79,11 @@ struct hfi_ask {
 /* The core presets this to one token, no lease, no retry, and the time of the call. */
 struct hfi_answer {
     int64_t token;    /* the first of the claim's tokens; may be 0 while queued */
-    uint32_t tokens;  /* how many were reserved */
     int64_t lease_ms; /* the claim certainly lives this long ... */
     hfi_time since;   /* ... from this time, which a store may only move back */
-    bool cut_short;   /* the store can never promise this hold more than lease_ms at a time */
     int64_t retry_ms; /* if positive, resend no later than this: to poll, or as a blocker expires */
+    uint32_t tokens;  /* how many were reserved */
+    bool cut_short;   /* the store can never promise this hold more than lease_ms at a time */
     bool unsent;      /* the request failed before it left, so the store has nothing to withdraw */
 };
 

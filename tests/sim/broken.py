@@ -60,14 +60,14 @@ BREAKAGES = {
         "batch.c",
         "        hfi_wait_sent(wait, now);",
         "hfi_wait_sent(wait, now);"
-        "if (wait->ask.queue)"
+        "if (wait->queues)"
         "    batch->call.deadline = hfi_min(batch->call.deadline, wait->deadline);",
     ),
     "backlog-reported-as-busy": breakage(
         "P5: .* is busy, though nothing showed",
         "wait.c",
         "facts->now >= wait->deadline && facts->now < wait->busy_until",
-        "facts->now >= wait->deadline && wait->ask.queue",
+        "facts->now >= wait->deadline && wait->queues",
     ),
     "try-overtakes-a-release": breakage(
         "P5: .* busy with its own client's earlier claim",

@@ -18,9 +18,9 @@ static struct hfi_wait_action step_at(int64_t ms)
 static void begin(int64_t wait_ms)
 {
     wait = (struct hfi_wait){.started = AT(START_MS), .deadline = hfi_after(AT(START_MS), wait_ms)};
-    facts = (struct hfi_wait_facts){.timeout_ms = TIMEOUT_MS, .reached = true};
-    hfi_wait_claimed(&wait, (struct hfi_ask){wait_ms > 0, 1, LEASE_MS, HFI_WAIT_LEASE_MS},
-                     AT(START_MS));
+    facts =
+        (struct hfi_wait_facts){.timeout_ms = TIMEOUT_MS, .lease_ms = LEASE_MS, .reached = true};
+    hfi_wait_claimed(&wait, 1, AT(START_MS));
     assert_int_equal(step_at(START_MS).verb, HFI_DO_SEND);
 }
 
