@@ -8,7 +8,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "store/redis/layouts/peer_names.h"
-#include "store/redis/topology/routing.h"
+#include "store/redis/topology/queries.h"
 
 static const struct hfi_redis_script collection_script = {
 #include "collection.lua.inc"

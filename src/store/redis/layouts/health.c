@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "store/redis/topology/map.h"
-#include "store/redis/topology/routing.h"
+#include "store/redis/topology/queries.h"
 #include "store/redis/wire/info.h"
 
 hf_status hfi_redis_time(struct hfi_store *store, int64_t *unix_ms, const struct hfi_call *call)

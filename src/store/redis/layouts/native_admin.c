@@ -6,7 +6,7 @@
 
 #include "store/redis/layouts/keys.h"
 #include "store/redis/layouts/listing.h"
-#include "store/redis/topology/routing.h"
+#include "store/redis/topology/queries.h"
 
 static const struct hfi_redis_script inspect_script = {
 #include "inspect.lua.inc"

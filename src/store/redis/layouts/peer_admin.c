@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "store/redis/layouts/listing.h"
 #include "store/redis/layouts/peer_names.h"
-#include "store/redis/topology/routing.h"
+#include "store/redis/topology/queries.h"
 
 static bool read_holder(const redisReply *row, hf_claim_info *claim)
 {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "store/redis/topology/routing.h"
+#include "store/redis/topology/queries.h"
 
 enum { PAGE_SIZE = 1000 };
 

@@ -229,7 +229,9 @@ hf_status hfi_redis_exchange(struct hfi_redis_node *node, struct hfi_redis_reque
     struct exchange exchange = {node, requests, requests + count, .flags = flags};
     bool was_cluster = hfi_redis_is_cluster(node->redis);
     *delivery = HFI_REDIS_UNSENT;
-    hf_status status = hfi_call_cancelled(call) ? hfi_call_check(call) : take(&exchange, call);
+    if (hfi_call_cancelled(call))
+        return hfi_fail(HF_CANCELLED, "cancelled");
+    hf_status status = take(&exchange, call);
     if (status != HF_OK) {
         if (status == HF_UNAVAILABLE &&
             (node->deposed || was_cluster != hfi_redis_is_cluster(node->redis)))
