@@ -74,7 +74,7 @@ static void print_events(void)
 
 int main(int argc, char **argv)
 {
-    hf_client *client;
+    hf_client *client = NULL;
     expect(argc == 2 && hf_open(argv[1], &client) == HF_OK, "hf_open");
     expect(hf_events_new(client, &events) == HF_OK, "hf_events_new");
     setvbuf(stdin, NULL, _IONBF, 0); /* or poll() would miss a line that has been read ahead */
