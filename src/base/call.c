@@ -30,9 +30,10 @@ struct hf_cancel {
     unsigned forks;
 };
 
-static void futex_wake(const void *word, unsigned bits)
+static void futex_wake(struct hfi_wakeup wakeup)
 {
-    syscall(SYS_futex, word, FUTEX_WAKE_BITSET_PRIVATE, INT_MAX, NULL, NULL, bits);
+    syscall(SYS_futex, wakeup.futex, FUTEX_WAKE_BITSET_PRIVATE, wakeup.threads, NULL, NULL,
+            wakeup.bit);
 }
 
 hf_status hf_cancel_new(hf_cancel **cancel)
@@ -71,7 +72,7 @@ void hf_cancel_fire(hf_cancel *cancel)
     for (unsigned i = 0; i < WORDS; i++) {
         if (used >> i & 1) {
             atomic_fetch_add(&cancel->words[i], 1);
-            futex_wake(&cancel->words[i], FUTEX_BITSET_MATCH_ANY);
+            futex_wake((struct hfi_wakeup){&cancel->words[i], FUTEX_BITSET_MATCH_ANY, INT_MAX});
         }
     }
     atomic_fetch_sub(&cancel->firing, 1);
@@ -182,11 +183,13 @@ void hfi_park_and_unlock(struct hfi_parker *parker, pthread_mutex_t *mutex, hfi_
         return;
     if (parker->naps)
         until = hfi_min(until, hfi_after(hfi_now(), NAP_MS));
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    struct timespec end =
-        hfi_timespec(now.tv_sec * 1000 * HFI_MS + now.tv_nsec + sleep_length(until));
-    syscall(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE, seen, &end, NULL, bit_of(parker));
+    struct timespec end;
+    if (until != HFI_NEVER) {
+        clock_gettime(CLOCK_MONOTONIC, &end);
+        end = hfi_timespec(end.tv_sec * 1000 * HFI_MS + end.tv_nsec + sleep_length(until));
+    }
+    syscall(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE, seen, until == HFI_NEVER ? NULL : &end,
+            NULL, bit_of(parker));
     parker->parked = false;
 }
 
@@ -201,7 +204,9 @@ struct hfi_wakeup hfi_unpark_begin(struct hfi_parker *parker)
     if (!parker->parked)
         return (struct hfi_wakeup){0};
     atomic_fetch_add(word_of(parker), 1);
-    return (struct hfi_wakeup){word_of(parker), bit_of(parker)};
+    /* The kernel may keep all of a process's sleepers in 16 lists, and searches to the end of one
+     * unless it knows that there is only one thread to find. */
+    return (struct hfi_wakeup){word_of(parker), bit_of(parker), parker->cancel ? INT_MAX : 1};
 }
 
 void hfi_unpark_end(struct hfi_wakeup wakeup, struct hfi_wakeups *later)
@@ -211,13 +216,13 @@ void hfi_unpark_end(struct hfi_wakeup wakeup, struct hfi_wakeups *later)
     if (later && later->count < sizeof later->list / sizeof *later->list)
         later->list[later->count++] = wakeup;
     else
-        futex_wake(wakeup.futex, wakeup.bit);
+        futex_wake(wakeup);
 }
 
 void hfi_wake_all(const struct hfi_wakeups *wakeups)
 {
     for (size_t i = 0; i < wakeups->count; i++)
-        futex_wake(wakeups->list[i].futex, wakeups->list[i].bit);
+        futex_wake(wakeups->list[i]);
 }
 
 void hfi_unpark(struct hfi_parker *parker)

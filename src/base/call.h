@@ -68,6 +68,7 @@ void hfi_park_and_unlock(struct hfi_parker *parker, pthread_mutex_t *mutex, hfi_
 struct hfi_wakeup {
     const void *futex; /* NULL if the thread is not asleep */
     unsigned bit;
+    int threads;
 };
 
 /* Wake-ups that are put off until the mutex is unlocked, which their threads may want at once. */

@@ -108,7 +108,7 @@ static bool rest(hf_client *client)
             DL_DELETE(client->workers.idle, &self);
             return false;
         }
-        hfi_park(&self.parker, &client->mutex, HFI_NEVER);
+        hfi_park(&self.parker, &client->mutex, client->workers.count > 1 ? until : HFI_NEVER);
     }
     client->workers.coming--;
     return true;
