@@ -145,6 +145,21 @@ BREAKAGES = {
         "notice->hold && !notice->read",
         "false",
     ),
+    "loss-without-an-event": breakage(
+        "events: .* has no HF_EVENT_LOST",
+        "loss.c",
+        "hfi_notice_post(notice);",
+        "hfi_heap_remove(&notice->deadline);",
+    ),
+    "short-wait-loses-its-turn": breakage(
+        "order: ", "acquire.c", "        keep_turn(waiter);", "block(waiter, now);"
+    ),
+    "re-entry-beats-a-cancel": breakage(
+        'P5: .* was cancelled, and ended with "ok"',
+        "acquire.c",
+        "if (hfi_waiter_is_cancelled(waiter)) {",
+        "if (hfi_waiter_is_cancelled(waiter) && !hfi_hold_of_owner(waiter)) {",
+    ),
     "message-leaked": breakage(
         "leak: .* never freed", "result.c", "    free(notice->result.message);", ""
     ),

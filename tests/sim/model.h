@@ -86,10 +86,11 @@ struct request {
     int64_t lease_ms;
 
     int64_t started;
-    int64_t accepted;  /* hf_lock_start() returned */
-    int64_t cancelled; /* just before */
-    bool cancel_won;   /* hf_request_cancel() returned HF_OK */
-    bool part_of_all;  /* of hf_lock_all() */
+    int64_t accepted;      /* hf_lock_start() returned */
+    int64_t cancelled;     /* just before */
+    bool cancel_won;       /* hf_request_cancel() returned HF_OK */
+    int64_t result_exists; /* it returned at all, so the request was over by then */
+    bool part_of_all;      /* of hf_lock_all() */
     int64_t ended;
     hf_status status;
 

@@ -85,7 +85,8 @@ static void cancel(struct task *task)
     TRACE("r%u: hf_request_cancel: %s", request->id, hf_status_text(status));
     REQUIRE(status == HF_NOT_FOUND || (status == HF_OK && request->ended == NEVER), "events",
             "the cancel of r%u says \"%s\"", request->id, hf_status_text(status));
-    request->cancel_won = status == HF_OK;
+    request->cancel_won |= status == HF_OK;
+    request->result_exists = least(request->result_exists, stamp());
 }
 
 static void unlock(struct event_loop *loop, struct task *task)
@@ -127,6 +128,15 @@ static void look_at_hold(struct event_loop *loop, struct task *task)
         task->due = least(task->unlock_at, run.now + spread(100 * MS, 3 * SECOND));
 }
 
+/* These race with a re-entry, or with a cohort's next grant. */
+static void cancel_rivals(struct event_loop *loop, const struct request *granted)
+{
+    for (unsigned i = 0; i < loop->task_count; i++)
+        if (loop->tasks[i]->request->name == granted->name &&
+            loop->tasks[i]->request->ended == NEVER)
+            cancel(loop->tasks[i]);
+}
+
 static void handle(struct event_loop *loop, const hf_event *event, int64_t asked)
 {
     struct task *task = event->tag;
@@ -139,6 +149,8 @@ static void handle(struct event_loop *loop, const hf_event *event, int64_t asked
         free_cancel(request);
         if (one_in(16))
             cancel(task);
+        if (event->status == HF_OK && one_in(2 * habits.cancel_odds))
+            cancel_rivals(loop, request);
         task->unlock_at = run.now + time_to_hold(request);
         task->due = event->status == HF_OK ? run.now : NEVER;
         return;
@@ -174,6 +186,8 @@ static void read_events(struct event_loop *loop)
         leave_call(loop->client, began);
         if (event)
             handle(loop, event, began);
+        for (unsigned i = 0; i < loop->task_count && !event; i++)
+            check_no_event_due(loop->tasks[i]->request, began);
     } while (event && !one_in(8));
 }
 

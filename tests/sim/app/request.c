@@ -57,6 +57,7 @@ struct request *request_new(struct client *client, struct name *name, struct loo
                                 .loop = loop,
                                 .accepted = NEVER,
                                 .cancelled = NEVER,
+                                .result_exists = NEVER,
                                 .ended = NEVER,
                                 .status = HF_CANCELLED,
                                 .lost_fd = -1,

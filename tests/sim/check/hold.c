@@ -92,6 +92,16 @@ void check_callback(struct request *request)
     check_loss(request);
 }
 
+void check_no_event_due(const struct request *request, int64_t asked)
+{
+    REQUIRE(request->ended != NEVER || request->result_exists > asked, "events",
+            "r%u is over, and has no event", request->id);
+    if (!request->row || request->lost_event || request->unlock_began != NEVER)
+        return;
+    REQUIRE(request->seen_lost > asked && request->row->expiry > asked, "events",
+            "r%u is lost, and has no HF_EVENT_LOST", request->id);
+}
+
 void check_unlock_began(struct request *request)
 {
     TRACE("r%u: unlock", request->id);

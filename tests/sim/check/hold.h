@@ -11,6 +11,9 @@ bool check_hold(struct request *request);
 void check_loss(struct request *request);
 void check_callback(struct request *request);
 
+/* hf_events_next(), called at `asked`, has returned NULL. */
+void check_no_event_due(const struct request *request, int64_t asked);
+
 void check_unlock_began(struct request *request);
 void check_unlock_returned(struct request *request);
 void check_unlock_result(struct request *request, hf_status status);
