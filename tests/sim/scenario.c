@@ -6,6 +6,9 @@
 #include "store/listener.h"
 #include "store/network.h"
 
+/* A process opens up to two clients. */
+enum { PROCESSES_MAX = CLIENTS_MAX / 2 };
+
 /* Each run has only some kinds of fault, so that one kind does not excuse the effects of another.
  */
 static struct faults {
@@ -16,7 +19,7 @@ static struct faults {
     bool restarts;
     struct timer timer;
     unsigned process_count;
-    struct process *processes[CLIENTS_MAX / 2];
+    struct process *processes[PROCESSES_MAX];
 } faults;
 
 static void choose_store(void)
@@ -72,7 +75,7 @@ static void choose_work(void)
 
 static void start_process(int64_t delay)
 {
-    if (faults.process_count == LENGTH(faults.processes))
+    if (faults.process_count == PROCESSES_MAX)
         return;
     struct process *process = faults.processes[faults.process_count++] = application_start(delay);
     process->pause_odds = faults.pauses ? PICK(0, 300, 3000) : 0;

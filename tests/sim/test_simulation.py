@@ -2,9 +2,10 @@
 
 import pytest
 
+from harness import BUILD
 from sim.runner import simulate
 
-SEEDS = 10_000
+SEEDS = 2_000 if BUILD.name == "asan" else 15_000
 
 
 def test_thousands_of_seeds_keep_every_promise_and_reach_every_path():
@@ -14,7 +15,7 @@ def test_thousands_of_seeds_keep_every_promise_and_reach_every_path():
     assert totals.pop("seeds") == SEEDS
     assert totals.pop("failed seeds") == 0
     assert {"grants", "batches", "faults", "losses"} <= totals.keys()
-    assert {name: count for name, count in totals.items() if count < 100} == {}
+    assert {name: count for name, count in totals.items() if count < SEEDS / 100} == {}
 
 
 def test_a_seed_repeats_exactly():

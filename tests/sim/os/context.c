@@ -58,7 +58,7 @@ void context_started(struct context *previous __attribute__((unused)))
 void context_switch(struct context *from, struct context *to, bool last __attribute__((unused)))
 {
 #ifdef WITH_ASAN
-    void *saved;
+    void *saved = NULL;
     __sanitizer_start_switch_fiber(last ? NULL : &saved, to->stack, to->size);
 #endif
     swap_registers(&from->registers, &to->registers);

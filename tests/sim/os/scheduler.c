@@ -59,10 +59,12 @@ void process_pause(struct process *process)
 {
     int64_t until = run.now + spread(5 * MS, 6 * SECOND);
     unsigned kind = below(self ? 3 : 2);
-    int64_t *paused_until = kind == 0   ? &process->paused_until
-                            : kind == 1 ? &process->library_paused_until
-                                        : &self->paused_until;
-    *paused_until = most(*paused_until, until);
+    if (kind == 0)
+        process->paused_until = most(process->paused_until, until);
+    else if (kind == 1)
+        process->library_paused_until = most(process->library_paused_until, until);
+    else if (self)
+        self->paused_until = until;
     process->disturbed_until = most(process->disturbed_until, until);
     count_fault(COUNT_PAUSES);
     TRACE("pause of %s of p%u until %.6f",
