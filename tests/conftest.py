@@ -23,7 +23,8 @@ def pytest_addoption(parser):
         choices=["spread", "others", "all", *APIS],
         default="spread",
         help="which APIs a conformance test goes through on each store: one, in a fixed spread "
-        "(the default); the other two; all three; or the one named",
+        "(the default); the other two, leaving out the tests that have no API to choose; "
+        "all three; or the one named",
     )
 
 
@@ -69,7 +70,9 @@ def pytest_generate_tests(metafunc):
 def _has_chosen_api(item, choice):
     """The spread moves on by one API from store to store, so that a test meets each of them."""
     params = item.callspec.params if hasattr(item, "callspec") else {}
-    if "api" not in params or choice in ("all", params["api"]):
+    if "api" not in params:
+        return choice != "others"
+    if choice in ("all", params["api"]):
         return True
     case = [item.originalname, *(v for k, v in params.items() if k not in ("store", "api"))]
     usual = [name for name, store in STORES.items() if not store.on_request]

@@ -82,7 +82,7 @@ def test_many_tries_under_one_key_all_hear_busy_over_a_slow_link(store, link, ag
 
 
 @over_tcp
-def test_a_claim_that_never_left_is_not_withdrawn(link, agents):
+def test_a_claim_that_never_left_is_not_withdrawn(store, api, link, agents):
     agent = warmed(agents(link.url()))
     link.refusing = True
     link.reset()
@@ -92,7 +92,9 @@ def test_a_claim_that_never_left_is_not_withdrawn(link, agents):
     link.refusing = False
     wait_until(lambda: agent.ping().status == "OK", "a connection")
     agent.close()  # which sends the withdrawals that are still due
-    assert link.faults == 0
+    assert agents(store.url()).claims("never-sent") == []
+    # A batch has a deadline of its own, so it may yet connect and send the claim.
+    assert link.faults == 0 or api != "blocking"
 
 
 def test_a_short_outage_across_a_renewal_loses_nothing(store, link, agents):
