@@ -161,6 +161,22 @@ def test_many_holds_are_renewed_together_and_only_the_missing_one_is_lost(family
     assert failures(loop.unlock(MANY)) == {300: "LOST"}
 
 
+def test_holds_with_waiters_are_renewed_together_and_a_broken_one_is_lost(family, loops, agents):
+    server = family.primary
+    holder, waiter = loops(url(server, "lease=3s")), loops(url(server))
+    holder.hold(100)
+    waiter.start(100, wait=FOREVER)
+    wait_for_queues(server, 100)
+    operator = agents(url(server))
+    assert operator.revoke(name="n50", token=operator.claims("n50")[0].token).status == "OK"
+    assert holder.events(1)[50].kind == "lost"
+    assert waiter.events(1)[50].status == "OK"
+    time.sleep(1.5)  # every other lease has been renewed by now
+    assert waiter.is_quiet()
+    assert [claim.held for claim in operator.claims("n51")] == [True, False]
+    assert failures(holder.unlock(100)) == {50: "LOST"}
+
+
 def test_many_waiters_keep_their_places_with_few_scripts_and_are_served(family, loops):
     server = family.primary
     holder, waiter = loops(url(server)), loops(url(server))

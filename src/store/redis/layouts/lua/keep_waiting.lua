@@ -1,66 +1,53 @@
--- Keeps waiters alive without going through their queues; format.lua describes what it reads.
--- KEYS: the locks. ARGV: id and waiting lease for each.
+-- Keeps waiters alive. KEYS: the locks. ARGV: id and waiting lease for each.
 -- Returns two numbers for each: the ms that its lease has left, and the ms until a lease in its
 -- queue may end. They are 0 for a claim that is not plainly waiting.
-local KEYS, ARGV, call, tonumber = KEYS, ARGV, redis.call, tonumber
-local byte, find, match = string.byte, string.find, string.match
-local WAITING = byte('w')
-local clock = call('TIME')
-local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+-- include: in_place.lua
+local KEYS, ARGV, WAITING = KEYS, ARGV, byte('w')
 local written, live_key, live_summary
 
 -- In a longer queue, finding the soonest expiry is left to the sweep, which serves all its waiters.
 local SHORT_QUEUE = 8
 
--- Sets the claim's expiry, and returns the queue's soonest.
-local function extend(key, id, claim, summary, expiry)
-  local counts, holders, head, tail, soonest, latest =
-    match(summary, '^(1 (%d+) %d+ %d+ %d+ (%d+) (%d+) )(%d+) (%d+)$')
-  soonest, latest = tonumber(soonest), tonumber(latest)
-  if holders + tail - head < SHORT_QUEUE then
-    local fields = call('HGETALL', key)
-    soonest = expiry
-    for i = 1, #fields, 2 do
-      if #fields[i] == 32 and fields[i] ~= id then
-        soonest = math.min(soonest, tonumber(match(fields[i + 1], '^%d+')))
-      end
+-- The queue's soonest expiry once the claim has this one, as text and as a number.
+local function soonest_with(key, id, summary, expiry)
+  local holders, head, tail = string.match(summary, '^1 (%d+) %d+ %d+ %d+ (%d+) (%d+) ')
+  if holders + tail - head >= SHORT_QUEUE then
+    return sub(summary, -27, -15), tonumber(sub(summary, -27, -15))
+  end
+  local fields, text, soonest = call('HGETALL', key), texts[expiry], expiry
+  for i = 1, #fields, 2 do
+    if #fields[i] == 32 and fields[i] ~= id then
+      local its_text = string.match(fields[i + 1], '^%d+')
+      local its = tonumber(its_text)
+      if its < soonest then text, soonest = its_text, its end
     end
   end
-  if soonest <= now then return soonest end
-  local text = string.format('%d', expiry)
-  call('HSET', key, id, text .. string.sub(claim, find(claim, ' ', 1, true), -1),
-    '#', string.format('%s%d %d', counts, soonest, math.max(latest, expiry)))
-  if expiry > latest then call('PEXPIREAT', key, text) end
-  written = true
-  return soonest
+  return text, soonest
 end
 
--- It raises an error if the claim is not there, or the queue has another format.
 local function look(key, id, lease)
-  local fields = call('HMGET', key, '#', id)
-  local summary, claim = fields[1], fields[2]
-  local _, before_id, expiry = find(claim, '^(%d+) %d+ 1 ')
-  expiry = tonumber(expiry)
-  local soonest = tonumber(match(summary, '^1 %d+ %d+ %d+ %d+ %d+ %d+ (%d+) '))
-  if byte(claim, before_id + 34) ~= WAITING or expiry <= now then return 0, 0 end
+  local claim, summary, state_at, expiry, soonest = read(key, id)
+  if not claim or byte(claim, state_at) ~= WAITING then return end
   if expiry - now <= lease / 2 or soonest <= now then
+    local text
     expiry = math.max(expiry, now + lease)
-    soonest = extend(key, id, claim, summary, expiry)
-    if soonest <= now then return 0, 0 end
+    text, soonest = soonest_with(key, id, summary, expiry)
+    if soonest <= now then return end
+    write(key, id, claim, summary, expiry, text)
+    written = true
   end
   live_key, live_summary = key, summary
   return expiry - now, soonest - now
 end
 
-local reply = {}
+local reply, lease_text, lease = {}, nil, nil
 for i = 1, #KEYS do
-  local ran, left, retry = pcall(look, KEYS[i], ARGV[2 * i - 1], tonumber(ARGV[2 * i]))
+  if ARGV[2 * i] ~= lease_text then lease_text, lease = ARGV[2 * i], tonumber(ARGV[2 * i]) end
+  local ran, left, retry = pcall(look, KEYS[i], ARGV[2 * i - 1], lease)
   reply[2 * i - 1], reply[2 * i] = ran and left or 0, ran and retry or 0
 end
 
 -- The replicas may not have the leases that were only read. Acknowledging any later write shows
 -- that they do.
-if live_key and not written then
-  call('PEXPIREAT', live_key, match(live_summary, '%d+$'))
-end
+if live_key and not written then call('PEXPIREAT', live_key, sub(live_summary, -13)) end
 return reply
