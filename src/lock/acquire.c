@@ -12,6 +12,9 @@
 /* Up to this many queued claims are each resent by themselves; more are polled together. */
 enum { FEW_CLAIMS = 4 };
 
+/* A shorter wait may end before the resend that makes up for a missed wake-up. */
+enum { HURRIED_MS = 1500 };
+
 struct hfi_wait_facts hfi_acquire_facts(const struct hfi_waiter *waiter, hfi_time now)
 {
     const hf_client *client = waiter->client;
@@ -196,7 +199,7 @@ static bool step_locally(struct hfi_waiter *waiter, hfi_time now)
         return false;
     }
     /* With time to spare, a claim that overtakes a release only queues until that arrives. */
-    bool hurried = deadline <= hfi_after(now, HFI_GRACE_MS);
+    bool hurried = deadline <= hfi_after(now, HURRIED_MS);
     if (!claimant && !(hurried && hfi_release_precedes(waiter)))
         return make_claim(waiter, now);
     if (!claimant && waiter->options.mode == HF_EXCLUSIVE && now < deadline && !entry->leader)
