@@ -274,8 +274,10 @@ static hf_status prepare_threads(struct hfi_waiter *waiter)
     hf_status status = hfi_watchdog_prepare(waiter->client);
     if (status == HF_OK && waiter->options.on_lost)
         status = hfi_schedule_start(&waiter->client->notifier);
-    /* It retries releases, and here a release that is never retried blocks the lock for good. */
-    if (status == HF_OK && waiter->client->store->ops->claims_never_expire)
+    /* Without it no release is sent in the background. One may be waiting, if an earlier start
+     * failed; and a claim that never expires would block the lock for good. */
+    if (status == HF_OK &&
+        (waiter->entry->leaving || waiter->client->store->ops->claims_never_expire))
         status = hfi_schedule_start(&waiter->client->scheduler);
     if (status != HF_OK)
         hfi_result_say(waiter->result, "%s", hf_last_error());
