@@ -119,11 +119,6 @@ BREAKAGES = {
                 "waiter, claim->stored.token,",
                 "waiter, claim->stored.token + waiter->wait.answer.tokens - 1,",
             ),
-            edit(
-                "cohort.c",
-                "claim->token + 1 >= claim->tokens_end",
-                "claim->token == claim->stored.token",
-            ),
             edit("cohort.c", "next, claim->token + 1, now", "next, claim->token - 1, now"),
         ],
     ),
@@ -149,7 +144,7 @@ BREAKAGES = {
         "events: .* has no HF_EVENT_LOST",
         "loss.c",
         "hfi_notice_post(notice);",
-        "hfi_heap_remove(&notice->deadline);",
+        "hfi_heap_remove(&notice->node);",
     ),
     "short-wait-loses-its-turn": breakage(
         "order: ", "acquire.c", "        keep_turn(waiter);", "block(waiter, now);"

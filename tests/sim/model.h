@@ -58,7 +58,7 @@ struct row {
     bool stray;
     bool forced;       /* removed without warning, which gives up P1 and P2 */
     bool released;     /* or else it expired, or was forced */
-    bool used;         /* the application was given a hold with one of its tokens */
+    int64_t used;      /* when the application was first given one of its tokens, or NEVER */
     int64_t turn_came; /* when nothing ahead of it conflicted any more, or NEVER */
     int64_t broken;    /* or NEVER */
     int64_t expiry;

@@ -22,7 +22,7 @@ static void check_valid(struct request *request, int64_t asked, int64_t until)
                 "r%u was lost, and is held again", request->id);
 
     int64_t lease_ms = lease_ms_of(row->claim);
-    REQUIRE(row->broken > asked - at_most(lease_ms / 3) - 2 * SLACK ||
+    REQUIRE(most(row->broken, row->used) > asked - at_most(lease_ms / 3) - 2 * SLACK ||
                 hindered_since(request->client, request->name, row->claim->first_sent) ||
                 may_be_over(request, run.now + at_most(lease_ms)),
             "P2", "r%u was broken at %.6f, and no renewal has noticed", request->id,

@@ -226,9 +226,10 @@ static void check_grant(struct request *request, int64_t asked)
     REQUIRE(vouched_for < (row->forced ? row->expiry : row_end(row)), "P2",
             "r%u is reported as held, and the store let it go at %.6f", request->id,
             seconds(row_end(row)));
-    if (!row->used && !reentry && hf_token(request->hold) == row->token && !request->part_of_all)
+    if (row->used == NEVER && !reentry && hf_token(request->hold) == row->token &&
+        !request->part_of_all)
         check_turn_noticed(row);
-    row->used = true;
+    row->used = least(row->used, run.now);
 
     count(reentry ? COUNT_REENTRIES : COUNT_GRANTS);
     if (reentry)

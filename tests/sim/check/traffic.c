@@ -127,7 +127,8 @@ void check_row_ended(const struct row *row)
     }
     if (!row->released)
         check_expiry_has_cause(row);
-    else if (!claim->told_granted && !row->used && claim->client->shutdown_began == NEVER)
+    else if (!claim->told_granted && row->used == NEVER && claim->client->shutdown_began == NEVER &&
+             claim->client->close_began == NEVER)
         check_turn_noticed(row);
 }
 

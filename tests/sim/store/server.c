@@ -116,6 +116,7 @@ static struct row *add_row(struct operation *operation)
                         .held = granted,
                         .stray = claim->release_heard || !claim->in_flight,
                         .turn_came = granted ? run.now : NEVER,
+                        .used = NEVER,
                         .broken = NEVER,
                         .ended = NEVER,
                         .timer.fire = on_expiry};
