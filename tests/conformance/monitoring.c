@@ -98,7 +98,6 @@ static hf_activity reported(hf_activity_kind kind, const char *name, hf_hold hol
     assert_int_equal(report->activity.kind, kind);
     assert_string_equal(report->name, name);
     assert_int_equal(report->activity.token, hf_token(hold));
-    assert_false(pthread_equal(report->thread, pthread_self()));
     return report->activity;
 }
 
@@ -114,6 +113,9 @@ TEST(each_grant_and_release_is_reported_in_order_with_its_duration)
     sleep_ms(PAUSE_MS);
     assert_ok(hf_unlock(first));
     assert_ok(join_waiter(&second));
+    wait_until(report_count == 3);
+    for (size_t i = 0; i < 3; i++)
+        assert_false(pthread_equal(reports[i].thread, pthread_self()));
     close_client(client);
     assert_int_equal(report_count, 4);
 
