@@ -59,8 +59,8 @@ static hf_status make(hf_client *client, enum call call)
 struct caller {
     hf_client *client;
     enum call call;
-    pthread_t thread;
     hf_status status;
+    pthread_t thread;
 };
 
 static void *repeat_call(void *arg)

@@ -55,7 +55,7 @@ TEST(the_waiters_inside_the_callers_client_are_shown_once_each)
     assert_int_equal(see(other).waiters, 1);
 
     assert_ok(hf_unlock(hold));
-    hold = expect(events, HF_EVENT_LOCK, HF_OK, 1)->hold;
+    expect(events, HF_EVENT_LOCK, HF_OK, 1);
     sight = see(client);
     assert_true(sight.holders == 1 && sight.waiters == 2 && sight.local == 2);
     hf_shutdown(client);

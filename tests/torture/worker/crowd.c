@@ -14,7 +14,6 @@ enum { SLOTS = 24, FIRST_THREAD = 100, OWN_NAMES = 96, BURST_MS = 150, CHECK_MS 
 
 /* One request at a time, and its tag. */
 static struct slot {
-    enum { IDLE, LOCKING, HOLDING, UNLOCKING } state;
     struct turn turn;
     hf_request request;
     int64_t started; /* the lock or unlock that is under way */
@@ -22,6 +21,7 @@ static struct slot {
     int64_t hold_for;
     int64_t due; /* when to cancel the lock or check the hold */
     int64_t leave_at;
+    enum { IDLE, LOCKING, HOLDING, UNLOCKING } state;
     bool cancelled; /* hf_request_cancel() returned HF_OK */
     bool met_outage;
 } slots[SLOTS];
