@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "lock/cohort.h"
+#include "lock/follower.h"
 #include "lock/hold.h"
 #include "lock/lane.h"
 #include "lock/release.h"
@@ -30,31 +31,11 @@ struct hfi_wait_facts hfi_acquire_facts(const struct hfi_waiter *waiter, hfi_tim
                                    .salt = client->salt + (waiter->serial.key << 8)};
 }
 
-static bool wants_the_same(const struct hfi_waiter *a, const struct hfi_waiter *b)
-{
-    return a->options.mode == b->options.mode && a->options.limit == b->options.limit;
-}
-
-/* Nudges the waiters with the same owner key that rely on this one's claim. If that found the lock
- * busy, it answers for those that had only a try left when it was sent: sending theirs one after
- * another could use up their timeout. */
-static void tell_followers(const struct hfi_waiter *waiter, bool busy)
-{
-    struct hfi_waiter *other = waiter->owner ? waiter->owner->waiters : NULL;
-    for (; other; other = other->owner_next) {
-        if (other == waiter || other->claim || !wants_the_same(other, waiter))
-            continue;
-        other->found_busy |= busy && other->wait.deadline <= waiter->wait.ready_at;
-        if (other->list == &other->entry->blocked)
-            hfi_waiter_nudge(other);
-    }
-}
-
 static void fail(struct hfi_waiter *waiter, hf_status status, hfi_time now)
 {
     if (waiter->claim) {
         struct hfi_own_claim *claim = hfi_claim_detach(waiter);
-        tell_followers(waiter, status == HF_BUSY);
+        hfi_tell_same_owner(waiter, status == HF_BUSY, now);
         /* A blocked thread sees its claim off the store before it returns, unless the store has
          * just failed or is still busy with that claim. */
         if (waiter->result->is_notice || status == HF_UNAVAILABLE || claim->in_flight ||
@@ -99,16 +80,18 @@ static void grant(struct hfi_waiter *waiter, const struct hfi_lease *lease, hfi_
         run_out_of_memory(waiter, now);
         return;
     }
+    hfi_tell_overdue(waiter, true, now);
     hfi_claim_detach(waiter);
     hfi_cohort_begin(claim, waiter->wait.answer.tokens, now);
     hfi_watchdog_plan(claim);
     hfi_waiter_finish(waiter, HF_OK, now);
 }
 
-static void drop_claim(struct hfi_waiter *waiter)
+static void drop_claim(struct hfi_waiter *waiter, hfi_time now)
 {
     hfi_release_later(hfi_claim_detach(waiter));
-    tell_followers(waiter, false);
+    hfi_waiter_sort_in_owner(waiter);
+    hfi_tell_same_owner(waiter, false, now);
     hfi_wait_withdrawn(&waiter->wait);
     hfi_waiter_move(waiter, NULL);
     waiter->releases_before = waiter->client->releases_begun;
@@ -144,24 +127,14 @@ static void keep_turn(struct hfi_waiter *waiter)
     hfi_waiter_step_at(waiter, waiter->wait.deadline);
 }
 
-/* Another waiter that has already made the same claim for the same owner key, or NULL. A second
- * claim would take a second seat of a semaphore, or find the lock busy with its owner's own hold.
- */
-static const struct hfi_waiter *claimant_for_owner(const struct hfi_waiter *waiter)
-{
-    const struct hfi_waiter *other = waiter->owner ? waiter->owner->waiters : NULL;
-    while (other && !(other->claim && wants_the_same(other, waiter)))
-        other = other->owner_next;
-    return other;
-}
-
 static bool make_claim(struct hfi_waiter *waiter, hfi_time now)
 {
     if (!hfi_claim_new(waiter)) {
         run_out_of_memory(waiter, now);
         return false;
     }
-    /* A wait has one grace past its deadline, and being blocked has used some of it. */
+    hfi_waiter_sort_in_owner(waiter);
+    /* A wait may outlast its deadline by HFI_GRACE_MS in all, including the time spent blocked. */
     struct hfi_wait *wait = &waiter->wait;
     bool was_blocked = waiter->list == &waiter->entry->blocked && wait->deadline > wait->started;
     hfi_waiter_move(waiter, &waiter->entry->claiming);
@@ -189,10 +162,11 @@ static bool step_locally(struct hfi_waiter *waiter, hfi_time now)
         return false;
     }
 
-    const struct hfi_waiter *claimant = claimant_for_owner(waiter);
+    const struct hfi_waiter *claimant = hfi_claimant_for_owner(waiter);
     bool claimant_queued = claimant && now < claimant->wait.busy_until;
     waiter->waited |= claimant_queued && deadline > waiter->wait.started;
-    /* Out of time with no proof of "busy", one try tells a busy store from a dead one. */
+    /* A waiter that is out of time, with no proof that the lock is busy, goes on to send one try.
+     * Only the store's answer can tell a busy lock from a dead store. */
     if (waiter->found_busy ||
         (now >= deadline && (claimant_queued || hfi_cohort_proves_busy(entry, now)))) {
         fail(waiter, HF_BUSY, now);
@@ -200,7 +174,7 @@ static bool step_locally(struct hfi_waiter *waiter, hfi_time now)
     }
     /* With time to spare, a claim that overtakes a release only queues until that arrives. */
     bool hurried = deadline <= hfi_after(now, HURRIED_MS);
-    if (!claimant && !(hurried && hfi_release_precedes(waiter)))
+    if (!claimant && !hfi_awaits_leader(waiter, now) && !(hurried && hfi_release_precedes(waiter)))
         return make_claim(waiter, now);
     if (!claimant && waiter->options.mode == HF_EXCLUSIVE && now < deadline && !entry->leader)
         keep_turn(waiter);
@@ -223,7 +197,7 @@ static bool step_with_claim(struct hfi_waiter *waiter, hfi_time now)
 {
     /* An owner has one hold of a name, and another waiter with its key has got that. */
     if (hfi_hold_of_owner(waiter)) {
-        drop_claim(waiter);
+        drop_claim(waiter, now);
         return true;
     }
     struct hfi_wait_facts facts = hfi_acquire_facts(waiter, now);
@@ -239,7 +213,7 @@ static bool step_with_claim(struct hfi_waiter *waiter, hfi_time now)
         grant(waiter, &action.lease, now);
         break;
     case HFI_DO_REPLACE:
-        drop_claim(waiter);
+        drop_claim(waiter, now);
         if (now < last_chance(waiter, now))
             return true;
         fail_in_store(waiter, "the store keeps dropping the claim", now);
@@ -343,6 +317,7 @@ void hfi_acquire_replied(struct hfi_own_claim *claim, struct hfi_step *reply, bo
 
     struct hfi_wait_facts facts = hfi_acquire_facts(waiter, now);
     hfi_wait_replied(&waiter->wait, reply, was_poll, &facts);
-    tell_followers(waiter, false);
+    hfi_tell_same_owner(waiter, false, now);
+    hfi_tell_overdue(waiter, reply->status == HF_BUSY && !reply->look_again, now);
     hfi_acquire_step(waiter, now);
 }

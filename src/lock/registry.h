@@ -18,7 +18,7 @@ struct hfi_entry {
     struct hfi_own_claim *leaving; /* claims whose release nobody waits for, oldest first */
     /* Each waiter is in one of these. */
     struct hfi_waiter *queue;    /* those that want the name exclusively, and wait their turn */
-    struct hfi_waiter *blocked;  /* those that wait for a release, or on their owner's claim */
+    struct hfi_waiter *blocked;  /* those that wait for the reply to another claim or a release */
     struct hfi_waiter *claiming; /* those that have a claim */
     char name[];
 };
@@ -33,7 +33,7 @@ struct hfi_owner {
         const struct hfi_entry *entry;
     } id;
     struct hfi_hold *hold;
-    struct hfi_waiter *waiters; /* several if threads share a key */
+    struct hfi_waiter *waiters; /* several if calls share a key; those with a claim come first */
 };
 
 enum hfi_claim_state {
@@ -105,7 +105,7 @@ struct hfi_waiter {
     bool delegated; /* the scheduler and the workers drive it, and not its caller's thread */
     bool cancelled;
     bool waited;     /* behind another, here or on the store */
-    bool found_busy; /* the claim of another waiter with its owner key has shown that */
+    bool found_busy; /* the reply to another waiter's claim has shown the lock to be busy */
     uint16_t claims; /* how many it has made */
 
     struct hfi_entry *entry;

@@ -30,6 +30,18 @@ void hfi_waiter_move(struct hfi_waiter *waiter, struct hfi_waiter **list)
     waiter->list = list;
 }
 
+void hfi_waiter_sort_in_owner(struct hfi_waiter *waiter)
+{
+    struct hfi_owner *owner = waiter->owner;
+    if (!owner)
+        return;
+    DL_DELETE2(owner->waiters, waiter, owner_prev, owner_next);
+    if (waiter->claim)
+        DL_PREPEND2(owner->waiters, waiter, owner_prev, owner_next);
+    else
+        DL_APPEND2(owner->waiters, waiter, owner_prev, owner_next);
+}
+
 void hfi_waiter_step_at(struct hfi_waiter *waiter, hfi_time when)
 {
     if (waiter->delegated)
@@ -85,5 +97,8 @@ void hfi_queue_unblock(struct hfi_own_claim *claim)
     if (claim->entry->leader != claim)
         return;
     claim->entry->leader = NULL;
+    for (struct hfi_waiter *waiter = claim->entry->blocked; waiter; waiter = waiter->next)
+        if (waiter->options.mode == HF_EXCLUSIVE && waiter->wait.deadline > waiter->wait.started)
+            hfi_waiter_nudge(waiter);
     hfi_queue_advance(claim->entry);
 }

@@ -12,6 +12,9 @@ bool hfi_waiter_attach(struct hfi_waiter *waiter, const char *name, struct hfi_t
 /* Moves it to the end of one of its entry's lists, unless it is in that list; NULL for none. */
 void hfi_waiter_move(struct hfi_waiter *waiter, struct hfi_waiter **list);
 
+/* Keeps the owner's waiters in order, after this one has made or dropped a claim. */
+void hfi_waiter_sort_in_owner(struct hfi_waiter *waiter);
+
 static inline bool hfi_waiter_is_cancelled(const struct hfi_waiter *waiter)
 {
     return waiter->cancelled || hfi_cancelled(waiter->options.cancel) ||
@@ -30,7 +33,7 @@ void hfi_waiter_finish(struct hfi_waiter *waiter, hf_status status, hfi_time now
 /* Nudges the first waiter in the entry's queue, if that may make a claim. */
 void hfi_queue_advance(struct hfi_entry *entry);
 
-/* Stops the entry's queue from waiting behind this claim. */
+/* Stops the entry's waiters from waiting behind this claim. */
 void hfi_queue_unblock(struct hfi_own_claim *claim);
 
 #endif

@@ -149,6 +149,31 @@ TEST(a_start_past_the_pending_limit_is_refused_until_an_event_is_read)
     granted(events, "free", exclusive(), 4);
 }
 
+/* Their deadlines pass while the claim that they wait behind is being replaced. */
+static void time_out_together(hf_lock_options options)
+{
+    enum { WAITS = 100000, WAIT_MS = 1500 };
+    take(open_client(LONG_LEASE_MS), "n", exclusive());
+    hf_client *client = open_client(LONG_LEASE_MS);
+    hf_events *events = open_events(client);
+    for (size_t i = 0; i < WAITS; i++)
+        start(events, "n", WAIT_MS, options, 0);
+    for (size_t i = 0; i < WAITS; i++)
+        expect(events, HF_EVENT_LOCK, HF_BUSY, 0);
+}
+
+TEST(a_crowd_that_times_out_on_one_name_is_busy)
+{
+    time_out_together(exclusive());
+}
+
+TEST(a_crowd_with_one_owner_key_that_times_out_is_busy)
+{
+    hf_lock_options options = shared(0);
+    options.owner = 7;
+    time_out_together(options);
+}
+
 struct stuck_reports {
     atomic_bool released;
     atomic_uint_fast64_t delivered;
