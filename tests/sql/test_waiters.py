@@ -1,10 +1,13 @@
 """Many waiters in one client, which are kept alive and looked at together."""
 
+import contextlib
+
 import pytest
 
 from harness.agent import FOREVER
 from harness.process import wait_until
-from sql.test_batches import numbered
+from harness.stores.sql import run
+from sql.test_batches import bucket, numbered
 
 pytestmark = pytest.mark.stores("sql")
 
@@ -72,3 +75,20 @@ def test_each_waiter_in_a_crowd_notices_what_became_of_its_own_queue(store, crow
     wait_until(lambda: "n3" in dict(rows(store, "granted IS NULL")), "a new claim")
     assert waiters.outcomes(1, ms=300) == {}
     assert len(set(places) & set(rows(store, "granted IS NULL"))) == len(places) - 5
+
+
+@pytest.mark.only("postgres", "mariadb", "mysql")
+def test_a_waiter_whose_row_stays_locked_holds_up_no_other_name(store, crowds):
+    names = numbered(40)
+    holders, waiters = crowds(store.url(lease="1h")), crowds(store.url())
+    holders.hold_all(names)
+    places = dict(queue_up(store, waiters, names))
+    last = max(names, key=bucket)  # so that a renewal comes to it with all the others locked
+    others = dict.fromkeys(set(names) - {last}, "OK")
+    row = f"space = {store.literal(store.namespace)} AND name = {store.literal(last)}"
+    with contextlib.closing(store.connect()) as connection:
+        run(connection, "BEGIN")
+        run(connection, f"DELETE FROM holdfast_claims WHERE {row} AND token = {places[last]}")
+        assert waiters.outcomes(1, ms=3200) == {}  # by when they have needed a renewal
+        assert holders.outcomes(holders.leave(but=last).count) == others
+        assert waiters.outcomes(len(others), ms=4000) == others

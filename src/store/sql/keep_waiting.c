@@ -1,5 +1,5 @@
-/* Many waiters in two requests at most: a SELECT of their queues, which shows who is plainly
- * still waiting, and now and then a renewal of all those. */
+/* Many waiters in a few requests: a SELECT of their queues, which shows who is plainly still
+ * waiting, and now and then a renewal of all those. */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -9,6 +9,9 @@
 
 static const char waiters_source[] =
 #include "waiters.sql.inc"
+    ;
+static const char unlocked_source[] =
+#include "unlocked.sql.inc"
     ;
 
 enum column { FORMAT, NAME, TOKEN, ID, SHARED, LEASE_LEFT, COLUMNS };
@@ -113,15 +116,78 @@ static bool any_runs_short(const struct waiting *waiting)
     return false;
 }
 
+static hf_status select_unlocked(struct hfi_sql *sql, const struct waiting *waiting,
+                                 int64_t lease_ms, struct hfi_sql_result *result,
+                                 const struct hfi_call *call)
+{
+    struct hfi_sql_text query = {0};
+    hfi_sql_add(&query, "%s c.space = ", unlocked_source);
+    hfi_sql_add_binary(&query, sql, sql->store.space, strlen(sql->store.space));
+    for (size_t i = 0; i < waiting->count; i++) {
+        const char *name = waiting->steps[i]->claim->name;
+        hfi_sql_add(&query, "%s", i ? "," : " AND c.name IN (");
+        hfi_sql_add_binary(&query, sql, name, strlen(name));
+    }
+    for (size_t i = 0; i < waiting->count; i++)
+        hfi_sql_add(&query, "%s'%s'", i ? "," : ") AND c.id IN (", waiting->steps[i]->claim->id);
+    /* The limit keeps MySQL from merging the subquery, and its locking, into the outer one. */
+    hfi_sql_add(&query, ") LIMIT %d {skip_locked}) AS free ON 1 = 1", HFI_BATCH_MAX);
+    struct hfi_sql_request request = {.query = query.data, .columns = 2, .lease_ms = lease_ms};
+    hf_status status =
+        query.failed ? hfi_no_memory() : hfi_sql_run(&sql->store, &request, result, call);
+    free(query.data);
+    return status;
+}
+
+static bool lists(const struct hfi_sql_result *ids, const char *id)
+{
+    for (size_t i = 0; i < ids->rows; i++) {
+        const char *listed = hfi_sql_row(ids, i)[1].data;
+        if (listed && strcmp(listed, id) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Leaves to the core the waiters whose rows another transaction has locked. A renewal would wait
+ * for such a row with the others' rows locked, and so keep their holders from releasing. */
+static hf_status drop_locked(struct hfi_sql *sql, struct waiting *waiting, int64_t lease_ms,
+                             const struct hfi_call *call)
+{
+    if (!sql->dialect->locks_rows || waiting->count == 1)
+        return HF_OK;
+    struct hfi_sql_result unlocked = {0};
+    hf_status status = select_unlocked(sql, waiting, lease_ms, &unlocked, call);
+    if (status != HF_OK)
+        return status;
+    size_t kept = 0;
+    for (size_t i = 0; i < waiting->count; i++) {
+        struct hfi_step *step = waiting->steps[i];
+        if (lists(&unlocked, step->claim->id)) {
+            waiting->places[kept] = waiting->places[i];
+            waiting->steps[kept++] = step;
+        } else {
+            step->look_again = true;
+            hfi_step_end(step, HF_BUSY);
+        }
+    }
+    waiting->count = kept;
+    hfi_sql_result_free(&unlocked);
+    return HF_OK;
+}
+
 /* Renews even those that could wait longer, so that they all run short together the next time. */
 static hf_status extend(struct hfi_store *store, struct waiting *waiting, int64_t lease_ms,
                         const struct hfi_call *call)
 {
+    hf_status status = drop_locked((struct hfi_sql *)store, waiting, lease_ms, call);
+    if (status != HF_OK || waiting->count == 0)
+        return status;
     struct hfi_renewal renewals[HFI_BATCH_MAX];
     for (size_t i = 0; i < waiting->count; i++)
         renewals[i] = (struct hfi_renewal){.claim = waiting->steps[i]->claim,
                                            .lease_ms = waiting->steps[i]->ask.wait_lease_ms};
-    hf_status status = hfi_sql_extend(store, renewals, waiting->count, lease_ms, false, call);
+    status = hfi_sql_extend(store, renewals, waiting->count, lease_ms, false, call);
     for (size_t i = 0; status == HF_OK && i < waiting->count; i++) {
         waiting->places[i].lease_left_us = renewals[i].lease_ms * 1000;
         if (renewals[i].result != HFI_RENEWAL_EXTENDED) {

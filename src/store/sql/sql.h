@@ -79,6 +79,7 @@ struct hfi_sql_dialect {
     struct hfi_pool_ops pool;
     size_t pool_limit;
     unsigned batches_at_once;
+    bool locks_rows; /* a transaction locks the rows that it writes, not the whole database */
     struct hfi_sql_hex hex;
     char quote;                         /* around an identifier */
     const struct hfi_sql_macro *macros; /* ended by a NULL name */

@@ -185,6 +185,7 @@ static const struct hfi_sql_dialect dialect = {
              .close = hfi_mysql_close},
     .pool_limit = 4,
     .batches_at_once = 4,
+    .locks_rows = true,
     .hex = {"x'", "'"},
     .quote = '`',
     .macros = macros,

@@ -34,9 +34,11 @@ static const struct hfi_sql_macro macros[] = {
     {"skip_locked", "FOR UPDATE SKIP LOCKED"},
     {"nowait", "NOWAIT"},
     {"begin", "BEGIN"},
-    /* The planner's settings are those of the routines: see define(). */
+    /* The planner's settings are those of the routines: see define(). A query that only
+     * tries row locks has nothing to flush. */
     {"begin_read", "SET TRANSACTION ISOLATION LEVEL READ COMMITTED;SET LOCAL jit = off;"
-                   "SET LOCAL enable_seqscan = off;SET LOCAL enable_bitmapscan = off;"},
+                   "SET LOCAL enable_seqscan = off;SET LOCAL enable_bitmapscan = off;"
+                   "SET LOCAL synchronous_commit = off;"},
     {"count_changed", "GET DIAGNOSTICS :changed = ROW_COUNT"},
     {"lease_clock", "{wall_clock}"},
     {"wall_clock", "CAST(date_part('epoch', clock_timestamp()) * 1000000 AS BIGINT)"},
@@ -111,6 +113,7 @@ static const struct hfi_sql_dialect dialect = {
              .close = hfi_postgres_close},
     .pool_limit = 4, /* a connection is a process on the server */
     .batches_at_once = 4,
+    .locks_rows = true,
     .hex = {"E'\\\\x", "'"},
     .quote = '"',
     .macros = macros,
