@@ -141,3 +141,19 @@ def test_holds_from_a_batch_keep_newcomers_out_of_a_replaced_file(empty, crowds)
     assert newcomers.outcomes(100) == dict.fromkeys(numbered(100), "UNAVAILABLE")
     crowd.close()
     newcomers.hold_all(numbered(100))
+
+
+@postgres
+def test_many_names_whose_claims_stay_locked_hold_up_no_other(store, crowds):
+    names = list({bucket(name): name for name in numbered(1000)}.values())  # a bucket each
+    blocked = names[5::6]
+    others = dict.fromkeys(set(names) - set(blocked), "OK")
+    crowd = crowds(store.url(timeout="60s"))
+    crowd.hold_all(names)
+    rows = f"name IN ({', '.join(map(store.literal, blocked))})"
+    with contextlib.closing(store.connect()) as connection:
+        run(connection, "BEGIN")
+        run(connection, f"DELETE FROM holdfast_claims WHERE {rows}")
+        crowd.leave()
+        assert crowd.outcomes(len(others), ms=5000) == others
+    assert crowd.outcomes(len(blocked)) == dict.fromkeys(blocked, "OK")

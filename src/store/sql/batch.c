@@ -3,7 +3,8 @@
  * The releases go first, apart from the claims, so that their commits wait for no disk or replica.
  * A transaction skips the buckets that others have locked, so batches never deadlock on those.
  * Later transactions take up what was skipped, each waiting for one bucket before it locks
- * anything. One that fails because of some of its names is split until those stand alone. */
+ * anything. Once one has met a locked claim, the rest skip such names too. One that still fails
+ * because of some of its names is split until those stand alone. */
 #include <stdlib.h>
 
 #include "store/sql/locks.h"
@@ -31,6 +32,7 @@ struct batch {
     struct hfi_sql *sql;
     const struct hfi_call *call;
     hfi_time progressed; /* when a step last ended, or 0 */
+    bool met_lock;       /* a transaction has given up on a row lock */
     size_t count;
     struct entry entries[HFI_BATCH_MAX];
     struct entry *order[HFI_BATCH_MAX]; /* as they are sent */
@@ -168,7 +170,7 @@ static bool may_be_one_name(enum hfi_sql_fault fault)
 static hf_status send_group(struct batch *batch, const struct group *group, bool first_waits,
                             enum hfi_sql_fault *fault)
 {
-    struct hfi_sql_calls calls = {.first_waits = first_waits};
+    struct hfi_sql_calls calls = {.first_waits = first_waits, .test_claims = batch->met_lock};
     struct hfi_sql_request request = describe(batch, group, &calls);
     bool unsent = false;
     request.unsent = &unsent;
@@ -189,7 +191,7 @@ static hf_status send_group(struct batch *batch, const struct group *group, bool
     return status;
 }
 
-/* NOLINTBEGIN(misc-no-recursion): a group is split twice at most */
+/* NOLINTBEGIN(misc-no-recursion): a group is repeated once and split twice at most */
 static hf_status run_groups(struct batch *batch, struct entry *const *entries, size_t count,
                             size_t most);
 
@@ -205,8 +207,12 @@ static hf_status run_group(struct batch *batch, const struct group *group, bool 
     if (status == HF_OK || !may_be_one_name(fault) || hfi_call_cancelled(batch->call) ||
         hfi_now() >= batch->call->deadline)
         return status;
+    /* Splitting costs a wait for each part that is blocked, so skipping is tried first. */
+    bool whole = fault == HFI_SQL_LOCK_TIMEOUT && (first_waits || !batch->met_lock);
+    batch->met_lock |= fault == HFI_SQL_LOCK_TIMEOUT;
     if (group->count > 1)
-        return run_groups(batch, group->entries, group->count, (group->count + PARTS - 1) / PARTS);
+        return run_groups(batch, group->entries, group->count,
+                          whole ? group->count : (group->count + PARTS - 1) / PARTS);
     if (fault != HFI_SQL_LOCK_TIMEOUT)
         end_step(batch, group->entries[0], status);
     return HF_OK;
@@ -259,6 +265,7 @@ hf_status hfi_sql_batch(struct hfi_store *store, struct hfi_step *steps, size_t 
     batch->sql = (struct hfi_sql *)store;
     batch->call = call;
     batch->progressed = 0;
+    batch->met_lock = false;
     batch->count = count;
     plan(batch, steps);
     status = run_groups(batch, batch->order, count, GROUP_MAX);

@@ -58,6 +58,7 @@ struct hfi_sql_calls {
     size_t count;
     size_t columns;   /* of the result */
     bool first_waits; /* for its bucket */
+    bool test_claims; /* it is worth the cost to skip the names whose claims are locked, too */
 };
 
 /* A routine about one name starts with these values. */

@@ -82,7 +82,8 @@ static const struct hfi_sql_value *value_at(const struct hfi_sql_calls *calls, s
     return &calls->values[row * calls->width + column];
 }
 
-/* The server parses a value that all the calls share only once. The bucket is always listed. */
+/* The server parses a value that all the calls share only once. What the tests of locks use is
+ * always listed. */
 static bool is_listed(const struct hfi_sql_calls *calls, size_t column)
 {
     const struct hfi_sql_value *first = value_at(calls, 0, column);
@@ -92,7 +93,7 @@ static bool is_listed(const struct hfi_sql_calls *calls, size_t column)
             (value->size > 0 && memcmp(value->data, first->data, value->size) != 0))
             return true;
     }
-    return column == HFI_SQL_BUCKET_VALUE;
+    return column == HFI_SQL_BUCKET_VALUE || (column == HFI_SQL_NAME_VALUE && calls->test_claims);
 }
 
 /* Adds "VALUES (...), ...". The first row gives the columns their types. */
@@ -130,6 +131,21 @@ static void add_bucket_test(struct hfi_sql_text *text, const struct hfi_sql_call
     hfi_sql_add(text, "}') FOR UPDATE SKIP LOCKED))");
 }
 
+/* Adds "AND nobody else has locked a claim of the row's name". This subquery too runs once. */
+static void add_claims_test(struct hfi_sql_text *text, const struct hfi_sql *sql,
+                            const struct hfi_sql_calls *calls)
+{
+    hfi_sql_add(text, " AND v%d <> ALL (ARRAY(SELECT name FROM holdfast_claims AS c WHERE space = ",
+                HFI_SQL_NAME_VALUE);
+    hfi_sql_add_argument(text, sql, value_at(calls, 0, HFI_SQL_SPACE_VALUE));
+    for (size_t row = 0; row < calls->count; row++) {
+        hfi_sql_add(text, "%s", row ? "," : " AND name IN (");
+        hfi_sql_add_argument(text, sql, value_at(calls, row, HFI_SQL_NAME_VALUE));
+    }
+    hfi_sql_add(text, ") AND NOT EXISTS (SELECT FROM holdfast_claims WHERE (space, name, token) = "
+                      "(c.space, c.name, c.token) FOR UPDATE SKIP LOCKED)))");
+}
+
 /* SELECT CASE WHEN the bucket is free THEN routine(v1, ...) ELSE skipped END FROM (VALUES ...) */
 hf_status hfi_postgres_call_many(struct hfi_sql_connection *connection,
                                  const struct hfi_sql_calls *calls, struct hfi_sql_result *result,
@@ -139,6 +155,8 @@ hf_status hfi_postgres_call_many(struct hfi_sql_connection *connection,
     hfi_sql_add(&text, BEGIN_CALL "SET LOCAL statement_timeout = %d;SELECT CASE WHEN ",
                 MANY_CALLS_MS);
     add_bucket_test(&text, calls);
+    if (calls->test_claims)
+        add_claims_test(&text, connection->sql, calls);
     hfi_sql_add(&text, " THEN %s", calls->routine->name);
     bool listed[HFI_SQL_VARIABLES_MAX];
     for (size_t column = 0; column < calls->width; column++) {
