@@ -58,6 +58,12 @@ static bool cut_off(const struct client *client, const struct operation *operati
     return run.now < client->trouble[operation->name->shard].outage_until;
 }
 
+static void note_trouble_for(const struct message *message, int64_t until)
+{
+    for (size_t i = 0; i < message->count; i++)
+        note_trouble(message->client, message->operations[i].name->shard, until);
+}
+
 static void reply_arrives(struct timer *timer)
 {
     struct message *message = OWNER(timer, struct message, timer);
@@ -85,6 +91,8 @@ static void request_arrives(struct timer *timer)
         if (run.tracing)
             describe("store:", client, operation);
     }
+    if (message->fault == DELAY_REPLY)
+        note_trouble_for(message, run.now + message->delay);
     timer->fire = reply_arrives;
     if (message->fault != LOSE_REPLY)
         timer_set(timer,
@@ -154,8 +162,7 @@ static void choose_fault(struct message *message)
         message->delay = spread(2 * MS, 6 * SECOND);
         until = run.now + message->delay;
     }
-    for (size_t i = 0; i < message->count; i++)
-        note_trouble(client, message->operations[i].name->shard, until);
+    note_trouble_for(message, until);
     if (fault == DROP_BEFORE || fault == DROP_AFTER)
         listener_reconnect(client, run.now + 4 * world.latency);
 }
@@ -178,6 +185,7 @@ hf_status network_call(struct client *client, struct operation *operations, size
     for (size_t i = 0; i < size && run.tracing; i++)
         describe(size > 1 ? "sends together" : "sends", client, &operations[i]);
     count(COUNT_MESSAGES);
+    int64_t sent = run.now;
     hf_status status = hfi_call_check(call);
     if (status == HF_OK && refused(client, operations, size)) {
         sleep_for(latency());
@@ -201,6 +209,9 @@ hf_status network_call(struct client *client, struct operation *operations, size
     status = hfi_wait_fd(message->fd, POLLIN, call);
     descriptor_close(message->fd);
     message->fd = -1;
+    /* A pause can make the wait for a reply that never comes outlast its deadline. */
+    if (status == HF_UNAVAILABLE && client->process->disturbed_until > sent)
+        note_trouble_for(message, run.now);
     if (message->replied)
         memcpy(operations, message->operations, size * sizeof *operations);
     else if (status == HF_OK)
