@@ -141,7 +141,6 @@ struct client {
         unsigned wanted;      /* requests that are pending or held */
         int64_t wanted_until; /* when that last fell to 0 */
         int64_t told_busy;
-        bool used_early; /* before the store first answered */
     } names[NAMES_MAX];
 };
 

@@ -39,13 +39,12 @@ static inline bool inattentive_since(const struct request *request, int64_t time
            (request->loop && request->loop->away_until > time);
 }
 
-/* Trouble on another shard is no excuse, unless the name was in use before the store's first
- * answer, when the client could not tell the shards apart. */
+/* Trouble on another shard is no excuse, once the store has answered and so shown its shards. */
 static inline bool hindered_since(const struct client *client, const struct name *name,
                                   int64_t time)
 {
-    int64_t until = client->names[name->index].used_early ? client->troubled_until
-                                                          : client->trouble[name->shard].until;
+    int64_t until =
+        time < client->reached ? client->troubled_until : client->trouble[name->shard].until;
     return until > time - RECOVERY || paused_since(client, time - RECOVERY);
 }
 

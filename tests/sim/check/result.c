@@ -20,7 +20,6 @@ void check_lock_began(struct request *request)
     request->previous = request->name->requests;
     request->name->requests = request;
     request->client->names[request->name->index].wanted++;
-    request->client->names[request->name->index].used_early |= request->client->reached == NEVER;
 }
 
 void note_unwanted(const struct request *request)

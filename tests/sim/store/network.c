@@ -24,7 +24,8 @@ struct message {
     enum fault fault;
     int64_t delay;
     int64_t deadline;
-    int fd; /* that its caller waits on; -1 once that has left */
+    int fd;     /* that its caller waits on; -1 once that has left */
+    bool blind; /* made before the client could tell the shards apart */
     bool replied;
     bool complete; /* no shard was silent */
     size_t count;
@@ -85,6 +86,8 @@ static void request_arrives(struct timer *timer)
         if (cut_off(client, operation)) {
             message->complete = false;
             note_trouble(client, operation->name->shard, message->deadline);
+            if (message->blind)
+                note_trouble_for(message, message->deadline);
             continue;
         }
         server_apply(operation);
@@ -199,6 +202,7 @@ hf_status network_call(struct client *client, struct operation *operations, size
     message->deadline = true_time(client->process, call->deadline);
     REQUIRE(call->deadline <= local_time(client->process, run.now) + client->timeout_ms * MS,
             "store.h", "a request may take longer than timeout=");
+    message->blind = client->reached > sent - 2 * MS;
     message->fd = descriptor_new();
     choose_fault(message);
     if (message->fault != LOSE_REQUEST)
