@@ -16,7 +16,7 @@ static const char *const reasons[HF_LOSS_CAUSES] = {
 static const char *reason(const struct hfi_own_claim *claim)
 {
     /* A release, unlike a renewal, does not tell these two apart. */
-    if (claim->cause == HF_LOSS_GONE && !claim->hold && claim->state == HFI_CLAIM_RELEASING)
+    if (claim->lost_at_release)
         return "the store no longer had it, or it was broken";
     return reasons[claim->cause];
 }
@@ -42,6 +42,7 @@ void hfi_lose(struct hfi_own_claim *claim, hf_loss_cause cause)
     hf_client *client = claim->client;
     claim->lost = true;
     claim->cause = cause;
+    claim->lost_at_release = cause == HF_LOSS_GONE && claim->state == HFI_CLAIM_RELEASING;
     if (claim->state == HFI_CLAIM_HELD)
         hfi_claim_enter(claim, HFI_CLAIM_LOST);
     if (claim->hold)

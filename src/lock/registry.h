@@ -56,9 +56,10 @@ struct hfi_own_claim {
     struct hfi_hold *hold;
     struct hfi_result *unlock; /* of the caller that waits for its release */
 
-    bool in_flight;      /* a claim, poll or release is; renewals do not count */
-    bool lost;           /* never cleared */
-    bool release_failed; /* at least once */
+    bool in_flight;       /* a claim, poll or release is; renewals do not count */
+    bool lost;            /* never cleared */
+    bool lost_at_release; /* the reply to its release was the first sign of that */
+    bool release_failed;  /* at least once */
     hf_loss_cause cause;
     struct hfi_lease lease;
     /* While it is held, this is in a watchdog's heap; during its release, in the scheduler's. */

@@ -37,6 +37,7 @@ TEST(a_hold_removed_on_the_store_is_reported_by_call_callback_and_descriptor)
     assert_true(readable(fd, PATIENCE_MS));
     wait_until(losses > 0);
     assert_status(hf_unlock(hold), HF_LOST);
+    assert_error_has("no longer has it");
     assert_int_equal(losses, 1);
     assert_int_equal(info_of(a).losses, 1);
 }
