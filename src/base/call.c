@@ -30,6 +30,8 @@ struct hf_cancel {
     unsigned forks;
 };
 
+static _Atomic uint64_t fire_count;
+
 static void futex_wake(struct hfi_wakeup wakeup)
 {
     syscall(SYS_futex, wakeup.futex, FUTEX_WAKE_BITSET_PRIVATE, wakeup.threads, NULL, NULL,
@@ -68,6 +70,7 @@ void hf_cancel_fire(hf_cancel *cancel)
     if (cancel->forks == hfi_forks())
         eventfd_write(cancel->fd, 1);
     atomic_store(&cancel->fired, true);
+    atomic_fetch_add(&fire_count, 1);
     uint64_t used = atomic_load(&cancel->used);
     for (unsigned i = 0; i < WORDS; i++) {
         if (used >> i & 1) {
@@ -93,6 +96,11 @@ void hf_cancel_free(hf_cancel *cancel)
 bool hfi_cancelled(const hf_cancel *cancel)
 {
     return cancel && atomic_load(&cancel->fired);
+}
+
+uint64_t hfi_cancels_fired(void)
+{
+    return atomic_load(&fire_count);
 }
 
 hf_status hfi_call_check(const struct hfi_call *call)

@@ -18,6 +18,9 @@ struct hfi_call {
 
 HFI_API bool hfi_cancelled(const hf_cancel *cancel);
 
+/* How often the process has fired any cancel. It rises after hfi_cancelled() has become true. */
+uint64_t hfi_cancels_fired(void);
+
 static inline bool hfi_call_cancelled(const struct hfi_call *call)
 {
     return hfi_cancelled(call->cancel) || hfi_cancelled(call->shutdown);

@@ -52,7 +52,11 @@ struct hf_client {
     struct hfi_schedule scheduler;
     bool firing; /* hfi_timers_fire() is about to run, so the scheduler need not be woken */
     struct hfi_wakeups *wakeups; /* if set, threads are woken once the mutex is unlocked */
-    struct hfi_timer cancel_timer;
+    struct {
+        struct hfi_timer timer;
+        size_t waiters; /* that have an hf_cancel and no thread */
+        uint64_t fired; /* hfi_cancels_fired() when they were last looked at */
+    } cancels;
 
     struct hfi_lane *lanes[HFI_LANES_MAX]; /* the first always exists */
     size_t lane_count;                     /* none exists past this many */

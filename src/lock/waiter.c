@@ -81,8 +81,10 @@ void hfi_waiter_finish(struct hfi_waiter *waiter, hf_status status, hfi_time now
         hfi_queue_advance(waiter->entry);
         hfi_entry_put(client, waiter->entry);
     }
-    if (result->is_notice)
+    if (result->is_notice) {
+        client->cancels.waiters -= waiter->options.cancel != NULL;
         free(waiter);
+    }
     hfi_result_deliver(client, result, status);
 }
 

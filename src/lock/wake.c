@@ -54,22 +54,25 @@ void hfi_cancel_waiter(struct hfi_waiter *waiter)
 
 static void look_at_cancels(struct hfi_timer *timer, hfi_time now)
 {
-    hf_client *client = HFI_CONTAINER(timer, hf_client, cancel_timer);
-    HFI_TABLE_EACH (&client->waiters, struct hfi_waiter, waiter) {
-        if (!waiter->options.cancel || !waiter->result->is_notice)
-            continue;
-        if (hfi_cancelled(waiter->options.cancel))
+    hf_client *client = HFI_CONTAINER(timer, hf_client, cancels.timer);
+    if (client->cancels.waiters == 0)
+        return;
+    hfi_timer_set(client, timer, hfi_after(now, CANCEL_LOOK_MS));
+    uint64_t fired = hfi_cancels_fired();
+    if (fired == client->cancels.fired)
+        return;
+    client->cancels.fired = fired;
+    HFI_TABLE_EACH (&client->waiters, struct hfi_waiter, waiter)
+        if (waiter->result->is_notice && hfi_cancelled(waiter->options.cancel))
             hfi_waiter_nudge(waiter);
-        else
-            hfi_timer_set(client, timer, hfi_after(now, CANCEL_LOOK_MS));
-    }
 }
 
 void hfi_watch_cancels(hf_client *client)
 {
-    client->cancel_timer.fire = look_at_cancels;
-    if (!client->cancel_timer.node.heap)
-        hfi_timer_set(client, &client->cancel_timer, hfi_after(hfi_now(), CANCEL_LOOK_MS));
+    client->cancels.waiters++;
+    client->cancels.timer.fire = look_at_cancels;
+    if (!client->cancels.timer.node.heap)
+        hfi_timer_set(client, &client->cancels.timer, hfi_after(hfi_now(), CANCEL_LOOK_MS));
 }
 
 void hfi_shut_down(hf_client *client)

@@ -14,8 +14,8 @@ void hfi_wake_waiters(struct hfi_store *store, const char *name);
  * finished on return. */
 void hfi_cancel_waiter(struct hfi_waiter *waiter);
 
-/* An hf_cancel wakes only threads, so this has the scheduler look at those of the waiters that have
- * no thread, for as long as there are any. */
+/* Call for each new waiter that has an hf_cancel and no thread. Firing a cancel wakes only threads,
+ * so the scheduler polls the cancels of such waiters. */
 void hfi_watch_cancels(hf_client *client);
 
 /* hf_shutdown(). */

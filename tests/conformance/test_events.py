@@ -11,6 +11,7 @@ IN_MEMORY = [
     "a_start_past_the_pending_limit_is_refused_until_an_event_is_read",
     "a_crowd_that_times_out_on_one_name_is_busy",
     "a_crowd_with_one_owner_key_that_times_out_is_busy",
+    "an_idle_crowd_with_a_cancel_leaves_the_processor_alone",
     "reports_that_a_stuck_callback_has_no_room_for_are_dropped_and_counted",
 ]
 

@@ -1,4 +1,6 @@
 /* Many requests at once, which share batches. */
+#include <time.h>
+
 #include "loop.h"
 
 enum { CROWD = 2000 };
@@ -172,6 +174,30 @@ TEST(a_crowd_with_one_owner_key_that_times_out_is_busy)
     hf_lock_options options = shared(0);
     options.owner = 7;
     time_out_together(options);
+}
+
+TEST(an_idle_crowd_with_a_cancel_leaves_the_processor_alone)
+{
+    enum { WAITS = 100000 };
+    hf_client *client = open_client(LONG_LEASE_MS);
+    hf_events *events = open_events(client);
+    take(client, "n", exclusive());
+    hf_lock_options options = exclusive();
+    assert_ok(hf_cancel_new(&options.cancel));
+    clock_t began = clock();
+    for (size_t i = 0; i < WAITS; i++)
+        start(events, "n", HF_FOREVER, options, 0);
+    clock_t to_start = clock() - began;
+
+    assert_quiet(events, 100);
+    began = clock();
+    assert_quiet(events, 1000);
+    assert_in_range(clock() - began, 0, to_start / 2);
+
+    hf_cancel_fire(options.cancel);
+    for (size_t i = 0; i < WAITS; i++)
+        expect(events, HF_EVENT_LOCK, HF_CANCELLED, 0);
+    hf_cancel_free(options.cancel);
 }
 
 struct stuck_reports {
