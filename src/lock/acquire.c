@@ -289,7 +289,8 @@ uint64_t hfi_acquire_start(struct hfi_waiter *waiter, const char *name, struct h
 static void note_reply(struct hfi_own_claim *claim, const struct hfi_step *reply)
 {
     hf_status status = reply->status;
-    /* A refusal leaves nothing, unless it comes after an earlier part of the work. */
+    /* A refused claim is not on the store, unless an earlier attempt put it there, or the store
+     * makes claims in several requests, as those do whose claims never expire. */
     bool refused = (status == HF_DENIED || status == HF_INVALID || status == HF_UNSUPPORTED) &&
                    !reply->resent && !claim->client->store->ops->claims_never_expire;
     if (status == HF_OK || status == HF_BUSY)

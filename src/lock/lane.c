@@ -100,7 +100,8 @@ static bool may_send_steps(const struct hfi_lane *lane)
     return lane->batches < batches_at_once(lane) && has_steps(lane);
 }
 
-/* Polls have room of their own, so that hung claims do not cost the waiters their places. */
+/* Polls are counted apart from other batches, so that hung claims do not cost the waiters their
+ * places. */
 static bool may_send_polls(const struct hfi_lane *lane)
 {
     const struct hfi_own_claim *oldest = lane->queues[HFI_POLLS];
@@ -114,8 +115,8 @@ bool hfi_lane_has_work(const struct hfi_lane *lane)
     return !lane->pause.node.heap && (may_send_steps(lane) || may_send_polls(lane));
 }
 
-/* A claim that was queued before its shard was known, or before that changed, goes to its own lane.
- */
+/* Adds claims from one queue to the `count` in `claims`, up to `most`, and returns the new count. A
+ * claim whose shard has changed, or was unknown when it was queued, moves to its own lane. */
 static size_t take_from(struct hfi_lane *lane, enum hfi_lane_queue which,
                         struct hfi_own_claim **claims, size_t count, size_t most)
 {
@@ -172,7 +173,8 @@ void hfi_lane_note_request(struct hfi_lane *lane, hfi_time duration)
     lane->slowest_ms = hfi_max(duration / HFI_MS, lane->slowest_ms * 3 / 4);
 }
 
-/* Half of the time may go on a new connection, to see where the store's address leads. */
+/* Four times connect_ms, because a store may spend half of a call's time on a new connection, to
+ * check where its address now leads. */
 int64_t hfi_lane_patience_ms(const struct hfi_lane *lane, int64_t wanted_ms)
 {
     const struct hfi_store *store = lane->client->store;

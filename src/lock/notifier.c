@@ -4,8 +4,8 @@
 #include "lock/hold.h"
 #include "lock/loss.h"
 
-/* A callback's wait for the store ends this long before the next callback can be due, which for a
- * hold that is granted meanwhile is the shortest lease from now. */
+/* An unlock inside on_lost stops waiting for the store this long before the next callback can be
+ * due. A hold that is granted meanwhile can be lost as soon as the shortest lease from now. */
 enum { SLACK_MARGIN_MS = 100 };
 
 /* On a notifier's thread, its client, until a callback closes that. */

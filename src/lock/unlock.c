@@ -89,7 +89,8 @@ static void leave(struct hfi_hold *hold, int64_t ms, struct hfi_result *result)
         hfi_result_deliver(client, result, status);
         return;
     }
-    /* A hold that ran out is one of many, and the thread that unlocks it has the rest to see to. */
+    /* A lease runs out when the store is failing, and then usually with many others. Waiting for
+     * each of their releases would hold the caller up for nothing. */
     if (claim->lost)
         ms = claim->cause == HF_LOSS_EXPIRED ? 0 : hfi_min(ms, HFI_GRACE_MS);
     release_within(claim, ms, result);
@@ -109,10 +110,10 @@ void hfi_unlock_start(struct hfi_hold *hold, struct hfi_notice *notice)
     }
 }
 
-/* What a run of unlocks may wait for. */
+/* How long a series of unlocks may wait for the store. */
 struct patience {
     int64_t ms;               /* for each release */
-    const hf_client *failing; /* one that has had its wait, so an outage costs one in all */
+    const hf_client *failing; /* a client whose store has failed, and is not waited for again */
 };
 
 static hf_status unlock(hf_hold hold, struct patience *patience)

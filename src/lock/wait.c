@@ -141,7 +141,8 @@ hfi_time hfi_wait_patience(const struct hfi_wait *wait, int64_t lease_ms)
 {
     if (wait->status != HF_BUSY)
         return HFI_NEVER;
-    /* A resend leaves within a third of the waiting lease, so a second one has a third left. */
+    /* The resend left within a third of the waiting lease, and gets at most another third. That
+     * leaves the last third for a second attempt. */
     return hfi_after(wait->next_at, hfi_max(resend_ms(wait, lease_ms), LEAST_PATIENCE_MS));
 }
 
@@ -206,7 +207,8 @@ struct hfi_wait_action hfi_wait_step(struct hfi_wait *wait, const struct hfi_wai
     struct hfi_wait_action grant = {HFI_DO_GRANT, .status = HF_OK};
     bool replied = wait->state == HFI_WAIT_QUEUED || wait->state == HFI_WAIT_BACKING_OFF;
     if (replied && wait->status == HF_OK) {
-        /* The longest hold counts from the send: the answer's own time may lie well before it. */
+        /* max_hold_ms counts from when the claim was sent, since answer.since may be far earlier.
+         */
         if (start_lease(wait, wait->next_at, facts, &grant.lease))
             return end(wait, grant);
         back_off(wait, HF_UNAVAILABLE, facts);

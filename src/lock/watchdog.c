@@ -57,7 +57,8 @@ static void apply_renewal(struct hfi_own_claim *claim, const struct hfi_renewal 
         hfi_lease_retry(&claim->lease, hfi_now());
         claim->client->info.failed_renewals++;
     } else {
-        /* The timer moves before the old deadline is checked: had it fired, the check fails too. */
+        /* Loss is final, so lost_fd must not turn readable and then unreadable. It is therefore set
+         * before the old deadline is checked: if it had fired, that check loses the hold. */
         struct hfi_lease extended = claim->lease;
         hfi_lease_extend(&extended, sent, renewal->lease_ms);
         if (claim->hold && claim->hold->lost_fd >= 0)

@@ -27,7 +27,7 @@ static bool should_tidy(const hf_client *client)
     return client->tidy.due && !client->tidy.running;
 }
 
-/* For a worker that has just taken a job. */
+/* For a worker that has just taken a job: calls another if work is left. */
 static void pass_on_the_rest(hf_client *client)
 {
     client->workers.next_lane++;
@@ -71,6 +71,7 @@ static void send_batch(struct hfi_lane *lane)
             --*in_flight;
             hfi_lane_note_outcome(lane, batch.served ? NULL : steps->message, hfi_now());
         }
+        /* This worker looks for work next, so what the replies queue need not wake another. */
         client->workers.coming += last;
         finish_and_wake(&batch);
         client->workers.coming -= last;
@@ -140,7 +141,7 @@ static void *run(void *arg)
     return NULL;
 }
 
-/* Until this succeeds, the worker that it stands for counts as coming. */
+/* Starts a worker that hfi_call_worker() has already counted in workers.coming. */
 static void start_worker(struct hfi_timer *timer, hfi_time now)
 {
     hf_client *client = HFI_CONTAINER(timer, hf_client, workers.start_timer);
@@ -192,7 +193,8 @@ void hfi_workers_stop(hf_client *client)
     client->workers.stopper = &parker;
     for (struct hfi_worker *worker = client->workers.idle; worker; worker = worker->next)
         hfi_unpark(&worker->parker);
-    /* A claim that is interrupted may yet reach the store, and after its own release. */
+    /* Batches get a moment to end, since an interrupted claim could reach the store after its own
+     * release, and stay there. */
     hfi_time interrupt_at = hfi_after(hfi_now(), HFI_GRACE_MS);
     while (client->workers.count > 0) {
         if (hfi_now() >= interrupt_at) {
