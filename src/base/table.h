@@ -30,9 +30,11 @@ struct hfi_link *hfi_table_find(struct hfi_table *table, uint64_t key,
 struct hfi_link *hfi_table_next(struct hfi_table *table, const struct hfi_link *after);
 
 /* A loop over items whose first field is their link. It may remove the item that it is at. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): two of the arguments form a declaration */
 #define HFI_TABLE_EACH(table, type, item)                                                          \
     for (type *item = (type *)hfi_table_next(table, NULL), *following_;                            \
          (item) && (following_ = (type *)hfi_table_next(table, (struct hfi_link *)(item)), 1);     \
          (item) = following_)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif
