@@ -39,13 +39,24 @@ static inline bool inattentive_since(const struct request *request, int64_t time
            (request->loop && request->loop->away_until > time);
 }
 
-/* Trouble on another shard is no excuse, once the store has answered and so shown its shards. */
+/* Whether a lock of the name that was started before the store's first answer still waited at
+ * `time`. Its shard was unknown, so it may be queued behind any other's, and others behind it. */
+static inline bool has_early_waiter(const struct client *client, const struct name *name,
+                                    int64_t time)
+{
+    for (const struct request *other = name->requests; other; other = other->previous)
+        if (other->client == client && other->started < client->reached && other->ended > time)
+            return true;
+    return time < client->reached;
+}
+
+/* Otherwise trouble on another shard is no excuse. */
 static inline bool hindered_since(const struct client *client, const struct name *name,
                                   int64_t time)
 {
-    int64_t until =
-        time < client->reached ? client->troubled_until : client->trouble[name->shard].until;
-    return until > time - RECOVERY || paused_since(client, time - RECOVERY);
+    return client->trouble[name->shard].until > time - RECOVERY ||
+           paused_since(client, time - RECOVERY) ||
+           (client->troubled_until > time - RECOVERY && has_early_waiter(client, name, time));
 }
 
 /* A single lost request must cost neither a hold nor a place in the queue. */
