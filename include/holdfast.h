@@ -94,7 +94,8 @@ typedef struct hf_activity {
 } hf_activity;
 
 /* Runs on a thread of the client's own, in order, and must not call the library. If it falls 65,536
- * reports behind, more are dropped and counted in hf_info(). hf_close() delivers what remains. */
+ * reports behind, more are dropped and counted in hf_info(). hf_close() delivers what remains, on
+ * its caller's thread. */
 typedef void (*hf_activity_fn)(const hf_activity *activity, void *arg);
 
 typedef struct hf_client_options {

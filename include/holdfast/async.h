@@ -6,7 +6,9 @@
  *     for (const hf_event *event; (event = hf_events_next(events));)
  *         handle(event);
  *
- * The holds are ordinary ones, and blocking and non-blocking callers wait in one queue. */
+ * The holds are ordinary ones, and blocking and non-blocking callers wait in one queue. As with
+ * hf_unlock(), a call that ends a hold waits for its on_lost if that is running, so a loop is
+ * better served by HF_EVENT_LOST. */
 #ifndef HOLDFAST_ASYNC_H
 #define HOLDFAST_ASYNC_H
 
