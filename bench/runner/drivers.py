@@ -1,5 +1,6 @@
 """The processes that do the locking, and the libraries that each of them has."""
 
+import contextlib
 import os
 import select
 import subprocess
@@ -98,6 +99,13 @@ class Driver:
     def cpu_us(self) -> float:
         fields = Path(f"/proc/{self._process.pid}/stat").read_text().rpartition(")")[2].split()
         return (int(fields[11]) + int(fields[12])) * 1e6 / os.sysconf("SC_CLK_TCK")
+
+    def sockets(self) -> int:
+        count = 0
+        for descriptor in Path(f"/proc/{self._process.pid}/fd").iterdir():
+            with contextlib.suppress(FileNotFoundError):  # it has just been closed
+                count += os.readlink(descriptor).startswith("socket:")
+        return count
 
     def __enter__(self) -> "Driver":
         return self

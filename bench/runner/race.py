@@ -48,7 +48,7 @@ class Entrant:
     workload: Workload
     clients: int = 1
     samples: list = dataclasses.field(default_factory=list)
-    connections: int = 0  # that it opened to the watched Redis server
+    connections: int = 0  # that it has opened, and not closed
     id: int = -1
 
     def __post_init__(self) -> None:
@@ -128,7 +128,6 @@ def redis_counters(watcher):
         commands=total(CLIENT_COMMANDS, "calls"),
         script_us=total(SCRIPTS, "usec"),
         server_cpu_us=(info["used_cpu_sys"] + info["used_cpu_user"]) * 1e6,
-        connections=info["total_connections_received"],
     )
 
 
@@ -146,11 +145,11 @@ def race(stage, entrants, near_url=None, redis=None, most_repeats=None):
     watcher = redis and redis.client(single_connection_client=True)
 
     def watch(entrant, step, *arguments):
-        before = redis_counters(watcher)
+        before, sockets = redis_counters(watcher), _driver(stage, entrant).sockets()
         result = step(stage, entrant, *arguments)
         change = redis_counters(watcher)
         change.subtract(before)
-        entrant.connections += change["connections"]
+        entrant.connections += _driver(stage, entrant).sockets() - sockets
         return {**(result or {}), **change}
 
     for entrant in running:

@@ -66,7 +66,7 @@ def waiting(stage: Stage) -> Iterator[Line]:
     for unit, value, target, is_count in (
         ("of a server core", sample["server_cpu_us"] / 1e6, "≤ 0.1", False),
         ("threads", sample["threads"], "≤ 4", True),
-        ("bytes each", sample["bytes"] / count, "≤ 1024", True),
+        ("bytes each", sample["bytes"] / count, "≤ 1024", False),
     ):
         yield Line(work, unit, [value], target=target, is_count=is_count, is_headline=True)
 

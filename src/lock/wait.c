@@ -163,8 +163,11 @@ static bool granted_by_message(const struct hfi_wait *wait, const struct hfi_wai
                                struct hfi_lease *lease)
 {
     const struct hfi_answer *answer = &wait->answer;
+    /* The holder starts with what is left, which must be half a waiting lease even after a poll
+     * that only read the lease. */
+    int64_t whole_ms = hfi_max(answer->lease_ms, hfi_wait_ask(wait, facts->lease_ms).wait_lease_ms);
     if (answer->token == 0 || wait->heard_token != answer->token ||
-        facts->now >= hfi_after(answer->since, answer->lease_ms / 2) ||
+        facts->now >= hfi_after(answer->since, answer->lease_ms - whole_ms / 2) ||
         !start_lease(wait, facts->now, facts, lease))
         return false;
     if (lease->renew_at != HFI_NEVER && answer->lease_ms < lease->length_ms)

@@ -86,6 +86,22 @@ TEST(a_message_grants_only_with_the_right_token_and_within_half_the_waiting_leas
     assert_int_equal(action.lease.expiry, AT(1100 + HFI_WAIT_LEASE_MS));
 }
 
+TEST(a_message_does_not_grant_on_a_lease_that_a_poll_found_half_spent)
+{
+    begin(HF_FOREVER);
+    exchange(1000, 1001, HF_BUSY);
+    assert_int_equal(step_at(3000).verb, HFI_DO_SEND);
+    hfi_wait_sent(&wait, AT(3000));
+    struct hfi_step poll = {.status = HF_BUSY, .answer = {.lease_ms = 3000, .since = AT(3000)}};
+    hfi_wait_replied(&wait, &poll, true, &facts);
+
+    hfi_wait_woken(&wait, HFI_WOKEN, TOKEN);
+    struct hfi_wait woken = wait;
+    assert_int_equal(step_at(3500).verb, HFI_DO_SEND);
+    wait = woken;
+    assert_int_equal(step_at(3499).verb, HFI_DO_GRANT);
+}
+
 TEST(a_wait_that_ends_in_an_outage_is_not_busy)
 {
     begin(1500);
