@@ -191,13 +191,16 @@ void hfi_park_and_unlock(struct hfi_parker *parker, pthread_mutex_t *mutex, hfi_
         return;
     if (parker->naps)
         until = hfi_min(until, hfi_after(hfi_now(), NAP_MS));
+    /* A signal handler may fire the cancel, and a runtime such as ThreadSanitizer holds handlers
+     * back until the sleep ends. */
+    bool timed = until != HFI_NEVER || parker->cancel;
     struct timespec end;
-    if (until != HFI_NEVER) {
+    if (timed) {
         clock_gettime(CLOCK_MONOTONIC, &end);
         end = hfi_timespec(end.tv_sec * 1000 * HFI_MS + end.tv_nsec + sleep_length(until));
     }
-    syscall(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE, seen, until == HFI_NEVER ? NULL : &end,
-            NULL, bit_of(parker));
+    syscall(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE, seen, timed ? &end : NULL, NULL,
+            bit_of(parker));
     parker->parked = false;
 }
 

@@ -18,12 +18,13 @@ static struct descriptor *table;
 static size_t count, capacity;
 static unsigned openings; /* in progress */
 
-/* False once it has been closed, even if its number has been used again. */
+/* False once it has been closed, even if its number has been used again. That may be by the
+ * application, and ThreadSanitizer would take an fstat() of its descriptor for a race. */
 static bool is_open(const struct descriptor *descriptor)
 {
     struct stat about;
-    return fstat(descriptor->fd, &about) == 0 && about.st_dev == descriptor->device &&
-           about.st_ino == descriptor->inode;
+    return fstatat(descriptor->fd, "", &about, AT_EMPTY_PATH) == 0 &&
+           about.st_dev == descriptor->device && about.st_ino == descriptor->inode;
 }
 
 static void unregister(int fd)

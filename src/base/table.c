@@ -28,7 +28,9 @@ static void grow(struct hfi_table *table)
     HFI_TABLE_EACH (table, struct hfi_link, link)
         push(&grown, link);
     free(table->buckets);
-    *table = grown;
+    table->buckets = grown.buckets;
+    table->mask = grown.mask;
+    table->only = NULL;
 }
 
 void hfi_table_add(struct hfi_table *table, struct hfi_link *link, uint64_t key)
