@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "fixture.h"
@@ -87,7 +88,8 @@ static void assert_in_child(int (*work)(void))
     pid_t child = fork();
     if (child == 0) {
         alarm(PATIENCE_MS / 1000);
-        _exit(work());
+        /* In _exit(), ThreadSanitizer takes a thread that the parent has yet to join for a leak. */
+        syscall(SYS_exit_group, work());
     }
     int status;
     assert_int_equal(waitpid(child, &status, 0), child);

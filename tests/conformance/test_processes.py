@@ -113,7 +113,7 @@ def test_a_waiter_paused_through_its_grant_does_not_believe_it(store, agents):
         return
     overtaker = third.hold("n")
     paused.thaw()
-    assert not paused.has_replied(0.5)
+    assert not paused.has_replied(0.5), paused.receive()
     third.unlock(hold=overtaker.hold)
     assert paused.receive().token > overtaker.token
 

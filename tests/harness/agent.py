@@ -79,7 +79,9 @@ class Agent:
         self.process.send_signal(signal.SIGUSR1)
 
     def freeze(self):
+        """Returns once every thread has stopped, which takes a while on a busy machine."""
         self.process.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, self.process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
 
     def thaw(self):
         self.process.send_signal(signal.SIGCONT)

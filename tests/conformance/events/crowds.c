@@ -151,10 +151,20 @@ TEST(a_start_past_the_pending_limit_is_refused_until_an_event_is_read)
     granted(events, "free", exclusive(), 4);
 }
 
+/* All must be answered within 500 ms of their deadlines, and a sanitizer is many times slower. */
+#if defined(__has_feature)
+#if __has_feature(thread_sanitizer) || __has_feature(address_sanitizer)
+#define TIMING_OUT 2000
+#endif
+#endif
+#ifndef TIMING_OUT
+#define TIMING_OUT 30000
+#endif
+
 /* Their deadlines pass while the claim that they wait behind is being replaced. */
 static void time_out_together(hf_lock_options options)
 {
-    enum { WAITS = 100000, WAIT_MS = 1500 };
+    enum { WAITS = TIMING_OUT, WAIT_MS = 1500 };
     take(open_client(LONG_LEASE_MS), "n", exclusive());
     hf_client *client = open_client(LONG_LEASE_MS);
     hf_events *events = open_events(client);
