@@ -159,7 +159,7 @@ def test_ctrl_z_and_fg_suspend_and_resume_a_job_that_reads_the_terminal(shell):
     job = shell.process("job")
     for _ in range(3):
         terminal.type("in\n")
-        terminal.expect("out")
+        terminal.expect("out\r\n")
         terminal.type("\x1a")
         assert "Stopped" in terminal.expect("prompt> ")
         assert job.stopped and not shell.is_free("n")
@@ -186,7 +186,7 @@ def test_a_job_that_ignores_ctrl_z_keeps_the_terminal(shell):
     terminal.type("holdfast run n -c 'trap \"\" TSTP; echo $$ > job; exec sed s/in/out/'\n")
     shell.process("job")
     terminal.type("\x1ain\n")
-    assert "Stopped" not in terminal.expect("out")
+    assert "Stopped" not in terminal.expect("out\r\n")
 
 
 def test_an_interactive_shell_can_be_the_job(shell):
