@@ -1,7 +1,5 @@
 #include "lock/acquire.h"
 
-#include <stdlib.h>
-
 #include "lock/cohort.h"
 #include "lock/follower.h"
 #include "lock/hold.h"
@@ -66,8 +64,7 @@ static void time_out(struct hfi_waiter *waiter, hfi_time now)
 
 static void run_out_of_memory(struct hfi_waiter *waiter, hfi_time now)
 {
-    free(waiter->result->message);
-    waiter->result->message = NULL;
+    hfi_result_set_message(waiter->result, NULL);
     fail(waiter, HF_NO_MEMORY, now);
 }
 
@@ -311,8 +308,7 @@ void hfi_acquire_replied(struct hfi_own_claim *claim, struct hfi_step *reply, bo
         hfi_withdraw_later(claim, reply->status);
         return;
     }
-    free(waiter->result->message);
-    waiter->result->message = reply->message;
+    hfi_result_set_message(waiter->result, reply->message);
     reply->message = NULL;
     waiter->waited |= reply->status == HF_BUSY && reply->ask.queue;
 

@@ -1,7 +1,5 @@
 #include "lock/release.h"
 
-#include <stdlib.h>
-
 #include "lock/lane.h"
 #include "lock/loss.h"
 #include "lock/timers.h"
@@ -146,8 +144,7 @@ void hfi_release_replied(struct hfi_own_claim *claim, struct hfi_step *reply, bo
     if (claim->unlock) {
         if (status == HF_LOST && claim->granted_at)
             hfi_lose(claim, HF_LOSS_GONE);
-        free(claim->unlock->message);
-        claim->unlock->message = reply->message;
+        hfi_result_set_message(claim->unlock, reply->message);
         reply->message = NULL;
         answer_caller(claim, status);
     }

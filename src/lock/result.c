@@ -4,6 +4,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+void hfi_result_set_message(struct hfi_result *result, char *message)
+{
+    free(result->message);
+    result->message = message;
+}
+
 void hfi_result_say(struct hfi_result *result, const char *format, ...)
 {
     char *message;
@@ -12,8 +18,7 @@ void hfi_result_say(struct hfi_result *result, const char *format, ...)
     if (vasprintf(&message, format, args) < 0)
         message = NULL;
     va_end(args);
-    free(result->message);
-    result->message = message;
+    hfi_result_set_message(result, message);
 }
 
 void hfi_result_deliver(hf_client *client, struct hfi_result *result, hf_status status)
@@ -48,8 +53,7 @@ hf_status hfi_result_return(struct hfi_result *result)
 {
     if (result->status != HF_OK)
         hfi_set_error("%s", result->message ? result->message : hf_status_text(result->status));
-    free(result->message);
-    result->message = NULL;
+    hfi_result_set_message(result, NULL);
     return result->status;
 }
 

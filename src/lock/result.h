@@ -50,6 +50,9 @@ struct hf_events {
     char message[HFI_MESSAGE_SIZE];
 };
 
+/* Replaces the message with one from malloc(), or NULL. */
+void hfi_result_set_message(struct hfi_result *result, char *message);
+
 /* Replaces the message. It leaves the thread's own alone, since this may be any thread. */
 void hfi_result_say(struct hfi_result *result, const char *format, ...) HFI_PRINTF(2, 3);
 
