@@ -46,10 +46,7 @@ void hfi_wake_waiters(struct hfi_store *store, const char *name)
 void hfi_cancel_waiter(struct hfi_waiter *waiter)
 {
     waiter->cancelled = true;
-    if (waiter->delegated)
-        hfi_acquire_step(waiter, hfi_now());
-    else
-        hfi_waiter_nudge(waiter);
+    hfi_acquire_step(waiter, hfi_now());
 }
 
 static void look_at_cancels(struct hfi_timer *timer, hfi_time now)

@@ -10,8 +10,7 @@ void hfi_wake_waiters(struct hfi_store *store, const char *name);
 
 /* The rest need the client's mutex. */
 
-/* Ends a wait with HF_CANCELLED, unless its grant has already been heard. A delegated waiter is
- * finished on return. */
+/* Finishes a waiter of hf_lock_start() with HF_CANCELLED, unless its grant has been heard. */
 void hfi_cancel_waiter(struct hfi_waiter *waiter);
 
 /* Call for each new waiter that has an hf_cancel and no thread. Firing a cancel wakes only threads,
