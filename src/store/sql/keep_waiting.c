@@ -23,21 +23,34 @@ struct waiting {
     size_t count;
 };
 
-/* The values are literals, because binding them would cost MySQL another round trip. */
-static hf_status select_queues(struct hfi_sql *sql, const struct hfi_step *steps, size_t count,
+/* Adds the condition for the store's namespace and these steps' names. The values are literals,
+ * because binding them would cost MySQL another round trip. */
+static void add_names(struct hfi_sql_text *query, const struct hfi_sql *sql,
+                      struct hfi_step *const *steps, size_t count)
+{
+    hfi_sql_add(query, " c.space = ");
+    hfi_sql_add_binary(query, sql, sql->store.space, strlen(sql->store.space));
+    for (size_t i = 0; i < count; i++) {
+        hfi_sql_add(query, "%s", i ? "," : " AND c.name IN (");
+        hfi_sql_add_binary(query, sql, steps[i]->claim->name, strlen(steps[i]->claim->name));
+    }
+    hfi_sql_add(query, ")");
+}
+
+static hf_status select_queues(struct hfi_sql *sql, struct hfi_step *steps, size_t count,
                                int64_t lease_ms, struct hfi_sql_result *result,
                                const struct hfi_call *call)
 {
-    struct hfi_sql_text query = {0};
-    hfi_sql_add(&query, "%s c.space = ", waiters_source);
-    hfi_sql_add_binary(&query, sql, sql->store.space, strlen(sql->store.space));
+    struct hfi_step *all[HFI_BATCH_MAX];
     int64_t last_token = 0;
     for (size_t i = 0; i < count; i++) {
+        all[i] = &steps[i];
         last_token = hfi_max(last_token, steps[i].claim->token);
-        hfi_sql_add(&query, "%s", i ? "," : " AND c.name IN (");
-        hfi_sql_add_binary(&query, sql, steps[i].claim->name, strlen(steps[i].claim->name));
     }
-    hfi_sql_add(&query, ") AND c.token + 0 <= %" PRId64 " ORDER BY c.name, c.token", last_token);
+    struct hfi_sql_text query = {0};
+    hfi_sql_add(&query, "%s", waiters_source);
+    add_names(&query, sql, all, count);
+    hfi_sql_add(&query, " AND c.token + 0 <= %" PRId64 " ORDER BY c.name, c.token", last_token);
     struct hfi_sql_request request = {
         .query = query.data, .columns = COLUMNS, .lease_ms = lease_ms};
     hf_status status =
@@ -121,15 +134,10 @@ static hf_status select_unlocked(struct hfi_sql *sql, const struct waiting *wait
                                  const struct hfi_call *call)
 {
     struct hfi_sql_text query = {0};
-    hfi_sql_add(&query, "%s c.space = ", unlocked_source);
-    hfi_sql_add_binary(&query, sql, sql->store.space, strlen(sql->store.space));
-    for (size_t i = 0; i < waiting->count; i++) {
-        const char *name = waiting->steps[i]->claim->name;
-        hfi_sql_add(&query, "%s", i ? "," : " AND c.name IN (");
-        hfi_sql_add_binary(&query, sql, name, strlen(name));
-    }
+    hfi_sql_add(&query, "%s", unlocked_source);
+    add_names(&query, sql, waiting->steps, waiting->count);
     for (size_t i = 0; i < waiting->count; i++)
-        hfi_sql_add(&query, "%s'%s'", i ? "," : ") AND c.id IN (", waiting->steps[i]->claim->id);
+        hfi_sql_add(&query, "%s'%s'", i ? "," : " AND c.id IN (", waiting->steps[i]->claim->id);
     /* The limit keeps MySQL from merging the subquery, and its locking, into the outer one. */
     hfi_sql_add(&query, ") LIMIT %d {skip_locked}) AS free ON 1 = 1", HFI_BATCH_MAX);
     struct hfi_sql_request request = {.query = query.data, .columns = 2, .lease_ms = lease_ms};
