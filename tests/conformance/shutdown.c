@@ -72,12 +72,16 @@ static void *repeat_call(void *arg)
     return NULL;
 }
 
+static void start_caller(struct caller *caller, hf_client *client, enum call call)
+{
+    *caller = (struct caller){client, call, .status = HF_OK};
+    assert_int_equal(pthread_create(&caller->thread, NULL, repeat_call, caller), 0);
+}
+
 static void start_callers(struct caller callers[CALLS], hf_client *client)
 {
-    for (size_t i = 0; i < CALLS; i++) {
-        callers[i] = (struct caller){client, (enum call)i, .status = HF_OK};
-        assert_int_equal(pthread_create(&callers[i].thread, NULL, repeat_call, &callers[i]), 0);
-    }
+    for (size_t i = 0; i < CALLS; i++)
+        start_caller(&callers[i], client, (enum call)i);
 }
 
 static void assert_callers_cancelled(struct caller callers[CALLS])
@@ -133,6 +137,28 @@ TEST(a_shutdown_ends_every_call_that_waits_for_a_silent_store)
     sleep_ms(200);
     int64_t start = now_ms();
     hf_shutdown(client);
+    assert_callers_cancelled(callers);
+    assert_in_range(now_ms() - start, 0, 500 + SLACK_MS);
+    tell_link("heal");
+}
+
+/* Each call has a client to itself, whose connection is ready, so that its request does leave. */
+TEST(a_shutdown_ends_every_call_whose_request_has_no_reply)
+{
+    static struct caller callers[CALLS];
+    hf_client *clients[CALLS];
+    for (size_t i = 0; i < CALLS; i++) {
+        clients[i] = open_linked_client("timeout=100s");
+        hf_status status = make(clients[i], (enum call)i);
+        assert_true(status == HF_OK || status == HF_NOT_FOUND);
+    }
+    tell_link("cut");
+    for (size_t i = 0; i < CALLS; i++)
+        start_caller(&callers[i], clients[i], (enum call)i);
+    sleep_ms(200);
+    int64_t start = now_ms();
+    for (size_t i = 0; i < CALLS; i++)
+        hf_shutdown(clients[i]);
     assert_callers_cancelled(callers);
     assert_in_range(now_ms() - start, 0, 500 + SLACK_MS);
     tell_link("heal");

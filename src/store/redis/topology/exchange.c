@@ -248,8 +248,10 @@ hf_status hfi_redis_exchange(struct hfi_redis_node *node, struct hfi_redis_reque
     *delivery = HFI_REDIS_SENT;
     struct hfi_call once_sent = *call;
     if (flags & HFI_REDIS_ONCE)
-        once_sent.cancel = once_sent.shutdown = NULL;
-    if (flags & HFI_REDIS_TAKES)
+        once_sent.cancel = NULL;
+    if (flags & HFI_REDIS_TAKES) {
+        once_sent.shutdown = NULL;
         once_sent.deadline = hfi_after(hfi_now(), node->redis->base.timeout_ms);
+    }
     return converse(&exchange, &once_sent);
 }

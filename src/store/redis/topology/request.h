@@ -59,7 +59,7 @@ void hfi_redis_add_int(struct hfi_redis_request *request, int64_t number);
 
 enum hfi_redis_flags {
     /* Not idempotent: failing after it may have applied is HF_IN_DOUBT. Once it is sent, a
-     * cancel or a shutdown no longer ends it. */
+     * cancel no longer ends it, but a shutdown does. */
     HFI_REDIS_ONCE = 1,
     /* Its effect must outlast a failover, so a reply counts only once the replicas have it. It
      * must write even when it finds its work done, or there is nothing for them to acknowledge. */
@@ -74,7 +74,7 @@ enum hfi_redis_flags {
      */
     HFI_REDIS_SEPARATE = 16,
     /* Its reply is the only copy of what it removes. So once it is sent it gets a whole timeout=,
-     * even if that outlasts the call. Use it with HFI_REDIS_ONCE. */
+     * even past the call's deadline or a shutdown. Use it with HFI_REDIS_ONCE. */
     HFI_REDIS_TAKES = 32
 };
 
