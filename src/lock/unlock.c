@@ -8,24 +8,11 @@
 #include "lock/notifier.h"
 #include "lock/release.h"
 
-/* Releases a claim that has neither waiter nor hold, and delivers the result by `ms` from now. A
- * lone blocking caller sends the request itself, unlocking the mutex meanwhile. */
+/* Sends a release that has begun, and delivers the result by `ms` from now. A lone blocking caller
+ * sends the request itself, unlocking the mutex meanwhile. */
 static void release_within(struct hfi_own_claim *claim, int64_t ms, struct hfi_result *result)
 {
     hf_client *client = claim->client;
-    claim->refs++;
-    if (ms <= 0) {
-        hfi_release_later(claim);
-        hfi_result_say(result, "the release goes on in the background");
-    }
-    if (ms <= 0 || !hfi_release_begin(claim)) {
-        hf_status status = ms <= 0 ? HF_UNAVAILABLE : HF_OK;
-        hfi_result_deliver(client, result, claim->lost ? hfi_say_lost(claim, result) : status);
-        hfi_claim_unref(claim);
-        return;
-    }
-    claim->refs--;
-
     hfi_time deadline = hfi_after(hfi_now(), hfi_min(ms, client->store->timeout_ms));
     struct hfi_lane *lane = result->is_notice ? NULL : hfi_lane_of(client, claim->stored.name);
     if (!lane || (hfi_lane_is_crowded(lane) && hfi_schedule_try_start(&client->scheduler))) {
@@ -49,7 +36,10 @@ hf_status hfi_withdraw(struct hfi_own_claim *claim)
     hf_client *client = claim->client;
     struct hfi_sleeper sleeper = {0};
     pthread_mutex_lock(&client->mutex);
-    release_within(claim, HFI_GRACE_MS, &sleeper.result);
+    if (hfi_release_begin(claim))
+        release_within(claim, HFI_GRACE_MS, &sleeper.result);
+    else
+        hfi_result_deliver(client, &sleeper.result, HF_OK);
     return await(&sleeper, client);
 }
 
@@ -93,7 +83,16 @@ static void leave(struct hfi_hold *hold, int64_t ms, struct hfi_result *result)
      * each of their releases would hold the caller up for nothing. */
     if (claim->lost)
         ms = claim->cause == HF_LOSS_EXPIRED ? 0 : hfi_min(ms, HFI_GRACE_MS);
-    release_within(claim, ms, result);
+    if (ms <= 0) {
+        hfi_release_later(claim);
+        hfi_result_say(result, "the release goes on in the background");
+        hfi_result_deliver(client, result,
+                           claim->lost ? hfi_say_lost(claim, result) : HF_UNAVAILABLE);
+    } else if (hfi_release_begin(claim)) {
+        release_within(claim, ms, result);
+    } else {
+        hfi_result_deliver(client, result, claim->lost ? hfi_say_lost(claim, result) : HF_OK);
+    }
     hfi_claim_unref(claim);
 }
 
