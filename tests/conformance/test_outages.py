@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from harness.agent import FOREVER
+from harness.agent import FOREVER, queue_behind
 from harness.process import free_port, now, wait_until
 
 pytestmark = pytest.mark.usefixtures("api")
@@ -304,9 +304,7 @@ def test_a_release_that_failed_is_finished_in_the_background(store, link, agents
 def test_a_waiter_whose_connections_break_keeps_its_place(store, link, agents):
     holder, waiter, later = agents(store.url()), agents(link.url()), agents(store.url())
     held = holder.hold("n")
-    for place, agent in enumerate([waiter, later], 2):
-        agent.send("lock", name="n", wait=FOREVER)
-        wait_until(lambda place=place: len(holder.claims("n")) == place, "the claim to queue")
+    queue_behind(holder, "n", [waiter, later])
     link.reset()
     released = holder.unlock(hold=held.hold)
     granted = waiter.receive()

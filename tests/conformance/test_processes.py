@@ -6,7 +6,7 @@ import time
 import pytest
 
 from harness import BUILD
-from harness.agent import FOREVER, assert_exclusive
+from harness.agent import FOREVER, assert_exclusive, queue_behind
 from harness.process import now, wait_until
 
 pytestmark = pytest.mark.usefixtures("api")
@@ -73,9 +73,7 @@ def test_dead_waiters_delay_a_live_one_by_five_seconds_in_all(store, agents):
     lease = "5s" if store.family == "zookeeper" else "60s"
     holder, *dead, live = (agents(store.url(lease=lease)) for _ in range(10))
     held = holder.hold("n")
-    for place, agent in enumerate([*dead, live], 2):
-        agent.send("lock", name="n", wait=FOREVER)
-        wait_until(lambda place=place: len(holder.claims("n")) == place, "the claim to queue")
+    queue_behind(holder, "n", [*dead, live])
     for agent in dead:
         agent.kill()
     released = holder.unlock(hold=held.hold)

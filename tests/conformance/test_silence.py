@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from harness.agent import FOREVER
-from harness.process import now, wait_until
+from harness.agent import queue_behind
+from harness.process import now
 
 pytestmark = pytest.mark.usefixtures("api")
 
@@ -34,9 +34,7 @@ def test_a_try_a_short_wait_and_an_unlock_end_within_their_stated_bounds(store, 
 def test_one_lost_request_does_not_cost_a_waiter_its_place(store, link, agents):
     holder, waiter, later = agents(store.url()), agents(link.url()), agents(store.url())
     held = holder.hold("contested")
-    for place, agent in enumerate([waiter, later], 2):
-        agent.send("lock", name="contested", wait=FOREVER)
-        wait_until(lambda n=place: len(holder.claims("contested")) == n, "the claim to queue")
+    queue_behind(holder, "contested", [waiter, later])
     queue = [claim.id for claim in holder.claims("contested")]
     time.sleep(0.3)  # for the requests that follow a first claim, such as a subscription
     link.swallow_request(b"contested")

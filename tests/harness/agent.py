@@ -11,7 +11,7 @@ import tempfile
 from types import SimpleNamespace
 
 from harness import BIN
-from harness.process import PATIENCE
+from harness.process import PATIENCE, wait_until
 
 FOREVER = 2**63 - 1
 
@@ -112,6 +112,13 @@ class Agent:
         text = self._stderr.read().decode(errors="replace")
         # Said only where a test has let the sanitizer refuse an allocation as malloc() would.
         return re.sub(r"==\d+==WARNING: \w+Sanitizer failed to allocate \w+ bytes\n", "", text)
+
+
+def queue_behind(holder, name, waiters):
+    """Has each of the waiters ask for the lock, and returns once they are queued in that order."""
+    for place, waiter in enumerate(waiters, 2):
+        waiter.send("lock", name=name, wait=FOREVER)
+        wait_until(lambda place=place: len(holder.claims(name)) == place, "the claim to queue")
 
 
 def assert_exclusive(*replies):

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from cli.shell import STUBBORN_TREE, TREE_IS_DEAD, finish
-from harness.agent import FOREVER, assert_exclusive
+from harness.agent import FOREVER, assert_exclusive, queue_behind
 from harness.process import now, wait_until
 from release.layouts import EXCLUSIVE, NAME, SHARED, TWO_SEATS, each_layout
 
@@ -110,9 +110,7 @@ def test_waiters_are_served_in_order_and_outlast_a_dead_holder(unused, first, se
     holder = clients(first, unused.url(lease="4s"))
     holder.hold(NAME)
     waiters = [clients(version, unused.url()) for version in (second, first, second)]
-    for place, waiter in enumerate(waiters, 2):
-        waiter.send("lock", name=NAME, wait=FOREVER)
-        wait_until(lambda place=place: len(holder.claims(NAME)) == place, "the claim to queue")
+    queue_behind(holder, NAME, waiters)
     holder.kill()
     while waiters:
         waiter = waiters.pop(0)

@@ -6,7 +6,7 @@ import pytest
 from kazoo.exceptions import NoAuthError
 
 from harness import c_tests
-from harness.agent import FOREVER, assert_exclusive
+from harness.agent import FOREVER, assert_exclusive, queue_behind
 from harness.process import free_port, wait_until
 from harness.stores.zookeeper import children
 
@@ -44,9 +44,7 @@ def test_a_claim_is_an_ephemeral_node_named_as_curator_names_it(store, tree, age
 def test_each_waiter_watches_only_the_node_that_blocks_it(store, tree, agents):
     holder, *waiters = (agents(store.url()) for _ in range(6))
     held = holder.hold("n")
-    for place, waiter in enumerate(waiters, 2):
-        waiter.send("lock", name="n", wait=FOREVER)
-        wait_until(lambda place=place: len(holder.claims("n")) == place, "the claim to queue")
+    queue_behind(holder, "n", waiters)
     nodes = queue(tree, f"/{store.namespace}/n")
     wait_until(lambda: watchers(store) == dict.fromkeys(nodes[:-1], 1), "one watch on each")
     holder.unlock(hold=held.hold)
@@ -58,9 +56,7 @@ def test_each_waiter_watches_only_the_node_that_blocks_it(store, tree, agents):
 def test_a_waiter_whose_predecessor_gives_up_still_waits_for_the_holder(store, agents):
     holder, quitter, last = (agents(store.url()) for _ in range(3))
     held = holder.hold("n")
-    for place, waiter in enumerate([quitter, last], 2):
-        waiter.send("lock", name="n", wait=FOREVER)
-        wait_until(lambda place=place: len(holder.claims("n")) == place, "the claim to queue")
+    queue_behind(holder, "n", [quitter, last])
     quitter.cancel()
     assert quitter.receive().status == "CANCELLED"
     assert not last.has_replied(0.3)
