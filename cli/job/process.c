@@ -38,6 +38,7 @@ static bool read_stat(int folder, const char *path, struct process *process)
         return false;
     snprintf(process->name, sizeof process->name, "%.*s", (int)(name_end - name - 1), name + 1);
     process->parent = (pid_t)field(name_end, FIELD_PARENT);
+    process->stopped = strncasecmp(name_end, ") T", 3) == 0; /* "t" under a debugger */
     process->exiting = field(name_end, FIELD_FLAGS) & FLAG_EXITING;
     process->ignored = field(name_end, FIELD_IGNORED);
     return true;

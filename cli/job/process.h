@@ -8,6 +8,7 @@
 struct process {
     pid_t parent;
     char name[16];
+    bool stopped;
     bool exiting;          /* or a zombie */
     unsigned long ignored; /* bit N - 1 is set if it ignores the standard signal N */
 };

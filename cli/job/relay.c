@@ -22,6 +22,8 @@ enum {
     SAME_SERIES_MS = 100,
 };
 
+enum { STATUS_CONTINUED = 0xffff }; /* what WIFCONTINUED() accepts, and no macro makes */
+
 struct relay {
     const struct launch *launch;
     int holdfast;
@@ -29,6 +31,8 @@ struct relay {
     int children;
     pid_t job;
     bool job_stopped;
+    int64_t stops;       /* how often the job has stopped */
+    int64_t stops_heard; /* how many of those holdfast knows of */
     bool sent_stop;
     struct message direct; /* the last signal, if it was sent to holdfast alone */
     sigset_t refused;
@@ -164,16 +168,55 @@ static void report_refusal(struct relay *relay, int signal)
     sigaddset(&relay->refused, signal);
 }
 
+static void report_status(struct relay *relay, int status)
+{
+    relay->stops += WIFSTOPPED(status);
+    /* holdfast stops when the job does, and relies on this order to go on with it. */
+    struct message report = {
+        .kind = MSG_STATUS, .value = status, .sender = relay->job, .at = relay->stops};
+    if (wire_send(relay->holdfast, &report) && relay->job_stopped)
+        kill(relay->launch->holdfast, SIGCONT);
+    relay->job_stopped = WIFSTOPPED(status);
+}
+
+static void reap(struct relay *relay)
+{
+    int status;
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
+        if (pid != relay->job)
+            continue;
+        /* waitpid() gives only the latest change, and a job goes on between two stops. */
+        if (WIFSTOPPED(status) && relay->job_stopped)
+            report_status(relay, STATUS_CONTINUED);
+        report_status(relay, status);
+        if (WIFEXITED(status) || WIFSIGNALED(status))
+            end_with_job(relay, status);
+    }
+}
+
 static bool suspends(int signal)
 {
     return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
 }
 
-static bool group_was_continued(void)
+static bool is_pending(int signal)
 {
     sigset_t pending;
     sigpending(&pending);
-    return sigismember(&pending, SIGCONT) == 1;
+    return sigismember(&pending, signal) == 1;
+}
+
+/* SIGCONT and a stop cancel each other, which wipes out the sign that the job has had the earlier
+ * one already. This tells whether something later has overtaken the signal. */
+static bool is_outdated(struct relay *relay, int signal)
+{
+    if (suspends(signal))
+        return is_pending(SIGCONT) || relay->stops_heard < relay->stops;
+    if (signal != SIGCONT || !(is_pending(SIGTSTP) || is_pending(SIGTTIN) || is_pending(SIGTTOU)))
+        return false;
+    /* The pending stop is the earlier one if the job is stopped and holdfast already knew that. */
+    reap(relay);
+    return !relay->job_stopped || relay->stops_heard < relay->stops;
 }
 
 static void pass_on(struct relay *relay, const struct message *message)
@@ -184,30 +227,12 @@ static void pass_on(struct relay *relay, const struct message *message)
     bool undoes_stop = signal == SIGCONT && relay->sent_stop;
     if (sent_to_group(relay, message) && getpgid(relay->job) == getpgrp() && !undoes_stop)
         return;
-    /* SIGCONT cancels an earlier stop, and wipes out the sign that the job has had it already. */
-    if (suspends(signal) && group_was_continued())
+    if (is_outdated(relay, signal))
         return;
     if (kill(relay->job, signal) != 0)
         report_refusal(relay, signal);
     if (signal == SIGCONT || suspends(signal))
         relay->sent_stop = signal != SIGCONT;
-}
-
-static void reap(struct relay *relay)
-{
-    int status;
-    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
-        if (pid != relay->job)
-            continue;
-        /* holdfast stops when the job does, and relies on this order to go on with it. */
-        bool heard =
-            wire_send(relay->holdfast, &(struct message){.kind = MSG_STATUS, .value = status});
-        if (heard && relay->job_stopped)
-            kill(relay->launch->holdfast, SIGCONT);
-        relay->job_stopped = WIFSTOPPED(status);
-        if (WIFEXITED(status) || WIFSIGNALED(status))
-            end_with_job(relay, status);
-    }
 }
 
 void relay_main(const struct launch *launch, int holdfast, int guard)
@@ -238,7 +263,9 @@ void relay_main(const struct launch *launch, int holdfast, int guard)
         reap(&relay);
         struct message message;
         enum received received = wire_receive(holdfast, &message, MSG_DONTWAIT);
-        if (received == RECEIVED_MESSAGE)
+        if (received == RECEIVED_MESSAGE && message.kind == MSG_STOP_HEARD)
+            relay.stops_heard = message.at;
+        else if (received == RECEIVED_MESSAGE)
             pass_on(&relay, &message);
         else if (received == RECEIVED_END)
             fds[1].fd = -1;

@@ -10,6 +10,7 @@
 #include "clock.h"
 #include "job/forward.h"
 #include "job/job.h"
+#include "job/process.h"
 #include "job/reaper.h"
 #include "job/tree.h"
 #include "report.h"
@@ -66,13 +67,17 @@ static int nap_ms(const struct terms *terms, int64_t term_at)
  * the kernel discards the signal and the renewals go on.
  *
  * When the job moves again, the relay sends a message and then SIGCONT. So either the message is
- * seen here, or SIGCONT comes after the raise() and undoes it. */
-static void stop_with_job(const struct job *job, int signal)
+ * seen here, or SIGCONT comes after the raise() and undoes it. An `fg` that came before the
+ * raise() may have no message yet, so the job's own state counts too. */
+static void stop_with_job(const struct job *job, const struct message *report)
 {
-    signal = signal == SIGSTOP ? SIGTSTP : signal;
+    wire_send(job->relay, &(struct message){.kind = MSG_STOP_HEARD, .at = report->at});
+    int signal = WSTOPSIG(report->value) == SIGSTOP ? SIGTSTP : WSTOPSIG(report->value);
     sigset_t set = only_signal(signal);
     raise(signal);
-    if (poll(&(struct pollfd){job->relay, POLLIN, 0}, 1, 0) > 0) {
+    struct process process;
+    bool moving = process_read(report->sender, &process) && !process.stopped && !process.exiting;
+    if (moving || poll(&(struct pollfd){job->relay, POLLIN, 0}, 1, 0) > 0) {
         sigtimedwait(&set, NULL, &(struct timespec){0});
         return;
     }
@@ -92,7 +97,7 @@ static bool hear_relay(const struct job *job, struct outcome *outcome)
             say(QUIET, "signal %d did not reach the job, which runs as another user",
                 message.value);
         else if (WIFSTOPPED(message.value))
-            stop_with_job(job, WSTOPSIG(message.value));
+            stop_with_job(job, &message);
         else
             outcome->status = message.value;
     }

@@ -33,7 +33,7 @@ enum message_kind {
     MSG_SIGNAL, /* value: the signal; sender: its pid, or 0 for the kernel; at: when it came */
     /* the relay to holdfast */
     MSG_CANNOT_RUN,    /* value: errno */
-    MSG_STATUS,        /* value: from waitpid(), when the job stops, continues or ends */
+    MSG_STATUS,        /* value: from waitpid(); sender: the job's pid; at: its count of stops */
     MSG_CANNOT_SIGNAL, /* value: a signal that the relay has no right to send */
     /* for nested runs */
     MSG_ANNOUNCE, /* holdfast to its guard, and that to a nested run; text: nest.c's variable */
@@ -42,6 +42,8 @@ enum message_kind {
     MSG_KEEP,     /* holdfast to the relay; carries the socket to the outer guard */
     /* the relay to the guard */
     MSG_CUT_SHORT, /* as RELAY_JOB_CUT_SHORT, but part of the tree is left */
+    /* holdfast to the relay */
+    MSG_STOP_HEARD, /* at: from the MSG_STATUS of a stop; the signals that follow came after that */
 };
 
 enum ending {

@@ -1,6 +1,7 @@
 """A user at a shell: runs the command, and watches the processes that it starts."""
 
 import contextlib
+import ctypes
 import json
 import os
 import select
@@ -54,6 +55,18 @@ class Process:
 
     def send(self, how):
         signal.pidfd_send_signal(self._fd, how)
+
+    @contextlib.contextmanager
+    def held(self):
+        """Keeps it from running, as a busy machine may. Unlike SIGSTOP, this outlasts a SIGCONT."""
+        seize, interrupt, detach = 0x4206, 0x4207, 17
+        ptrace = ctypes.CDLL(None).ptrace
+        assert ptrace(seize, self.pid, None, None) == ptrace(interrupt, self.pid, None, None) == 0
+        os.waitpid(self.pid, 0)
+        try:
+            yield
+        finally:
+            ptrace(detach, self.pid, None, None)
 
     def close(self):
         with contextlib.suppress(ProcessLookupError):

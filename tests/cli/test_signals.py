@@ -78,6 +78,32 @@ def test_a_stop_is_not_repeated_after_the_group_was_continued(shell, stop):
     assert signals_in_all(shell, holder) == [stop, SIGCONT]
 
 
+@pytest.mark.parametrize("stop", [SIGTSTP, SIGTTIN, SIGTTOU])
+def test_a_continue_is_not_repeated_after_the_group_was_stopped(shell, stop):
+    """As when Ctrl-Z follows `fg` before the relay has had a turn."""
+    holder = shell.start("run", "n", *LOG_SIGNALS)
+    relay, _, holdfast = shell.guardians(shell.process("job"))
+    with relay.held():
+        os.killpg(holder.pid, SIGCONT)
+        shell.wait_for("signals")
+        wait_until(lambda: not holdfast.has_pending(SIGCONT), "holdfast to take the signal")
+        os.killpg(holder.pid, stop)
+        shell.wait_for("signals", 2)
+    assert signals_in_all(shell, holder) == [SIGCONT, stop]
+
+
+def test_a_continue_for_holdfast_alone_resumes_a_job_whose_group_was_stopped_twice(shell):
+    terminal = interactive_bash(shell)
+    terminal.type("holdfast run n -c 'echo $$ > job; exec sleep 600'\n")
+    job = shell.process("job")
+    *_, holdfast = shell.guardians(job)
+    terminal.type("\x1a")
+    terminal.expect("Stopped")
+    os.killpg(holdfast.pid, SIGTSTP)
+    holdfast.send(SIGCONT)
+    wait_until(lambda: not job.stopped, "the job to go on")
+
+
 def test_term_arrives_after_600_usr1(shell):
     holder = shell.start("run", "n", *LOG_SIGNALS)
     shell.process("job")
@@ -157,6 +183,7 @@ def test_ctrl_z_and_fg_suspend_and_resume_a_job_that_reads_the_terminal(shell):
     terminal = interactive_bash(shell)
     terminal.type("holdfast run n -c 'echo $$ > job; exec sed s/in/out/'\n")
     job = shell.process("job")
+    *_, holdfast = shell.guardians(job)
     for _ in range(3):
         terminal.type("in\n")
         terminal.expect("out\r\n")
@@ -165,10 +192,45 @@ def test_ctrl_z_and_fg_suspend_and_resume_a_job_that_reads_the_terminal(shell):
         assert job.stopped and not shell.is_free("n")
         terminal.type("echo status=$?; fg\n")
         terminal.expect("status=148")
-        wait_until(lambda: not job.stopped, "the job to go on")
+        wait_until(lambda: not job.stopped and not holdfast.has_pending(SIGCONT), "both to go on")
     terminal.type("\x04echo status=$?\n")
     terminal.expect("status=0")
     assert shell.is_free("n")
+
+
+def test_ctrl_z_works_when_the_relay_has_missed_the_fg_before_it(shell):
+    terminal = interactive_bash(shell)
+    terminal.type("holdfast run n -c 'echo $$ > job; exec sleep 600'\n")
+    job = shell.process("job")
+    relay, _, holdfast = shell.guardians(job)
+    terminal.type("\x1a")
+    terminal.expect("Stopped")
+    for _ in range(5):
+        with relay.held():
+            terminal.type("fg\n")
+            wait_until(lambda: not job.stopped and not holdfast.stopped, "both to go on")
+            terminal.type("\x1a")
+            wait_until(lambda: job.stopped, "the job to stop")
+        terminal.expect("Stopped")
+        time.sleep(0.1)  # for a SIGCONT that must not come
+        assert job.stopped and holdfast.stopped
+
+
+def test_fg_works_when_holdfast_has_yet_to_hear_of_the_stop(shell):
+    terminal = interactive_bash(shell)
+    terminal.type("holdfast run n -c 'echo $$ > job; exec sleep 600'\n")
+    job = shell.process("job")
+    relay, _, holdfast = shell.guardians(job)
+    holdfast.send(SIGSTOP)
+    terminal.expect("Stopped")
+    job.send(SIGSTOP)
+    wait_until(lambda: job.stopped, "the job to stop")
+    time.sleep(0.1)  # for the relay's report
+    with relay.held():
+        terminal.type("fg\n")
+        wait_until(lambda: not job.stopped, "the job to go on")
+        time.sleep(0.1)  # for a stop that must not come
+        assert not holdfast.stopped
 
 
 def test_a_suspension_past_the_lease_loses_the_lock_and_the_job(shell):
