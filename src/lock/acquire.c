@@ -133,7 +133,7 @@ static bool make_claim(struct hfi_waiter *waiter, hfi_time now)
     hfi_waiter_sort_in_owner(waiter);
     /* A wait may outlast its deadline by HFI_GRACE_MS in all, including the time spent blocked. */
     struct hfi_wait *wait = &waiter->wait;
-    bool was_blocked = waiter->list == &waiter->entry->blocked && wait->deadline > wait->started;
+    bool was_blocked = waiter->list == &waiter->entry->blocked && !hfi_wait_is_try(wait);
     hfi_waiter_move(waiter, &waiter->entry->claiming);
     hfi_wait_claimed(wait, hfi_cohort_lead(waiter),
                      was_blocked ? hfi_min(now, wait->deadline) : now);
@@ -161,7 +161,7 @@ static bool step_locally(struct hfi_waiter *waiter, hfi_time now)
 
     const struct hfi_waiter *claimant = hfi_claimant_for_owner(waiter);
     bool claimant_queued = claimant && now < claimant->wait.busy_until;
-    waiter->waited |= claimant_queued && deadline > waiter->wait.started;
+    waiter->waited |= claimant_queued && !hfi_wait_is_try(&waiter->wait);
     /* A waiter that is out of time, with no proof that the lock is busy, goes on to send one try.
      * Only the store's answer can tell a busy lock from a dead store. */
     if (waiter->found_busy ||
@@ -272,7 +272,7 @@ uint64_t hfi_acquire_start(struct hfi_waiter *waiter, const char *name, struct h
     struct hfi_entry *entry = waiter->entry;
     waiter->timer.fire = on_timer;
     waiter->releases_before = waiter->client->releases_begun;
-    if (waiter->options.mode == HF_EXCLUSIVE && waiter->wait.deadline > waiter->wait.started &&
+    if (waiter->options.mode == HF_EXCLUSIVE && !hfi_wait_is_try(&waiter->wait) &&
         (entry->leader || entry->queue)) {
         waiter->waited = true;
         hfi_waiter_move(waiter, &entry->queue);

@@ -12,7 +12,7 @@ static bool wants_the_same(const struct hfi_waiter *a, const struct hfi_waiter *
 
 static bool is_overdue(const struct hfi_waiter *waiter, hfi_time now)
 {
-    return waiter->wait.deadline > waiter->wait.started && now >= waiter->wait.deadline;
+    return !hfi_wait_is_try(&waiter->wait) && now >= waiter->wait.deadline;
 }
 
 const struct hfi_waiter *hfi_claimant_for_owner(const struct hfi_waiter *waiter)

@@ -130,7 +130,7 @@ hfi_time hfi_wait_limit(const struct hfi_wait *wait, hfi_time ready_at,
                         const struct hfi_wait_facts *facts)
 {
     hfi_time one_timeout = hfi_after(wait->started, facts->timeout_ms);
-    if (wait->deadline == wait->started)
+    if (hfi_wait_is_try(wait))
         return one_timeout;
     /* Cutting a request off at a 1 ms deadline would report a healthy store as down. */
     hfi_time limit = hfi_max(wait->deadline, hfi_after(ready_at, HFI_GRACE_MS));

@@ -47,6 +47,11 @@ struct hfi_wait {
     int64_t heard_token;      /* from the latest wake-up */
 };
 
+static inline bool hfi_wait_is_try(const struct hfi_wait *wait)
+{
+    return wait->deadline == wait->started;
+}
+
 /* What the machine needs to know of the world. */
 struct hfi_wait_facts {
     hfi_time now;

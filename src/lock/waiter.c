@@ -100,7 +100,7 @@ void hfi_queue_unblock(struct hfi_own_claim *claim)
         return;
     claim->entry->leader = NULL;
     for (struct hfi_waiter *waiter = claim->entry->blocked; waiter; waiter = waiter->next)
-        if (waiter->options.mode == HF_EXCLUSIVE && waiter->wait.deadline > waiter->wait.started)
+        if (waiter->options.mode == HF_EXCLUSIVE && !hfi_wait_is_try(&waiter->wait))
             hfi_waiter_nudge(waiter);
     hfi_queue_advance(claim->entry);
 }
