@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "store/redis/layouts/listing.h"
 #include "store/redis/layouts/peer_names.h"
+#include "store/redis/layouts/steps.h"
 #include "store/redis/topology/queries.h"
 
 static bool read_holder(const redisReply *row, hf_claim_info *claim)
@@ -44,12 +45,10 @@ static hf_status visit_page(const redisReply *keys, void *arg, bool *stop)
 {
     struct hfi_redis_listing *listing = arg;
     struct hfi_store *store = listing->store;
-    struct hfi_redis_request *requests =
-        malloc(keys->elements * (sizeof *requests + sizeof(struct hfi_redis_lock_request)));
+    struct hfi_redis_lock_request *locks;
+    struct hfi_redis_request *requests = hfi_redis_new_requests(keys->elements, &locks);
     if (!requests)
         return hfi_no_memory();
-    struct hfi_redis_lock_request *locks =
-        (struct hfi_redis_lock_request *)(requests + keys->elements);
     size_t name_at = store->space_given ? strlen(store->space) + 1 : 0;
     size_t count = 0;
     for (size_t i = 0; i < keys->elements; i++) {
@@ -58,7 +57,6 @@ static hf_status visit_page(const redisReply *keys, void *arg, bool *stop)
             hfi_check_name("name", key->str + name_at) != HF_OK)
             continue;
         hfi_redis_peer_name(&locks[count], store, key->str + name_at);
-        locks[count].request = &requests[count];
         hfi_redis_peer_request(&locks[count], store, NULL, "inspect");
         hfi_redis_add(&requests[count++], "quiet");
     }

@@ -46,8 +46,8 @@ hf_status hfi_redis_release(struct hfi_store *store, const struct hfi_claim *cla
     return status;
 }
 
-/* One block, for the caller to free, of `count` requests and then the room for their words. */
-static struct hfi_redis_request *new_requests(size_t count, struct hfi_redis_lock_request **locks)
+struct hfi_redis_request *hfi_redis_new_requests(size_t count,
+                                                 struct hfi_redis_lock_request **locks)
 {
     struct hfi_redis_request *requests = malloc(count * (sizeof *requests + sizeof **locks));
     *locks = requests ? (struct hfi_redis_lock_request *)(requests + count) : NULL;
@@ -83,7 +83,7 @@ hf_status hfi_redis_send_steps(struct hfi_store *store, struct hfi_step *const *
     if (count == 0)
         return HF_OK;
     struct hfi_redis_lock_request *locks;
-    struct hfi_redis_request *requests = new_requests(count, &locks);
+    struct hfi_redis_request *requests = hfi_redis_new_requests(count, &locks);
     if (!requests)
         return hfi_no_memory();
     struct hfi_step *sent[HFI_BATCH_MAX];
@@ -152,7 +152,7 @@ hf_status hfi_redis_send_renewals(struct hfi_store *store, struct hfi_renewal *c
     if (count == 0)
         return HF_OK;
     struct hfi_redis_lock_request *locks;
-    struct hfi_redis_request *requests = new_requests(count, &locks);
+    struct hfi_redis_request *requests = hfi_redis_new_requests(count, &locks);
     if (!requests)
         return hfi_no_memory();
     for (size_t i = 0; i < count; i++) {

@@ -22,6 +22,10 @@ hf_status hfi_redis_send_steps(struct hfi_store *store, struct hfi_step *const *
 hf_status hfi_redis_send_renewals(struct hfi_store *store, struct hfi_renewal *const *renewals,
                                   size_t count, const struct hfi_call *call);
 
+/* One block, for the caller to free, of `count` requests and then the room for their words. */
+struct hfi_redis_request *hfi_redis_new_requests(size_t count,
+                                                 struct hfi_redis_lock_request **locks);
+
 /* These take a reply that is no error. */
 void hfi_redis_end_step(struct hfi_store *store, struct hfi_step *step, const redisReply *reply);
 hf_status hfi_redis_end_renewal(struct hfi_renewal *renewal, const redisReply *reply);
