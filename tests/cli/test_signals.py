@@ -28,6 +28,13 @@ from harness.process import PATIENCE, wait_until
 LOG_SIGNALS = (sys.executable, "-IS", str(Path(__file__).with_name("log_signals.py")))
 
 
+def sleeping_job(shell, options=""):
+    """Gives the terminal of an interactive shell, and the job that runs in its foreground."""
+    terminal = interactive_bash(shell)
+    terminal.type(f"holdfast run {options} n -c 'echo $$ > job; exec sleep 600'\n")
+    return terminal, shell.process("job")
+
+
 def signals_in_all(shell, holder):
     """The last signal takes the long way round, so any repeat of another arrives before it."""
     holder.send_signal(SIGRTMAX)
@@ -93,9 +100,7 @@ def test_a_continue_is_not_repeated_after_the_group_was_stopped(shell, stop):
 
 
 def test_a_continue_for_holdfast_alone_resumes_a_job_whose_group_was_stopped_twice(shell):
-    terminal = interactive_bash(shell)
-    terminal.type("holdfast run n -c 'echo $$ > job; exec sleep 600'\n")
-    job = shell.process("job")
+    terminal, job = sleeping_job(shell)
     *_, holdfast = shell.guardians(job)
     terminal.type("\x1a")
     terminal.expect("Stopped")
@@ -199,9 +204,7 @@ def test_ctrl_z_and_fg_suspend_and_resume_a_job_that_reads_the_terminal(shell):
 
 
 def test_ctrl_z_works_when_the_relay_has_missed_the_fg_before_it(shell):
-    terminal = interactive_bash(shell)
-    terminal.type("holdfast run n -c 'echo $$ > job; exec sleep 600'\n")
-    job = shell.process("job")
+    terminal, job = sleeping_job(shell)
     relay, _, holdfast = shell.guardians(job)
     terminal.type("\x1a")
     terminal.expect("Stopped")
@@ -217,9 +220,7 @@ def test_ctrl_z_works_when_the_relay_has_missed_the_fg_before_it(shell):
 
 
 def test_fg_works_when_holdfast_has_yet_to_hear_of_the_stop(shell):
-    terminal = interactive_bash(shell)
-    terminal.type("holdfast run n -c 'echo $$ > job; exec sleep 600'\n")
-    job = shell.process("job")
+    terminal, job = sleeping_job(shell)
     relay, _, holdfast = shell.guardians(job)
     holdfast.send(SIGSTOP)
     terminal.expect("Stopped")
@@ -234,9 +235,7 @@ def test_fg_works_when_holdfast_has_yet_to_hear_of_the_stop(shell):
 
 
 def test_a_suspension_past_the_lease_loses_the_lock_and_the_job(shell):
-    terminal = interactive_bash(shell)
-    terminal.type("holdfast run --lease 2s n -c 'echo $$ > job; exec sleep 600'\n")
-    job = shell.process("job")
+    terminal, job = sleeping_job(shell, "--lease 2s")
     terminal.type("\x1a")
     terminal.expect("Stopped")
     shell.ok("run", "n", "-c", f"! kill -0 {job.pid} 2>/dev/null")
