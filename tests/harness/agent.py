@@ -11,7 +11,7 @@ import tempfile
 from types import SimpleNamespace
 
 from harness import BIN
-from harness.process import PATIENCE, wait_until
+from harness.process import PATIENCE, await_stop, wait_until
 
 FOREVER = 2**63 - 1
 
@@ -79,9 +79,8 @@ class Agent:
         self.process.send_signal(signal.SIGUSR1)
 
     def freeze(self):
-        """Returns once every thread has stopped, which takes a while on a busy machine."""
         self.process.send_signal(signal.SIGSTOP)
-        os.waitid(os.P_PID, self.process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+        await_stop(self.process)
 
     def thaw(self):
         self.process.send_signal(signal.SIGCONT)

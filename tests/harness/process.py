@@ -28,6 +28,11 @@ def wait_until(condition, what, timeout=PATIENCE):
     return value
 
 
+def await_stop(process):
+    """After SIGSTOP, a child's other threads run on until one of them takes the signal."""
+    os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+
+
 def free_port():
     """A port that stays ours, even while nothing listens on it.
 
@@ -96,6 +101,7 @@ class Server:
 
     def freeze(self):
         os.killpg(self.process.pid, signal.SIGSTOP)
+        await_stop(self.process)
 
     def thaw(self):
         os.killpg(self.process.pid, signal.SIGCONT)
