@@ -1,11 +1,14 @@
 """Faults that strike one claim among many. crowd.c has the rest."""
 
+import os
+import signal
+import socket
 import time
 
 import pytest
 from kazoo.security import make_acl
 
-from harness.process import wait_until
+from harness.process import await_stop, wait_until
 from harness.stores.zookeeper import children
 
 pytestmark = pytest.mark.stores("zookeeper")
@@ -83,3 +86,23 @@ def test_a_crowd_of_waiters_queues_again_after_its_session_expires(
     for number in range(len(NAMES)):
         holder.unlock(hold=number)
     assert results(locker, len(NAMES)) == dict.fromkeys(NAMES, "held")
+
+
+def test_a_client_closes_cleanly_while_it_still_marks_its_grants(holder, link, programs):
+    """A holder rewrites its node 50 ms after a wait, which here is while its release is on the
+    way. libzookeeper leaks what is unanswered at its close, which AddressSanitizer reports."""
+    locker = programs("zookeeper_locker", link.url(), *NAMES)
+    wait_for_waiters(holder)
+    time.sleep(0.5)  # for the watches to be set
+    pid = locker.process.pid
+    for thread in os.listdir(f"/proc/{pid}/task"):  # the leak is a race, which one core loses
+        os.sched_setaffinity(int(thread), [min(os.sched_getaffinity(0))])
+    os.kill(pid, signal.SIGSTOP)
+    await_stop(locker.process)
+    holder.close()
+    time.sleep(0.2)  # for the grants to pass the proxy
+    link.delay_replies(0.2)
+    link.swallow_request(socket.gethostname().encode())
+    os.kill(pid, signal.SIGCONT)
+    assert results(locker, len(NAMES)) == dict.fromkeys(NAMES, "held")
+    locker.close()

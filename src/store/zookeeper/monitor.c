@@ -174,7 +174,7 @@ static void close_handle(struct zk_session *session)
     struct zk_store *zk = session->zk;
     /* libzookeeper leaks the requests that it still has when it closes. */
     hfi_time start = hfi_now();
-    while ((zk->pipelines || session->heartbeat_pending) &&
+    while ((zk->pipelines || session->heartbeat_pending || session->stamps_pending > 0) &&
            hfi_now() < hfi_after(start, 2 * (int64_t)DRAIN_MS)) {
         if (!session->connected || hfi_now() >= hfi_after(start, DRAIN_MS))
             hang_up(session);

@@ -28,6 +28,7 @@ struct zk_session {
     bool idle;              /* the monitor's next look is far off */
     bool heartbeat_pending; /* a heartbeat awaits its reply */
     hfi_time heartbeat_at;  /* when the latest was sent */
+    size_t stamps_pending;  /* writes by hfi_zk_waiters_stamp() that await their replies */
     ino_t attempt;          /* the socket that libzookeeper was last seen connecting */
     int last_socket;        /* while the handle closes, a copy of its socket; otherwise -1 */
 };

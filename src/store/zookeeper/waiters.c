@@ -45,6 +45,7 @@ static void set_state(struct zk_store *zk, struct zk_waiter *waiter, enum waiter
     if (waiter->state == WATCHING)
         DL_DELETE(*watchers, waiter);
     else if (waiter->state == GRANTED)
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): drop() unlinks a waiter before freeing it */
         DL_DELETE(zk->waiters.granted, waiter);
     waiter->state = state;
     if (state == WATCHING) {
@@ -155,11 +156,15 @@ void hfi_zk_waiters_notify(struct zk_store *zk, const char *path, bool deleted)
 }
 
 /* A grant by message did not look at the claim's own node, which an operator may have deleted. */
-static void on_stamped(int rc, const struct Stat *stat, const void *store)
+static void on_stamped(int rc, const struct Stat *stat, const void *data)
 {
     (void)stat;
+    struct zk_session *session = (struct zk_session *)data;
+    pthread_mutex_lock(&session->zk->mutex);
+    session->stamps_pending--;
     if (rc == ZNONODE)
-        hfi_reconnected((struct hfi_store *)store);
+        hfi_reconnected(&session->zk->base);
+    pthread_mutex_unlock(&session->zk->mutex);
 }
 
 bool hfi_zk_waiters_stamp(struct zk_session *session, hfi_time now)
@@ -168,8 +173,9 @@ bool hfi_zk_waiters_stamp(struct zk_session *session, hfi_time now)
     struct zk_waiter *waiter = zk->waiters.granted;
     for (struct zk_waiter *next; waiter && waiter->stamp_at <= now; waiter = next) {
         next = waiter->next;
-        zoo_aset(session->handle, waiter->path, waiter->description,
-                 (int)strlen(waiter->description), -1, on_stamped, &zk->base);
+        int rc = zoo_aset(session->handle, waiter->path, waiter->description,
+                          (int)strlen(waiter->description), -1, on_stamped, session);
+        session->stamps_pending += rc == ZOK;
         drop(zk, waiter);
     }
     return zk->waiters.count > 0;
