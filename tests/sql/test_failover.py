@@ -42,9 +42,10 @@ def test_a_replica_never_grants_and_a_list_of_hosts_follows_the_writable_one(
         assert (reply.status, "read-only" in reply.error) == ("UNAVAILABLE", True)
 
     primary.server.freeze()
-    replica.ask(
-        "SELECT pg_promote()" if store.dialect == "postgres" else "SET GLOBAL read_only = 0"
-    )
+    if store.dialect == "postgres":
+        replica.server.promote()
+    else:
+        replica.ask("SET GLOBAL read_only = 0")
     try:
         assert holder.hold("other").token > held.token
         assert holder.renew(hold=held.hold).status == "OK"

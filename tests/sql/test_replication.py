@@ -245,6 +245,21 @@ def test_a_cancelled_wait_and_a_failover_make_one_holder(pair, url, agents):
     assert agents(url()).lock(name="n").status == "BUSY"
 
 
+@pytest.mark.stores("postgres")
+def test_a_hold_outlasts_the_promotion_of_a_standby_that_had_yet_to_replay_it(pair, agents):
+    holder = agents(pair.url(lease="1h"))
+    wait_until(pair.replica.has_schema, "the standby to catch up")
+    pair.replica.ask("SELECT pg_wal_replay_pause()")
+    holder.unlock(hold=holder.hold("n").hold)
+    held = holder.hold("n")
+    pair.ask("VACUUM")  # its replay waits for the queries that are running on the standby
+    assert holder.renew(hold=held.hold).status == "OK"
+    assert pair.replica.residue() == []
+    pair.promote()
+    assert agents(pair.url()).lock(name="n").status == "BUSY"
+    assert holder.unlock(hold=held.hold).status == "OK"
+
+
 @semi_synchronous
 def test_nothing_is_granted_or_renewed_while_replication_has_fallen_back(
     pair, url, semi_sync, agents

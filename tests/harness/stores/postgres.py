@@ -94,6 +94,11 @@ class PostgresServer(_Endpoint):
         source = f"postgres://postgres@127.0.0.1:{primary.port}"
         self._make(program("pg_basebackup"), "-d", source, "-c", "fast", "-R")
 
+    def promote(self):
+        """Not by pg_promote(), whose own snapshot can block the replay that it waits for."""
+        command = [_program("pg_ctl", self.data.parent), "promote", "-D", self.data]
+        subprocess.run(command, check=True, capture_output=True, **self.owner)
+
     def set(self, name, value):
         """Changes a setting, for good. `value` is as SHOW gives it."""
         self.ask(f"ALTER SYSTEM SET {name} = {value!r}")

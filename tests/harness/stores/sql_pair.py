@@ -112,7 +112,7 @@ class PostgresPair(SqlPair):
 
     def _promote(self):
         self.replica.server.set("synchronous_standby_names", "")
-        self.replica.ask("SELECT pg_promote()")
+        self.replica.server.promote()
 
     def _copy(self):
         shutil.rmtree(self.replica.server.data)
