@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import socket
 import time
 from pathlib import Path
 
@@ -93,6 +94,20 @@ def test_a_hold_lasts_only_if_the_promoted_replica_knows_of_its_grant(pair, agen
         assert late.watch(hold=forgotten.hold, wait=4000).status == "LOST"
         pair.replica.stop()
         wait_until(lambda: early.renew(hold=kept.hold).status == "OK", "a renewal")
+
+
+def test_a_holder_that_moves_to_a_former_primary_is_warned_and_granted_nothing(pair, agents):
+    assert agents(pair.primary.url(timeout="60s")).ping().status == "OK"
+    pair.promote(stop_primary=False)
+    with contextlib.closing(pair.link()) as first, socket.create_server(("127.0.0.1", 0)) as silent:
+        hosts = f"{first.port},127.0.0.1:{pair.replica.port}"
+        holder = agents(pair.url(port=hosts, lease="4s", timeout="30s"))
+        held = holder.hold("n", lease=3600_000)
+        first.lead_to(silent.getsockname()[1])
+        wait_until(lambda: not holder.claims("n"), "the client to move")
+        assert holder.renew(hold=held.hold).status == "LOST"
+        assert holder.lock(name="free", wait=3000).status == "UNAVAILABLE"
+    assert agents(pair.primary.url()).lock(name="n").status == "BUSY"
 
 
 def test_a_holder_that_can_make_no_new_connection_keeps_its_lock(empty, agents):

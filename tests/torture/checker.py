@@ -3,8 +3,8 @@
 Checks of safety allow no slack: each uses only the bounds that the timestamps prove. Checks of
 progress allow so much that only a broken product fails them, however busy the machine is.
 
-Where a store was made to forget, the history names the promises that the docs give up, and a window
-of time. Nothing else is excused.
+Where a store was made to forget, or a client could reach two primaries, the history names the
+promises that the docs give up, and a window of time. Nothing else is excused.
 """
 
 import bisect
@@ -72,7 +72,8 @@ class _Highest:
 
 
 def _is_excused(history, promise, event):
-    return any(event.start <= end and start <= event.end for start, end in history.windows[promise])
+    windows = history.windows[promise] + history.windows[promise, event.client]
+    return any(event.start <= end and start <= event.end for start, end in windows)
 
 
 def _before_window(history, hold):
@@ -250,8 +251,7 @@ def waits(history):
         if event.status in ("BUSY", "UNAVAILABLE") and event.end < deadline:
             yield Violation("P5", "a wait ended before its deadline", event.name, [event])
         if event.end - deadline > OVERRUN:
-            actor = event.process.rpartition("-")[0]
-            pauses = [f for f in history.faults if f.name == "pause" and f.detail == actor]
+            pauses = [f for f in history.faults if f.name == "pause" and f.detail == event.client]
             if _longest_calm(deadline, event.end, pauses) > OVERRUN:
                 yield Violation("P5", "a wait outlasted its deadline", event.name, [event])
         if (

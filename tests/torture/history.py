@@ -28,6 +28,8 @@ The harness adds these:
     fault              (NAME is its kind, DETAIL its target)
     forget             the ms after END for which the docs give up the promises in DETAIL (the
                        store was made to forget what it had acknowledged)
+    two-primaries      as forget, for an early loss alone (client NAME could reach two writable
+                       servers, only one of which has the latest holds)
     exit               the status of a `holdfast run` that was not killed
     stopped            the same, for one that a fault told to stop
     crash              (NAME died or printed DETAIL)
@@ -62,6 +64,11 @@ class Event(NamedTuple):
     status: str
     value: int
     detail: str
+
+    @property
+    def client(self):
+        """The same for each process that a client has been, however often it was killed."""
+        return self.process.rpartition("-")[0]
 
 
 def parse(process, lines):
@@ -132,11 +139,12 @@ class History:
         self.events = list(events)
         self.holds = list(_holds(self.events))
         self.faults = [event for event in self.events if event.kind == "fault"]
-        self.windows = defaultdict(list)  # for each promise, when it was given up
+        self.windows = defaultdict(list)  # when each promise, or (promise, client), was given up
         for event in self.events:
-            if event.kind == "forget":
-                for promise in event.detail.split():
-                    self.windows[promise].append((event.start, event.end + event.value * MS))
+            if event.kind in ("forget", "two-primaries"):
+                keys = event.detail.split() if event.kind == "forget" else [("P2", event.name)]
+                for key in keys:
+                    self.windows[key].append((event.start, event.end + event.value * MS))
         self.origin = min((event.start for event in self.events), default=0)
 
     @classmethod

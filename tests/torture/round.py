@@ -54,6 +54,8 @@ def _clients(stack, deployment, journal, seed):
         for index in range(count):
             name = f"{kind.__name__.lower()}{index + 1}"
             link = deployment.link() if index % 2 else None
+            if not link:
+                deployment.direct_clients.append(name)
             stepped = deployment.steps_clocks and index % 3 == 0
             wall_clock = WallClock(journal.folder / f"{name}.clock") if stepped else None
             options = {"threads": THREADS[bool(link)]} if kind is Worker else {}

@@ -53,6 +53,7 @@ ROTATION = fault(100, 200, "password", "server")
 # Windows from 100 to 1110.
 FORGOTTEN = one("harness", 100, "forget", value=1000, end=110, detail="P1 P2 P3 fence")
 DATA_LOST = one("harness", 100, "forget", value=1000, end=110, detail="fence")
+A_HAS_TWO_PRIMARIES = one("harness", 100, "two-primaries", value=1000, end=110, name="a")
 
 SOUND = {
     "nothing happened": [],
@@ -81,6 +82,9 @@ SOUND = {
     "a job denied during a rotation": ROTATION + one("harness", 200, "exit", value=77, end=210),
     "an overlap that fills a window": FORGOTTEN + job("a", 10, 1110, 1) + job("b", 100, 5000, 2),
     "an early loss in a window": FORGOTTEN + A_FOR_A_SECOND + one("a", 500, "check", 1, "LOST"),
+    "an early loss with two primaries": (
+        A_HAS_TWO_PRIMARIES + A_FOR_A_SECOND + one("a", 500, "check", 1, "LOST")
+    ),
     "a token that fell in a window": FORGOTTEN + hold("a", 10, 20, 2) + hold("b", 1110, 1120, 1),
     "a write from before a window, lost": (
         FORGOTTEN + A_THEN_B + write("a", 15, 1) + read("b", 2000, 2, 0)
@@ -210,6 +214,14 @@ UNSOUND = {
     "an early loss after a window": (
         FORGOTTEN + hold("a", 900, None, 1) + one("a", 1111, "check", 1, "LOST"),
         "a hold was lost before its deadline",
+    ),
+    "an early loss while another has two primaries": (
+        A_HAS_TWO_PRIMARIES + hold("b", 10, None, 1) + one("b", 500, "check", 1, "LOST"),
+        "a hold was lost before its deadline",
+    ),
+    "an overlap with two primaries": (
+        A_HAS_TWO_PRIMARIES + job("a", 200, 500, 1) + job("b", 300, 600, 2),
+        OVERLAP,
     ),
     "a loss undone in a window": (
         FORGOTTEN + A_FOR_A_SECOND + one("a", 200, "check", 1, "LOST") + one("a", 210, "unlock", 1),

@@ -22,6 +22,7 @@ class Deployment:
         self.store = self.make_store(folder)
         self.journal = journal
         self.links = []
+        self.direct_clients = []  # the names of those without a link
 
     def start(self):
         self.store.start()

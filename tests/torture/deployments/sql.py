@@ -12,7 +12,8 @@ from harness.stores.redis_tls import Authority
 from harness.stores.sql import run
 from harness.stores.sql_pair import MariaDbPair, MySqlPair, PostgresPair
 from torture.deployments.base import PASSWORD, USER, Deployment, rotated_password
-from torture.faults import BRIEF, Fault, between, repeatedly
+from torture.faults import BRIEF, LEASE, Fault, between, repeatedly
+from torture.history import clock
 
 # A rebuilt replica replays the whole log, and would refuse clients until it had caught up.
 UNLOGGED = "SET sql_log_bin = 0"
@@ -159,6 +160,14 @@ class _WithReplica(_OnSqlServer):
         self.store.start()
 
     @contextlib.contextmanager
+    def _fail_over_and_leave_running(self):
+        start = clock()
+        with self._fail_over(stop_primary=False):
+            yield
+        for name in self.direct_clients:
+            self.journal.note("two-primaries", name, start=start, value=round(LEASE * 1000))
+
+    @contextlib.contextmanager
     def _cancel_and_fail_over(self):
         """Commits that wait for the replica are cancelled, and its promotion undoes them."""
         self.store.stop_replica()
@@ -178,7 +187,7 @@ class _WithReplica(_OnSqlServer):
         store = self.store
         return [
             Fault("primary-kill", "server", self._fail_over, BRIEF),
-            Fault("address-failover", "server", lambda: self._fail_over(stop_primary=False)),
+            Fault("address-failover", "server", self._fail_over_and_leave_running),
             Fault("lagging-failover", "server", self._cancel_and_fail_over),
             Fault(
                 "replica-kill", "server", lambda: between(store.stop_replica, store.start_replica)
