@@ -166,13 +166,40 @@ def test_a_grant_does_not_count_if_the_leader_of_its_group_commit_is_killed(
     assert agent.receive().status == "OK"
 
 
+def queue_behind_a_holder(pair, holder, waiter):
+    held = holder.hold("n")
+    waiter.send("lock", name="n", wait=FOREVER)
+    wait_until(lambda: len(holder.claims("n")) == 2, "the claim to queue")
+    if pair.dialect == "postgres":
+        listeners = "SELECT 1 FROM pg_stat_activity WHERE query LIKE 'LISTEN %'"
+        wait_until(lambda: pair.ask(listeners), "the listener")
+    return held
+
+
+@contextlib.contextmanager
+def no_replica_yet(pair):
+    """A client that connects meanwhile takes a while to learn that the server has one."""
+    pair.wait_for_replica(False)
+    try:
+        yield
+    finally:
+        pair.wait_for_replica(True)
+
+
+def test_a_handover_does_not_count_until_the_replica_has_it(pair, url, agents):
+    holder, waiter = agents(url()), agents(url())
+    held = queue_behind_a_holder(pair, holder, waiter)
+    with silent_replica(pair):
+        holder.send("unlock", hold=held.hold)
+        assert not waiter.has_replied(0.7)
+    assert waiter.receive().status == "OK"
+
+
 @pytest.mark.only("postgres")
 def test_a_waiter_takes_no_grant_by_message_on_a_lease_that_was_not_confirmed(pair, url, agents):
     holder, waiter = agents(url()), agents(url())
-    held = holder.hold("n")
-    waiter.send("lock", name="n", wait=FOREVER)
-    listeners = "SELECT 1 FROM pg_stat_activity WHERE query LIKE 'LISTEN %'"
-    wait_until(lambda: pair.ask(listeners), "the listener")
+    with no_replica_yet(pair):
+        held = queue_behind_a_holder(pair, holder, waiter)
     with silent_replica(pair):
         pair.cancel_queries(wait_until(pair.waiting, "the waiter to extend its lease"))
         time.sleep(0.3)  # in which it asks again, and only reads
@@ -184,9 +211,10 @@ def test_a_waiter_takes_no_grant_by_message_on_a_lease_that_was_not_confirmed(pa
 @pytest.mark.only("postgres")
 def test_nor_does_a_crowd_of_waiters(pair, url, crowds):
     holders, waiters = crowds(url()), crowds(url())
-    holders.hold_all(numbered(40))
-    queue_up(pair, waiters, numbered(40))
-    assert waiters.outcomes(1, ms=300) == {}
+    with no_replica_yet(pair):
+        holders.hold_all(numbered(40))
+        queue_up(pair, waiters, numbered(40))
+        assert waiters.outcomes(1, ms=300) == {}
     leases = (
         f"SELECT MIN(expires) FROM holdfast_claims WHERE space = {pair.literal(pair.namespace)}"
     )

@@ -36,14 +36,17 @@ static hf_status subscribe(struct hfi_sql_connection *connection, const struct h
     return hfi_sql_query(connection, statement, NULL, 0, NULL, call);
 }
 
+/* A release waits for no standby, so a failover could undo the grant that it announces. With a
+ * synchronous standby the waiter therefore asks for its grant, in a commit that does wait. */
 static void pass_on(struct hfi_sql_connection *connection)
 {
+    const struct hfi_postgres *postgres = (struct hfi_postgres *)connection->sql;
     for (PGnotify *note; (note = PQnotifies(hfi_postgres_of(connection))); PQfreemem(note)) {
         int64_t token;
         if (strlen(note->extra) > HFI_CLAIM_ID_LENGTH &&
             hfi_parse_int(note->extra + HFI_CLAIM_ID_LENGTH, &token)) {
             note->extra[HFI_CLAIM_ID_LENGTH] = '\0';
-            hfi_wake(&connection->sql->store, note->extra, token);
+            hfi_wake(&connection->sql->store, note->extra, postgres->replicated ? 0 : token);
         }
     }
 }

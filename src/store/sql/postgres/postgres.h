@@ -25,6 +25,7 @@ struct hfi_postgres {
     bool has_address;  /* hostaddr= is set, so a host is only a name for TLS to check */
     char host_list[HFI_URL_MAX + 1];
     atomic_bool catalog_hidden; /* from this role */
+    atomic_bool replicated;     /* some session has found a server with synchronous standbys */
 };
 
 struct hfi_postgres_connection {

@@ -28,7 +28,7 @@ static const struct hfi_sql_macro restricted[] = {
     {NULL, NULL},
 };
 
-enum { SERVER, SCHEMA, ROLE, FLAW, COLUMNS };
+enum { SERVER, SCHEMA, ROLE, FLAW, STANDBYS, COLUMNS };
 
 static hf_status ask(struct hfi_sql_connection *connection, const struct hfi_sql_macro *macros,
                      struct hfi_sql_result *result, const struct hfi_call *call)
@@ -67,6 +67,8 @@ hf_status hfi_postgres_check_session(struct hfi_sql_connection *connection, bool
         status = hfi_sql_malformed();
     if (status == HF_OK) {
         const struct hfi_sql_cell *row = hfi_sql_row(&result, 0);
+        if (row[STANDBYS].data)
+            postgres->replicated = true;
         /* Before any refusal, so that tables which appear out of reach end the older sessions. */
         if (is_new)
             hfi_sql_found_server(connection, hfi_sql_cell_number(&row[SERVER], 0));

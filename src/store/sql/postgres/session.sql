@@ -1,10 +1,12 @@
 -- The server's id, and the schema where a role with every right would find holdfast's tables on
 -- this search_path, or else create them. The server itself passes over a schema that the role may
--- not use, so the path is parsed here. The id changes with that schema too.
+-- not use, so the path is parsed here. The id changes with that schema too. Last come the standbys
+-- that a commit waits for.
 SELECT {server} + COALESCE(CAST(home.oid AS BIGINT), 0),
        quote_ident(home.name), quote_ident(current_user),
        CASE WHEN home.name = 'pg_temp' THEN 'temporary'
-            WHEN NOT has_schema_privilege(home.oid, 'USAGE') THEN 'forbidden' END
+            WHEN NOT has_schema_privilege(home.oid, 'USAGE') THEN 'forbidden' END,
+       NULLIF(current_setting('synchronous_standby_names', true), '')
     FROM (SELECT) AS always LEFT JOIN (
         SELECT n.oid, asked.name
             FROM regexp_matches(current_setting('search_path'),
