@@ -166,7 +166,6 @@ def test_the_checks_stay_within_the_stated_connections(store, agents):
     for _ in range(100):
         time.sleep(0.01)
         agent.freeze()
-        os.waitpid(agent.process.pid, os.WUNTRACED)
         counts.append(sum("socket" in os.readlink(fd) for fd in (process / "fd").iterdir()))
         agent.thaw()
     assert 4 <= max(counts) <= 5

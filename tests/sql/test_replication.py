@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness import BIN
-from harness.agent import FOREVER
+from harness.agent import FOREVER, queue_behind
 from harness.process import PATIENCE, wait_until
 from harness.stores.postgres import Bouncer
 from sql.test_batches import numbered
@@ -168,8 +168,7 @@ def test_a_grant_does_not_count_if_the_leader_of_its_group_commit_is_killed(
 
 def queue_behind_a_holder(pair, holder, waiter):
     held = holder.hold("n")
-    waiter.send("lock", name="n", wait=FOREVER)
-    wait_until(lambda: len(holder.claims("n")) == 2, "the claim to queue")
+    queue_behind(holder, "n", [waiter])
     if pair.dialect == "postgres":
         listeners = "SELECT 1 FROM pg_stat_activity WHERE query LIKE 'LISTEN %'"
         wait_until(lambda: pair.ask(listeners), "the listener")
@@ -329,12 +328,9 @@ def test_flush_status_does_not_hide_an_unconfirmed_grant(pair, url, semi_sync, a
 
 @semi_synchronous
 def test_a_client_notices_that_semi_synchronous_replication_was_turned_on(pair, url, agents):
-    pair.wait_for_replica(False)
-    agent = agents(url(lease="2s"))
-    try:
+    with no_replica_yet(pair):
+        agent = agents(url(lease="2s"))
         assert agent.ping().status == "OK"
-    finally:
-        pair.wait_for_replica(True)
     time.sleep(0.5)
     with silent_replica(pair):
         assert interrupted(pair, agent, "lock", name="n").status == "UNAVAILABLE"
