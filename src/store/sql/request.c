@@ -8,9 +8,6 @@
 
 enum { LONGEST_PAUSE_MS = 50, LOCK_NEWS_MS = 3000 };
 
-static const char tables_source[] =
-#include "tables.sql.inc"
-    ;
 static const char time_source[] =
 #include "time.sql.inc"
     ;
@@ -72,34 +69,29 @@ static hf_status attempt(struct hfi_sql_connection *connection,
     return status;
 }
 
-hf_status hfi_sql_schema(struct hfi_store *store, char **script)
-{
-    const struct hfi_sql_dialect *dialect = ((struct hfi_sql *)store)->dialect;
-    struct hfi_sql_text text = {0};
-    hfi_sql_add(&text, "-- holdfast schema, version %d\n", HFI_SQL_FORMAT);
-    hfi_sql_expand(&text, dialect->macros, tables_source);
-    for (size_t i = 0; dialect->define && i < HFI_SQL_ROUTINES; i++)
-        dialect->define(&hfi_sql_routines[i], &text);
-    hfi_sql_expand(&text, dialect->macros, "{end_script}\n");
-    if (text.failed)
-        free(text.data);
-    *script = text.failed ? NULL : text.data;
-    return hfi_sql_text_status(&text);
-}
-
 /* A newer schema may lack what this version uses, and must not have it put back. */
-static hf_status refuse_newer(struct hfi_sql_connection *connection, const struct hfi_call *call)
+static hf_status refuse_newer(struct hfi_sql_connection *connection, bool *has_base,
+                              const struct hfi_call *call)
 {
     struct hfi_sql_result result = {0};
     hf_status status = attempt(connection, &time_request, &result, call);
     hfi_sql_result_free(&result);
-    return connection->fault == HFI_SQL_NO_TABLE ? HF_OK : status;
+    *has_base = connection->fault != HFI_SQL_NO_TABLE;
+    return *has_base ? status : HF_OK;
 }
 
-static hf_status install(struct hfi_sql_connection *connection, const struct hfi_call *call)
+/* A base that is there is left alone, since its routines may belong to another user. */
+static hf_status install(struct hfi_sql_connection *connection, const struct hfi_sql_part *part,
+                         bool has_base, const struct hfi_call *call)
 {
+    const struct hfi_sql_part *parts[2];
+    size_t count = 0;
+    if (!part || !has_base)
+        parts[count++] = &hfi_sql_base_part;
+    if (part)
+        parts[count++] = part;
     char *script;
-    hf_status status = hfi_sql_schema(&connection->sql->store, &script);
+    hf_status status = hfi_sql_script(connection->sql->dialect, parts, count, &script);
     if (status != HF_OK)
         return status;
     hfi_log(&connection->sql->store, HF_LOG_INFO, "creating the schema");
@@ -126,9 +118,10 @@ static hf_status run_on(struct hfi_sql_connection *connection,
         if (connection->fault == HFI_SQL_NO_TABLE || connection->fault == HFI_SQL_NO_COLUMN) {
             if (installed)
                 return hfi_fail_in(status, "the schema is not the one that holdfast creates");
-            status = refuse_newer(connection, call);
+            bool has_base;
+            status = refuse_newer(connection, &has_base, call);
             if (status == HF_OK)
-                status = install(connection, call);
+                status = install(connection, request->part, has_base, call);
             installed = status == HF_OK;
             if (installed)
                 continue;

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "store/sql/connection.h"
-#include "store/sql/routine.h"
+#include "store/sql/part.h"
 
 struct hfi_sql_request {
     /* One of these three. */
@@ -13,6 +13,7 @@ struct hfi_sql_request {
     const char *query;                 /* which may use macros */
     const struct hfi_sql_calls *calls; /* whose caller checks the format in each row */
 
+    const struct hfi_sql_part *part; /* of the schema that it needs; NULL for the base */
     const struct hfi_sql_value *values;
     size_t count;
     size_t columns; /* of the result, whose first is the stored format */
@@ -44,6 +45,5 @@ hf_status hfi_sql_outcome(const struct hfi_sql_cell *row);
 hf_status hfi_sql_malformed(void);
 
 hf_status hfi_sql_time(struct hfi_store *store, int64_t *unix_ms, const struct hfi_call *call);
-hf_status hfi_sql_schema(struct hfi_store *store, char **script);
 
 #endif

@@ -45,11 +45,11 @@ static const char sweep_source[] =
     ;
 
 const struct hfi_sql_routine hfi_sql_routines[] = {
-    {HFI_SQL_CLAIM, "holdfast_v1_claim", claim_source},
-    {HFI_SQL_RELEASE, "holdfast_v1_release", release_source},
-    {HFI_SQL_RENEW, "holdfast_v1_renew", renew_source},
-    {HFI_SQL_REVOKE, "holdfast_v1_revoke", revoke_source},
-    {HFI_SQL_WRITE, "holdfast_v1_write", write_source},
+    {HFI_SQL_CLAIM, "holdfast_v1_claim", claim_source, NULL},
+    {HFI_SQL_RELEASE, "holdfast_v1_release", release_source, NULL},
+    {HFI_SQL_RENEW, "holdfast_v1_renew", renew_source, NULL},
+    {HFI_SQL_REVOKE, "holdfast_v1_revoke", revoke_source, NULL},
+    {HFI_SQL_WRITE, "holdfast_v1_write", write_source, NULL},
 };
 
 static const struct hfi_sql_macro pieces[] = {
@@ -98,8 +98,8 @@ static void end_line(struct hfi_sql_text *text)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as the macros nest */
-void hfi_sql_expand(struct hfi_sql_text *text, const struct hfi_sql_macro *macros,
-                    const char *source)
+static void expand(struct hfi_sql_text *text, const struct hfi_sql_macro *macros,
+                   const struct hfi_sql_macro *own_pieces, const char *source)
 {
     while (*source) {
         size_t length = strcspn(source, "{\n");
@@ -111,12 +111,20 @@ void hfi_sql_expand(struct hfi_sql_text *text, const struct hfi_sql_macro *macro
         } else if (*source == '{') {
             length = strcspn(++source, "}");
             const char *macro = find_macro(macros, source, length);
+            if (!macro && own_pieces)
+                macro = find_macro(own_pieces, source, length);
             /* A macro that a dialect does not define is empty there. */
             if (macro || (macro = find_macro(pieces, source, length)))
-                hfi_sql_expand(text, macros, macro);
+                expand(text, macros, own_pieces, macro);
             source += length + 1;
         }
     }
+}
+
+void hfi_sql_expand(struct hfi_sql_text *text, const struct hfi_sql_macro *macros,
+                    const char *source)
+{
+    expand(text, macros, NULL, source);
 }
 
 static size_t find_variable(const struct hfi_sql_program *program, const char *name, size_t length)
@@ -171,7 +179,7 @@ void hfi_sql_translate(struct hfi_sql_program *program, const struct hfi_sql_rou
                        const struct hfi_sql_macro *macros, bool numbered)
 {
     struct hfi_sql_text expanded = {0};
-    hfi_sql_expand(&expanded, macros, routine->source);
+    expand(&expanded, macros, routine->pieces, routine->source);
     *program = (struct hfi_sql_program){.body.failed = expanded.failed};
     for (char *rest = expanded.data; rest && *rest && !expanded.failed;) {
         const char *line = strsep(&rest, "\n");

@@ -28,9 +28,11 @@ struct hfi_sql_routine {
     enum hfi_sql_routine_id id;
     const char *name; /* on a server; one whose behaviour changes needs a new name */
     const char *source;
+    const struct hfi_sql_macro *pieces; /* more of them, ended by a NULL name; may be NULL */
 };
 
-extern const struct hfi_sql_routine hfi_sql_routines[HFI_SQL_ROUTINES];
+/* Those of locks and records, by id. */
+extern const struct hfi_sql_routine hfi_sql_routines[HFI_SQL_WRITE + 1];
 
 enum { HFI_SQL_VARIABLES_MAX = 48 };
 

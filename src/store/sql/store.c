@@ -40,6 +40,15 @@ static hf_status diagnose(struct hfi_store *store, hf_warning_fn warn, void *arg
     return status;
 }
 
+static hf_status schema(struct hfi_store *store, char **script)
+{
+    static const struct hfi_sql_part *const parts[] = {
+        &hfi_sql_base_part,
+    };
+    return hfi_sql_script(((struct hfi_sql *)store)->dialect, parts, sizeof parts / sizeof *parts,
+                          script);
+}
+
 static const struct hfi_store_ops ops = {
     .close = close_store,
     .tidy = tidy,
@@ -55,7 +64,7 @@ static const struct hfi_store_ops ops = {
     .diagnose = diagnose,
     .record_get = hfi_sql_record_get,
     .record_write = hfi_sql_record_write,
-    .schema = hfi_sql_schema,
+    .schema = schema,
     .rows = &hfi_sql_rows,
 };
 

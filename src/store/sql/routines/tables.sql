@@ -1,5 +1,4 @@
 -- The tables of format 1. Running this again changes nothing.
-{begin_script}
 -- A name's bucket is locked while its queue changes, and keeps its tokens rising.
 CREATE TABLE IF NOT EXISTS holdfast_buckets (
     bucket INTEGER NOT NULL PRIMARY KEY,
