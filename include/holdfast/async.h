@@ -18,7 +18,7 @@
 extern "C" {
 #endif
 
-#define HF_PENDING_MAX 262144 /* locks started on one hf_events whose event has not been read */
+#define HF_PENDING_MAX 262144 /* locks and tasks started on one hf_events, with events not read */
 
 /* A queue of events. Any thread may start requests on it, but only one at a time may read it. */
 typedef struct hf_events hf_events;
@@ -34,7 +34,9 @@ typedef enum hf_event_kind {
     HF_EVENT_UNLOCK, /* the result of hf_unlock_start() */
     /* A hold from hf_lock_start() is lost, and still needs its unlock. It has that call's tag, and
      * comes after its HF_EVENT_LOCK. It never comes once the unlock has been called. */
-    HF_EVENT_LOST
+    HF_EVENT_LOST,
+    HF_EVENT_TASK,      /* the result of hf_task_take_start(), after which the above hold too */
+    HF_EVENT_TASK_ADDED /* the result of hf_task_add_start() */
 } hf_event_kind;
 
 /* It may gain fields at the end. */
@@ -46,6 +48,8 @@ typedef struct hf_event {
     void *tag;
     hf_hold hold;        /* zeroed for a lock that failed */
     const char *message; /* as hf_last_error() would give it; empty for HF_OK */
+    /* Of an HF_EVENT_TASK with HF_OK, and otherwise NULL. It is yours until hf_task_free(). */
+    struct hf_task *task;
 } hf_event;
 
 /* Make one for each event loop. On failure *events is NULL. */

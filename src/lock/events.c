@@ -210,7 +210,7 @@ static const hf_event *read_event(struct hfi_notice *notice, hfi_time now)
         snprintf(events->message, sizeof events->message, "%s",
                  result->message ? result->message : hf_status_text(result->status));
     events->current =
-        (hf_event){notice->kind, result->status, notice->tag, result->hold, events->message};
+        (hf_event){notice->kind, result->status, notice->tag, result->hold, events->message, NULL};
     if (!notice->hold)
         hfi_notice_free(notice);
     return &events->current;

@@ -74,6 +74,7 @@ struct hfi_claim {
     /* For the store: one block from malloc(), set only in claim(). The core frees it. It is NULL in
      * a claim that was rebuilt from a handle. */
     void *state;
+    struct hfi_delivery *delivery; /* NULL for a lock: see task.h */
 };
 
 struct hfi_ask {
@@ -222,6 +223,7 @@ struct hfi_store_ops {
     hf_status (*schema)(struct hfi_store *store, char **sql);
     const struct hfi_row_ops *rows;
     const struct hfi_collection_ops *collections;
+    const struct hfi_task_ops *tasks;
 };
 
 /* A module NAME exports this as hfi_driver_NAME. */
