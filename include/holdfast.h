@@ -35,7 +35,8 @@ HF_API const char *hf_version(void);
     X(HF_DENIED, 10, "access denied")                                                              \
     X(HF_INVALID, 11, "invalid input")                                                             \
     X(HF_UNSUPPORTED, 12, "unsupported")                                                           \
-    X(HF_NO_MEMORY, 13, "out of memory")
+    X(HF_NO_MEMORY, 13, "out of memory")                                                           \
+    X(HF_ABORTED, 14, "the transaction must start again")
 
 #define HF_STATUS_ENUMERATOR(name, value, text) name = (value),
 typedef enum hf_status { HF_STATUS_TABLE(HF_STATUS_ENUMERATOR) } hf_status;

@@ -40,7 +40,10 @@ hf_status hfi_sql_query(struct hfi_sql_connection *connection, const char *state
 {
     struct hfi_sql_result rows = {0};
     hf_status status;
-    if (connection->fault >= HFI_SQL_READ_ONLY) {
+    static const struct hfi_call endless = {.deadline = HFI_NEVER};
+    if (connection->borrowed) /* to abandon a statement would ruin it for its owner */
+        call = &endless;
+    if (connection->fault >= HFI_SQL_READ_ONLY && !connection->borrowed) {
         status = hfi_sql_fail(connection, HFI_SQL_UNSENT, "the connection was lost");
     } else {
         connection->fault = HFI_SQL_NO_FAULT;

@@ -5,6 +5,8 @@
 #ifndef HOLDFAST_SQL_H
 #define HOLDFAST_SQL_H
 
+#include <holdfast/connection.h>
+
 #include "store/sql/value.h"
 #include "store/store.h"
 
@@ -44,6 +46,8 @@ struct hfi_sql_connection {
     bool confirm_reads; /* as in the running routine's request */
     int64_t server;     /* see address.h */
     int64_t session;    /* the id that it was given at login; 0 if the database has none */
+    bool borrowed;      /* it is the caller's own: see borrow.h */
+    uint64_t savepoint; /* the number of the one that is open on such a connection, or 0 */
 };
 
 struct hfi_sql_macro {
@@ -80,6 +84,8 @@ struct hfi_sql_hex {
 };
 
 struct hfi_sql_dialect {
+    hf_driver driver;
+    size_t connection_size;
     struct hfi_pool_ops pool;
     size_t pool_limit;
     unsigned batches_at_once;
@@ -116,6 +122,8 @@ struct hfi_sql_dialect {
      * if query() itself would have failed, as call() always must. */
     hf_status (*confirm)(struct hfi_sql_connection *connection, const struct hfi_call *call);
     bool (*in_transaction)(struct hfi_sql_connection *connection);
+    /* Puts the caller's handle in a zeroed connection, or fails as hfi_sql_borrow() does. */
+    hf_status (*borrow)(struct hfi_sql_connection *connection, void *handle);
     /* Rewrites a SELECT or UPDATE, written up to the end of its WHERE clause, to wait about `ms`
      * for a row lock, which is a second at most. NULL if the call's deadline does that. */
     void (*limit_wait)(struct hfi_sql_text *statement, int64_t ms);

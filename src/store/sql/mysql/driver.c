@@ -128,7 +128,9 @@ static bool in_transaction(struct hfi_sql_connection *connection)
     unsigned state = 0;
     mariadb_get_infov(((struct hfi_mysql_connection *)connection)->db,
                       MARIADB_CONNECTION_SERVER_STATUS, &state);
-    return state & SERVER_STATUS_IN_TRANS;
+    /* With autocommit off, the next statement starts one. */
+    return (state & SERVER_STATUS_IN_TRANS) ||
+           (connection->borrowed && !(state & SERVER_STATUS_AUTOCOMMIT));
 }
 
 /* Each server reads one of the two comments. An UPDATE keeps the session's limit of a second,
@@ -198,6 +200,8 @@ static void close_store(struct hfi_sql *sql)
 }
 
 static const struct hfi_sql_dialect dialect = {
+    .driver = HF_DRIVER_MYSQL,
+    .connection_size = sizeof(struct hfi_mysql_connection),
     .pool = {.connect = hfi_mysql_connect,
              .alive = hfi_mysql_alive,
              .drain = hfi_sql_drain,
@@ -217,6 +221,7 @@ static const struct hfi_sql_dialect dialect = {
     .read_reply = hfi_mysql_read_reply,
     .confirm = hfi_mysql_confirm,
     .in_transaction = in_transaction,
+    .borrow = hfi_mysql_borrow,
     .limit_wait = limit_wait,
     .define = define,
     .install = install,

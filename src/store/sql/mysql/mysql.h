@@ -114,6 +114,10 @@ hf_status hfi_mysql_connect(struct hfi_pool *pool, void **connection, const stru
 bool hfi_mysql_alive(void *connection);
 void hfi_mysql_close(void *connection);
 
+/* borrow.c */
+
+hf_status hfi_mysql_borrow(struct hfi_sql_connection *base, void *handle);
+
 /* statement.c */
 
 hf_status hfi_mysql_query(struct hfi_sql_connection *connection, const char *statement,

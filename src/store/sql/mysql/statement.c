@@ -67,7 +67,8 @@ static hf_status run_text(const struct hfi_mysql_io *io, const char *text,
     MYSQL *db = io->connection->db;
     if (mysql_send_query(db, text, strlen(text)) != 0)
         return hfi_mysql_fail(io, mysql_errno(db), mysql_error(db));
-    hf_status status = hfi_sql_wait(base, mysql_get_socket(db), POLLIN, io->call);
+    hf_status status =
+        base->borrowed ? HF_OK : hfi_sql_wait(base, mysql_get_socket(db), POLLIN, io->call);
     if (status == HF_OK)
         return read_results(io, result, next);
     base->fault = HFI_SQL_LOST;
@@ -129,6 +130,15 @@ static bool add_bound_rows(struct hfi_sql_result *result, MYSQL_STMT *prepared, 
     return added;
 }
 
+/* The caller's own connection may count only the rows that changed. But the server's summary of an
+ * UPDATE starts with the number that matched, in every language. */
+static int64_t count_matched(MYSQL *db, MYSQL_STMT *prepared, const char *text)
+{
+    const char *summary = strncmp(text, "UPDATE", strlen("UPDATE")) == 0 ? mysql_info(db) : NULL;
+    const char *number = summary ? strpbrk(summary, "0123456789") : NULL;
+    return number ? strtoll(number, NULL, 10) : (int64_t)mysql_stmt_affected_rows(prepared);
+}
+
 static hf_status execute(const struct hfi_mysql_io *io, MYSQL_STMT *prepared, const char *text,
                          MYSQL_BIND *bindings, struct hfi_sql_result *result)
 {
@@ -146,7 +156,7 @@ static hf_status execute(const struct hfi_mysql_io *io, MYSQL_STMT *prepared, co
         (mysql_stmt_field_count(prepared) > 0 && mysql_stmt_store_result(prepared) != 0))
         return hfi_mysql_fail(io, mysql_stmt_errno(prepared), mysql_stmt_error(prepared));
     if (mysql_stmt_field_count(prepared) == 0) {
-        result->affected = (int64_t)mysql_stmt_affected_rows(prepared);
+        result->affected = count_matched(io->connection->db, prepared, text);
         return HF_OK;
     }
     MYSQL_RES *shape = mysql_stmt_result_metadata(prepared);

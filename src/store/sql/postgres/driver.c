@@ -138,6 +138,8 @@ static hf_status install(struct hfi_sql_connection *connection, const char *scri
 }
 
 static const struct hfi_sql_dialect dialect = {
+    .driver = HF_DRIVER_POSTGRES,
+    .connection_size = sizeof(struct hfi_postgres_connection),
     .pool = {.connect = hfi_postgres_connect,
              .alive = hfi_postgres_alive,
              .drain = hfi_sql_drain,
@@ -156,6 +158,7 @@ static const struct hfi_sql_dialect dialect = {
     .call_many = hfi_postgres_call_many,
     .read_reply = hfi_postgres_read_reply,
     .in_transaction = in_transaction,
+    .borrow = hfi_postgres_borrow,
     .limit_wait = limit_wait,
     .define = define,
     .install = install,

@@ -66,6 +66,10 @@ hf_status hfi_postgres_connect(struct hfi_pool *pool, void **connection,
 bool hfi_postgres_alive(void *connection);
 void hfi_postgres_close(void *connection);
 
+/* borrow.c */
+
+hf_status hfi_postgres_borrow(struct hfi_sql_connection *connection, void *handle);
+
 /* search_path.c */
 
 /* `options` are libpq's so far, or NULL. */

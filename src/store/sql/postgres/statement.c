@@ -114,7 +114,7 @@ hf_status hfi_postgres_read_reply(struct hfi_sql_connection *connection,
     while (io == HF_OK && PQflush(pg) > 0)
         io = hfi_postgres_receive(connection, POLLIN | POLLOUT, call);
     hf_status status = HF_OK;
-    while (io == HF_OK && connection->fault != HFI_SQL_LOST) {
+    while (io == HF_OK && (connection->fault != HFI_SQL_LOST || connection->borrowed)) {
         if (PQisBusy(pg)) {
             io = hfi_postgres_receive(connection, POLLIN, call);
             continue;

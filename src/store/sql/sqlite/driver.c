@@ -67,12 +67,20 @@ static bool in_transaction(struct hfi_sql_connection *base)
     return !sqlite3_get_autocommit(((struct hfi_sqlite_connection *)base)->db);
 }
 
+static hf_status borrow(struct hfi_sql_connection *base, void *handle)
+{
+    ((struct hfi_sqlite_connection *)base)->db = handle;
+    return HF_OK;
+}
+
 static void close_store(struct hfi_sql *sql)
 {
     hfi_sqlite_notices_destroy(&((struct hfi_sqlite *)sql)->notices);
 }
 
 static const struct hfi_sql_dialect dialect = {
+    .driver = HF_DRIVER_SQLITE,
+    .connection_size = sizeof(struct hfi_sqlite_connection),
     .pool = {.connect = hfi_sqlite_connect, .alive = hfi_sqlite_alive, .close = hfi_sqlite_close},
     /* There is one writer at a time, and the pool is a better queue than the file. */
     .pool_limit = 1,
@@ -84,6 +92,7 @@ static const struct hfi_sql_dialect dialect = {
     .call = hfi_sqlite_call,
     .call_many = hfi_sqlite_call_many,
     .in_transaction = in_transaction,
+    .borrow = borrow,
     .install = hfi_sqlite_script,
     .diagnose = hfi_sqlite_diagnose,
     .listen = hfi_sqlite_listen,

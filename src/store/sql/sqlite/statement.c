@@ -134,30 +134,50 @@ static int read_rows(sqlite3_stmt *statement, struct hfi_sql_result *result)
     return code == SQLITE_DONE ? SQLITE_OK : code;
 }
 
+/* The caller finalizes the statement, even after a failure. */
+static int prepare(sqlite3 *db, const char *text, const struct hfi_sql_value *values, size_t count,
+                   sqlite3_stmt **statement)
+{
+    int code = sqlite3_prepare_v2(db, text, -1, statement, NULL);
+    for (int i = 1; code == SQLITE_OK && i <= sqlite3_bind_parameter_count(*statement); i++) {
+        size_t at = hfi_sqlite_parameter(*statement, i);
+        code = at < count ? hfi_sqlite_bind(*statement, i, &values[at]) : SQLITE_RANGE;
+    }
+    return code;
+}
+
+static hf_status finish(struct hfi_sqlite_connection *connection, sqlite3_stmt *statement, int code,
+                        struct hfi_sql_result *result)
+{
+    if (code == SQLITE_OK)
+        code = read_rows(statement, result);
+    result->affected = sqlite3_stmt_readonly(statement) ? 0 : sqlite3_changes(connection->db);
+    hf_status status = code == SQLITE_OK ? HF_OK : hfi_sqlite_fail(connection, code);
+    sqlite3_finalize(statement);
+    return status;
+}
+
 hf_status hfi_sqlite_query(struct hfi_sql_connection *base, const char *text,
                            const struct hfi_sql_value *values, size_t count,
                            struct hfi_sql_result *result, const struct hfi_call *call)
 {
     struct hfi_sqlite_connection *connection = (struct hfi_sqlite_connection *)base;
+    sqlite3_stmt *statement;
+    if (base->borrowed) { /* its files and its waits are its owner's business */
+        int code = prepare(connection->db, text, values, count, &statement);
+        return finish(connection, statement, code, result);
+    }
     hf_status status = hfi_sqlite_enter(connection);
     if (status != HF_OK)
         return status;
-    sqlite3_stmt *statement;
     hfi_sqlite_turn_begin(&connection->turn, false, call);
-    int code = sqlite3_prepare_v2(connection->db, text, -1, &statement, NULL);
-    for (int i = 1; code == SQLITE_OK && i <= sqlite3_bind_parameter_count(statement); i++) {
-        size_t at = hfi_sqlite_parameter(statement, i);
-        code = at < count ? hfi_sqlite_bind(statement, i, &values[at]) : SQLITE_RANGE;
-    }
-    bool writes = !sqlite3_stmt_readonly(statement);
+    int code = prepare(connection->db, text, values, count, &statement);
     if (code == SQLITE_OK) {
+        bool writes = !sqlite3_stmt_readonly(statement);
         hfi_sqlite_turn_begin(&connection->turn, writes && sqlite3_get_autocommit(connection->db),
                               call);
-        code = read_rows(statement, result);
     }
-    result->affected = writes ? sqlite3_changes(connection->db) : 0;
-    status = code == SQLITE_OK ? HF_OK : hfi_sqlite_fail(connection, code);
-    sqlite3_finalize(statement);
+    status = finish(connection, statement, code, result);
     hfi_sqlite_turn_end(&connection->turn);
     return hfi_sqlite_leave(connection, status);
 }
