@@ -117,7 +117,8 @@ HF_API void hf_task_free(hf_task *task);
 /* Without blocking: see <holdfast/async.h> */
 
 /* On HF_OK exactly one HF_EVENT_TASK_ADDED follows. The value is copied. Adds to one queue that a
- * client starts reach the store in that order. They count towards HF_PENDING_MAX. */
+ * client starts are sent one at a time, in that order, and count towards HF_PENDING_MAX. They go on
+ * after hf_events_free(), but hf_shutdown() and hf_close() cancel those not yet sent. */
 HF_API hf_status hf_task_add_start(hf_events *events, const char *queue, const void *data,
                                    size_t size, const hf_task_add_options *options, void *tag,
                                    char id[HF_TASK_ID_SIZE]);

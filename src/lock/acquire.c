@@ -28,6 +28,7 @@ struct hfi_wait_facts hfi_acquire_facts(const struct hfi_waiter *waiter, hfi_tim
                                    .rotating = hfi_login_is_rotating(store),
                                    .cancelled = hfi_waiter_is_cancelled(waiter),
                                    .crowd = store->ops->keep_waiting &&
+                                            !waiter->entry->is_task_queue &&
                                             client->queued_claims > FEW_CLAIMS,
                                    .salt = client->salt + (waiter->serial.key << 8)};
 }
@@ -56,7 +57,7 @@ static void fail_in_store(struct hfi_waiter *waiter, const char *why, hfi_time n
 
 static void time_out(struct hfi_waiter *waiter, hfi_time now)
 {
-    const char *failure = hfi_lane_of(waiter->client, waiter->entry->name)->failure;
+    const char *failure = hfi_lane_of(waiter->client, waiter->entry)->failure;
     if (!failure) {
         fail_in_store(waiter, "timed out", now);
         return;
@@ -247,7 +248,7 @@ static void on_timer(struct hfi_timer *timer, hfi_time now)
 /* Starts the threads that a hold will need, so that a grant cannot fail for want of them. */
 static hf_status prepare_threads(struct hfi_waiter *waiter)
 {
-    hf_status status = hfi_watchdog_prepare(waiter->client);
+    hf_status status = hfi_watchdog_prepare(waiter->client, waiter->entry->is_task_queue);
     if (status == HF_OK && waiter->options.on_lost)
         status = hfi_schedule_start(&waiter->client->notifier);
     /* Without it no release is sent in the background. One may be waiting, if an earlier start

@@ -38,6 +38,17 @@ static hfi_time prepare_steps(struct hfi_batch *batch, hfi_time now)
     return patience;
 }
 
+static hf_status send_one(struct hfi_store *store, struct hfi_step *step,
+                          const struct hfi_call *call)
+{
+    const struct hfi_store_ops *ops = store->ops;
+    bool is_task = step->claim->delivery;
+    if (step->kind == HFI_STEP_RELEASE)
+        return (is_task ? ops->tasks->release : ops->release)(store, step->claim, call);
+    return (is_task ? ops->tasks->take : ops->claim)(store, step->claim, &step->ask, &step->answer,
+                                                     call);
+}
+
 /* One attempt. Every step ends with a status, and a failed one with a message. */
 static void attempt(struct hfi_store *store, struct hfi_step *steps, size_t count, bool polls,
                     const struct hfi_call *call)
@@ -51,13 +62,12 @@ static void attempt(struct hfi_store *store, struct hfi_step *steps, size_t coun
     }
     const struct hfi_store_ops *ops = store->ops;
     if (count == 1 && !polls) {
-        hfi_step_end(steps,
-                     steps->kind == HFI_STEP_RELEASE
-                         ? ops->release(store, steps->claim, call)
-                         : ops->claim(store, steps->claim, &steps->ask, &steps->answer, call));
+        hfi_step_end(steps, send_one(store, steps, call));
         return;
     }
-    hf_status status = (polls ? ops->keep_waiting : ops->batch)(store, steps, count, call);
+    hf_status status = steps->claim->delivery ? ops->tasks->batch(store, steps, count, call)
+                       : polls                ? ops->keep_waiting(store, steps, count, call)
+                                              : ops->batch(store, steps, count, call);
     for (size_t i = 0; i < count && status != HF_OK; i++)
         if (steps[i].status == HF_UNAVAILABLE && !steps[i].message)
             hfi_step_end(&steps[i], status);
@@ -142,6 +152,20 @@ void hfi_batch_abandon(struct hfi_batch *batch)
     prepare_steps(batch, hfi_now());
 }
 
+/* Makes sense of a resent release that found nothing. */
+static void explain_absence(struct hfi_step *step, hfi_time now)
+{
+    const struct hfi_own_claim *claim = claim_of(step);
+    /* The claim cannot have expired yet, so it was the first request that removed it. */
+    if (now < claim->lease.deadline) {
+        step->status = HF_OK;
+    } else if (claim->stored.delivery && claim->unlock && step->sent_before) {
+        /* HF_LOST would promise that the outcome did not count. */
+        hfi_set_error("the reply was lost, and the task's lease has run out since");
+        hfi_step_end(step, hfi_client_finish(claim->client, HF_UNAVAILABLE));
+    }
+}
+
 void hfi_batch_finish(struct hfi_batch *batch)
 {
     hf_client *client = batch->lane->client;
@@ -154,9 +178,8 @@ void hfi_batch_finish(struct hfi_batch *batch)
         if (step->kind == HFI_STEP_CLAIM) {
             hfi_acquire_replied(claim, step, batch->polls, now);
         } else {
-            /* The claim cannot have expired yet, so it was the first request that removed it. */
-            if (step->status == HF_LOST && step->resent && now < claim->lease.deadline)
-                step->status = HF_OK;
+            if (step->status == HF_LOST && step->resent)
+                explain_absence(step, now);
             hfi_release_replied(claim, step, !batch->closing, now);
         }
         free(step->message);

@@ -51,6 +51,22 @@ bool hfi_client_may_resend(const hf_client *client, hf_status status, const stru
     return status == HF_UNAVAILABLE && client->store->reached && hfi_now() < call->deadline;
 }
 
+hf_status hfi_client_renew(hf_client *client, struct hfi_renewal *renewals, size_t count,
+                           const struct hfi_call *call)
+{
+    if (renewals->claim->delivery)
+        return HFI_ASK_STORE(client, call, tasks->renew, renewals, count);
+    return HFI_ASK_STORE(client, call, renew, renewals, count);
+}
+
+hf_status hfi_client_check_tasks(const hf_client *client)
+{
+    if (!client->store->ops->tasks)
+        return hfi_fail(HF_UNSUPPORTED, "%s: task queues need Redis, PostgreSQL, MySQL or SQLite",
+                        client->url->shown);
+    return HF_OK;
+}
+
 hf_status hfi_copy_options(void *ours, const void *theirs, size_t first_size)
 {
     if (!theirs)

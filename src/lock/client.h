@@ -8,9 +8,10 @@
 #include "base/schedule.h"
 #include "base/table.h"
 #include "lock/wait.h"
+#include "store/task.h"
 
-/* Shards past this many share lanes. */
-enum { HFI_LANES_MAX = 64 };
+/* A shard has a lane for locks and one for tasks. Shards past this many share lanes. */
+enum { HFI_SHARDS_MAX = 64, HFI_LANES_MAX = 2 * HFI_SHARDS_MAX };
 
 /* Something for the scheduler's thread to do. `fire` runs under the client's mutex, and does no
  * I/O. */
@@ -47,8 +48,11 @@ struct hf_client {
     struct hfi_table owners;  /* by owner and name */
     struct hfi_table waiters; /* by serial */
     struct hfi_table holds;   /* by serial */
-    size_t queued_claims;
-    uint64_t releases_begun; /* of those whose callers do not wait for them */
+    size_t queued_claims;     /* on locks */
+    uint64_t releases_begun;  /* of those whose callers do not wait for them */
+
+    struct hfi_sender *senders; /* of the tasks that are being added: see data/task_add.c */
+    int64_t adds_begun;
 
     _Atomic hfi_time outage_logged_at; /* see outage.h */
 
@@ -110,6 +114,13 @@ bool hfi_client_may_resend(const hf_client *client, hf_status status, const stru
             last_ = (client)->store->ops->operation((client)->store, ##__VA_ARGS__, call);         \
         last_;                                                                                     \
     })
+
+/* Renews holds of one kind, locks or tasks, as HFI_ASK_STORE() would. */
+hf_status hfi_client_renew(hf_client *client, struct hfi_renewal *renewals, size_t count,
+                           const struct hfi_call *call);
+
+/* Refuses a store that has no task queues. */
+hf_status hfi_client_check_tasks(const hf_client *client);
 
 /* Copies the caller's options, which may be NULL or from another release, over the defaults in
  * `ours`. Both start with their size; `first_size` is the struct's size in the first release. */

@@ -1,6 +1,7 @@
 #include "lock/close.h"
 
 #include "lock/batch.h"
+#include "lock/errand.h"
 #include "lock/hold.h"
 #include "lock/notifier.h"
 #include "lock/release.h"
@@ -63,9 +64,12 @@ static void release_everything(hf_client *client)
         hfi_release_retry_now(timer);
     }
     bool outage = false;
-    for (size_t i = 0; i < client->lane_count; i++)
-        if (client->lanes[i])
+    for (size_t i = 0; i < client->lane_count; i++) {
+        if (client->lanes[i]) {
+            hfi_errands_cancel(client->lanes[i]);
             drain(client->lanes[i], &outage);
+        }
+    }
 }
 
 void hfi_wind_up(hf_client *client)

@@ -1,4 +1,6 @@
 /* <holdfast/async.h>. A request here is a waiter that is delegated from the start. */
+#include "lock/events.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,7 +9,6 @@
 #include "base/text.h"
 #include "lock/acquire.h"
 #include "lock/hold.h"
-#include "lock/lock.h"
 #include "lock/loss.h"
 #include "lock/unlock.h"
 #include "lock/wake.h"
@@ -56,26 +57,35 @@ static hf_status enter(hf_events *events)
     return status;
 }
 
-static hf_status check_open(const hf_events *events)
+hf_status hfi_events_enter(hf_events *events)
 {
-    return events->opening == events->client->opening
-               ? HF_OK
-               : hfi_fail(HF_INVALID, "the client of these events has been closed");
+    hf_status status = enter(events);
+    if (status != HF_OK)
+        return status;
+    hf_client *client = events->client;
+    status = events->opening == client->opening
+                 ? hfi_client_check(client)
+                 : hfi_fail(HF_INVALID, "the client of these events has been closed");
+    if (status == HF_OK && events->pending >= HF_PENDING_MAX)
+        status = hfi_fail(HF_NO_MEMORY,
+                          "%d locks or tasks are pending, which is the limit; read some events",
+                          HF_PENDING_MAX);
+    if (status != HF_OK)
+        pthread_mutex_unlock(&client->mutex);
+    return status;
 }
 
-static hf_status start_lock(hf_events *events, const char *name, struct hfi_lock_call *call,
-                            void *tag, uint64_t *serial)
+hf_status hfi_events_start_wait(hf_events *events, const char *name, struct hfi_lock_call *call,
+                                void *tag, hf_request *request)
 {
     hf_client *client = events->client;
-    if (events->pending_locks >= HF_PENDING_MAX)
-        return hfi_fail(HF_NO_MEMORY, "%d locks are pending, which is the limit; read some events",
-                        HF_PENDING_MAX);
+    hf_event_kind kind = call->task.attempts > 0 ? HF_EVENT_TASK : HF_EVENT_LOCK;
     if (call->options.owner == HF_OWNER_THREAD)
         call->options.owner = HF_OWNER_UNIQUE;
     const char *label = call->options.label;
     size_t label_size = label == client->program ? 0 : strlen(label) + 1;
     struct hfi_waiter *waiter = malloc(sizeof *waiter + label_size);
-    struct hfi_notice *notice = waiter ? hfi_notice_new(events, HF_EVENT_LOCK, tag) : NULL;
+    struct hfi_notice *notice = waiter ? hfi_notice_new(events, kind, tag) : NULL;
     if (!notice) {
         free(waiter);
         return hfi_no_memory();
@@ -85,10 +95,13 @@ static hf_status start_lock(hf_events *events, const char *name, struct hfi_lock
         waiter->options.label = memcpy(waiter + 1, label, label_size);
     waiter->result = &notice->result;
     waiter->delegated = true;
-    events->pending_locks++;
+    events->pending++;
     if (call->options.cancel)
         hfi_watch_cancels(client);
-    *serial = hfi_acquire_start(waiter, name, NULL);
+    uint64_t serial = hfi_acquire_start(waiter, name, NULL);
+    /* Another thread may read the event as soon as the mutex is unlocked. */
+    if (request)
+        *request = (hf_request){client, serial};
     return HF_OK;
 }
 
@@ -99,20 +112,14 @@ hf_status hf_lock_start(hf_events *events, const char *name, int64_t wait_ms,
         *request = (hf_request){0};
     hf_status status = hfi_check_name("name", name);
     if (status == HF_OK)
-        status = enter(events);
+        status = hfi_events_enter(events);
     if (status != HF_OK)
         return status;
     hf_client *client = events->client;
     struct hfi_lock_call call;
-    uint64_t serial = 0;
-    status = check_open(events);
+    status = hfi_lock_call_init(&call, client, wait_ms, options);
     if (status == HF_OK)
-        status = hfi_lock_call_init(&call, client, wait_ms, options);
-    if (status == HF_OK)
-        status = start_lock(events, name, &call, tag, &serial);
-    /* Another thread may read the event as soon as the mutex is unlocked. */
-    if (status == HF_OK && request)
-        *request = (hf_request){client, serial};
+        status = hfi_events_start_wait(events, name, &call, tag, request);
     pthread_mutex_unlock(&client->mutex);
     return status;
 }
@@ -135,7 +142,8 @@ hf_status hf_request_cancel(hf_request request)
     return waiter ? HF_OK : hfi_fail(HF_NOT_FOUND, "the request has ended, or was never started");
 }
 
-hf_status hf_unlock_start(hf_events *events, hf_hold hold, void *tag)
+hf_status hfi_events_start_unlock(hf_events *events, hf_hold hold, const struct hfi_ending *ending,
+                                  void *tag)
 {
     if (!events)
         return hfi_fail(HF_INVALID, "the events are NULL");
@@ -147,17 +155,22 @@ hf_status hf_unlock_start(hf_events *events, hf_hold hold, void *tag)
     if (events->client != client || events->opening != client->opening)
         status = hfi_fail(HF_INVALID, "the hold and the events belong to different clients");
     if (status == HF_OK)
-        status = hfi_unlock_check_owner(found);
+        status = hfi_unlock_check(found, ending);
     struct hfi_notice *notice =
         status == HF_OK ? hfi_notice_new(events, HF_EVENT_UNLOCK, tag) : NULL;
     if (notice) {
         notice->result.hold = hold;
-        hfi_unlock_start(found, notice);
+        hfi_unlock_start(found, ending, notice);
     } else if (status == HF_OK) {
         status = hfi_no_memory();
     }
     pthread_mutex_unlock(&client->mutex);
     return status;
+}
+
+hf_status hf_unlock_start(hf_events *events, hf_hold hold, void *tag)
+{
+    return hfi_events_start_unlock(events, hold, NULL, tag);
 }
 
 /* Loses the holds whose deadlines have passed, since no other thread may be able to. A renewal
@@ -177,14 +190,13 @@ static void give_back(struct hfi_notice *notice)
 {
     struct hfi_hold *hold = notice->hold;
     hfi_notice_detach(notice);
-    hfi_unlock_start(hold, NULL);
+    hfi_unlock_start(hold, NULL, NULL);
 }
 
 static void read_lock(struct hfi_notice *notice, hfi_time now)
 {
     struct hfi_result *result = &notice->result;
     struct hfi_own_claim *claim = notice->hold ? notice->hold->claim : NULL;
-    notice->events->pending_locks--;
     if (claim && hfi_still_held(claim, now)) {
         notice->read = true;
         hfi_heap_put(&notice->events->deadlines, &notice->node, claim->lease.deadline);
@@ -200,7 +212,9 @@ static const hf_event *read_event(struct hfi_notice *notice, hfi_time now)
 {
     hf_events *events = notice->events;
     struct hfi_result *result = &notice->result;
-    if (notice->kind == HF_EVENT_LOCK)
+    bool may_grant = notice->kind == HF_EVENT_LOCK || notice->kind == HF_EVENT_TASK;
+    events->pending -= may_grant || notice->kind == HF_EVENT_TASK_ADDED;
+    if (may_grant)
         read_lock(notice, now);
     else if (notice->kind == HF_EVENT_LOST)
         result->status = hfi_say_lost(notice->hold->claim, result);
@@ -211,6 +225,8 @@ static const hf_event *read_event(struct hfi_notice *notice, hfi_time now)
                  result->message ? result->message : hf_status_text(result->status));
     events->current =
         (hf_event){notice->kind, result->status, notice->tag, result->hold, events->message, NULL};
+    if (notice->kind == HF_EVENT_TASK && notice->hold)
+        events->current.task = hfi_delivery_hand_over(notice->hold);
     if (!notice->hold)
         hfi_notice_free(notice);
     return &events->current;

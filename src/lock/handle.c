@@ -1,6 +1,6 @@
 /* A handle is hf1.ID.TOKEN.MODE.LIMIT.LEASE_MS.NAME, with the mode x or s and the name escaped.
  * TOKEN is the one that the store knows the claim by. If the hold came later in a cohort, "-N"
- * follows, and its own token is N higher. */
+ * follows, and its own token is N higher. A task's has the mode t, and its number for LIMIT. */
 #include <holdfast/handle.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -19,6 +19,7 @@ enum { FORMAT, ID, TOKEN, MODE, LIMIT, LEASE, NAME, FIELD_COUNT };
 
 struct handle {
     struct hfi_claim claim;
+    struct hfi_delivery delivery;
     int64_t token; /* the hold's own */
     int64_t lease_ms;
     char text[HF_HANDLE_SIZE];
@@ -40,18 +41,23 @@ static bool parse_fields(struct handle *handle, char **fields)
 {
     struct hfi_claim *claim = &handle->claim;
     bool shared = strcmp(fields[MODE], "s") == 0;
+    bool is_task = strcmp(fields[MODE], "t") == 0;
     int64_t limit;
     if (strlen(fields[ID]) != HFI_CLAIM_ID_LENGTH ||
         strspn(fields[ID], "0123456789abcdef") != HFI_CLAIM_ID_LENGTH ||
-        !parse_tokens(handle, fields[TOKEN]) || (!shared && strcmp(fields[MODE], "x") != 0) ||
-        !hfi_parse_int(fields[LIMIT], &limit) || limit < 0 || limit > UINT32_MAX ||
+        !parse_tokens(handle, fields[TOKEN]) ||
+        (!shared && !is_task && strcmp(fields[MODE], "x") != 0) ||
+        !hfi_parse_int(fields[LIMIT], &limit) ||
+        (is_task ? limit <= 0 : limit < 0 || limit > UINT32_MAX) ||
         !hfi_parse_int(fields[LEASE], &handle->lease_ms) || !hfi_percent_decode(fields[NAME]) ||
         hfi_check_name("name", fields[NAME]) != HF_OK)
         return false;
     memcpy(claim->id, fields[ID], sizeof claim->id);
     claim->name = fields[NAME];
     claim->mode = shared ? HF_SHARED : HF_EXCLUSIVE;
-    claim->limit = (uint32_t)limit;
+    claim->limit = is_task ? 0 : (uint32_t)limit;
+    handle->delivery = (struct hfi_delivery){.number = limit, .outcome = HFI_TASK_ABANDONED};
+    claim->delivery = is_task ? &handle->delivery : NULL;
     return true;
 }
 
@@ -83,7 +89,9 @@ static hf_status parse(struct handle *handle, const char *text)
 static hf_status begin(struct handle *handle, const hf_client *client, const char *text)
 {
     hf_status status = hfi_client_check(client);
-    return status == HF_OK ? parse(handle, text) : status;
+    if (status == HF_OK)
+        status = parse(handle, text);
+    return status == HF_OK && handle->claim.delivery ? hfi_client_check_tasks(client) : status;
 }
 
 static hf_status finish(hf_client *client, const struct handle *handle, hf_status status)
@@ -127,10 +135,11 @@ hf_status hf_handle_of(hf_hold hold, char handle[HF_HANDLE_SIZE])
     char later[24] = "";
     if (found->token > claim->token)
         snprintf(later, sizeof later, "-%" PRId64, found->token - claim->token);
-    int length =
-        snprintf(handle, HF_HANDLE_SIZE, "hf1.%s.%" PRId64 "%s.%c.%" PRIu32 ".%" PRId64 ".",
-                 claim->id, claim->token, later, claim->mode == HF_SHARED ? 's' : 'x', claim->limit,
-                 found->claim->lease.length_ms);
+    const char *mode = claim->delivery ? "t" : claim->mode == HF_SHARED ? "s" : "x";
+    int length = snprintf(
+        handle, HF_HANDLE_SIZE, "hf1.%s.%" PRId64 "%s.%s.%" PRId64 ".%" PRId64 ".", claim->id,
+        claim->token, later, mode, claim->delivery ? claim->delivery->number : claim->limit,
+        found->claim->lease.length_ms);
     hfi_percent_encode(handle + length, claim->name);
     pthread_mutex_unlock(&hold.private_client->mutex);
     return HF_OK;
@@ -207,6 +216,15 @@ hf_status hf_handle_parse(const char *handle, char name[HF_NAME_MAX + 1], int64_
     return status;
 }
 
+static hf_status renew(hf_client *client, const struct handle *handle, struct hfi_renewal *renewal)
+{
+    struct hfi_call call = hfi_store_call(client->store);
+    hf_status status = hfi_client_renew(client, renewal, 1, &call);
+    if (status == HF_OK && renewal->result != HFI_RENEWAL_EXTENDED)
+        status = renewal->result == HFI_RENEWAL_UNKNOWN ? HF_UNAVAILABLE : HF_LOST;
+    return finish(client, handle, status);
+}
+
 struct search {
     const struct hfi_claim *claim;
     bool found;
@@ -228,6 +246,8 @@ hf_status hf_handle_check(hf_client *client, const char *handle)
     hf_status status = begin(&parsed, client, handle);
     if (status != HF_OK)
         return status;
+    if (parsed.claim.delivery)
+        return renew(client, &parsed, &(struct hfi_renewal){.claim = &parsed.claim, .lease_ms = 0});
     struct search search = {.claim = &parsed.claim};
     status = hfi_inspect_store(client, parsed.claim.name, find_claim, &search);
     if (status != HF_OK && status != HF_NOT_FOUND)
@@ -246,14 +266,8 @@ hf_status hf_handle_renew(hf_client *client, const char *handle, int64_t lease_m
     int64_t asked_ms = lease_ms ? lease_ms : parsed.lease_ms;
     struct hfi_renewal renewal = {.claim = &parsed.claim, .lease_ms = asked_ms};
     status = hfi_lease_check_length("lease", renewal.lease_ms);
-    if (status != HF_OK)
-        return status;
-
-    struct hfi_call call = hfi_store_call(client->store);
-    status = HFI_ASK_STORE(client, &call, renew, &renewal, 1);
-    if (status == HF_OK && renewal.result != HFI_RENEWAL_EXTENDED)
-        status = renewal.result == HFI_RENEWAL_UNKNOWN ? HF_UNAVAILABLE : HF_LOST;
-    status = finish(client, &parsed, status);
+    if (status == HF_OK)
+        status = renew(client, &parsed, &renewal);
     return status == HF_OK ? check_whole_lease(client, asked_ms, renewal.lease_ms) : status;
 }
 
@@ -264,6 +278,9 @@ hf_status hf_handle_release(hf_client *client, const char *handle)
     if (status != HF_OK)
         return status;
     struct hfi_call call = hfi_store_call(client->store);
-    status = HFI_ASK_STORE(client, &call, release, &parsed.claim);
+    if (parsed.claim.delivery)
+        status = HFI_ASK_STORE(client, &call, tasks->release, &parsed.claim);
+    else
+        status = HFI_ASK_STORE(client, &call, release, &parsed.claim);
     return finish(client, &parsed, status);
 }

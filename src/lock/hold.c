@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "lock/delivery.h"
 #include "lock/loss.h"
 #include "lock/monitor.h"
 #include "lock/waiter.h"
@@ -38,6 +39,8 @@ bool hfi_hold_new(struct hfi_own_claim *claim, struct hfi_waiter *waiter, int64_
     claim->token = token;
     claim->granted_at = now;
     add_level(hold, waiter->result);
+    if (claim->stored.delivery && !waiter->result->is_notice)
+        ((struct hfi_sleeper *)waiter->result)->task = hfi_delivery_hand_over(hold);
     if (hold->on_lost)
         hfi_schedule_set(&client->notifier, &hold->on_lost_due, claim->lease.deadline);
     if (hold->owner) {
@@ -114,8 +117,8 @@ void hfi_hold_end(struct hfi_hold *hold, hfi_time now)
         }
         hfi_notice_detach(notice);
         notice->result.status = HF_LOST;
-        hfi_result_say(&notice->result, "the lock '%s' was released before its grant was read",
-                       claim->stored.name);
+        hfi_result_say(&notice->result, "%s '%s' was released before its grant was read",
+                       hfi_noun(&claim->stored), claim->stored.name);
     }
     hold->on_lost = NULL;
     hfi_heap_remove(&hold->on_lost_due);

@@ -57,7 +57,7 @@ bool hfi_inspect_client(hf_client *client, const char *name, hf_claim_info *clai
                         hf_claim_info **extended)
 {
     pthread_mutex_lock(&client->mutex);
-    const struct hfi_entry *entry = hfi_entry_find(client, name);
+    const struct hfi_entry *entry = hfi_entry_find(client, name, false);
     const struct hfi_own_claim *own = cohort_claim(entry);
     for (size_t i = 0; own && i < *count; i++)
         if (claims[i].held && claims[i].token == own->stored.token)
@@ -70,7 +70,7 @@ bool hfi_inspect_client(hf_client *client, const char *name, hf_claim_info *clai
 int64_t hfi_stored_token(hf_client *client, const char *name, int64_t token)
 {
     pthread_mutex_lock(&client->mutex);
-    const struct hfi_own_claim *own = cohort_claim(hfi_entry_find(client, name));
+    const struct hfi_own_claim *own = cohort_claim(hfi_entry_find(client, name, false));
     if (own && own->token == token)
         token = own->stored.token;
     pthread_mutex_unlock(&client->mutex);

@@ -26,7 +26,7 @@ static struct hfi_lane *add_lane(hf_client *client, size_t index)
     struct hfi_lane *lane = malloc(sizeof *lane);
     if (!lane)
         return NULL;
-    *lane = (struct hfi_lane){.client = client, .pause = {.fire = resume}};
+    *lane = (struct hfi_lane){.client = client, .for_tasks = index % 2, .pause = {.fire = resume}};
     client->lanes[index] = lane;
     if (index >= client->lane_count)
         client->lane_count = index + 1;
@@ -51,12 +51,22 @@ void hfi_lanes_free(hf_client *client)
     }
 }
 
-struct hfi_lane *hfi_lane_of(hf_client *client, const char *name)
+static struct hfi_lane *lane_at(hf_client *client, size_t index)
+{
+    return client->lanes[index] ? client->lanes[index] : add_lane(client, index);
+}
+
+struct hfi_lane *hfi_first_lane(hf_client *client, bool for_tasks)
+{
+    return lane_at(client, for_tasks);
+}
+
+struct hfi_lane *hfi_lane_named(hf_client *client, const char *name, bool for_tasks)
 {
     struct hfi_store *store = client->store;
-    size_t index = store->ops->shard_of ? store->ops->shard_of(store, name) % HFI_LANES_MAX : 0;
-    struct hfi_lane *lane = client->lanes[index] ? client->lanes[index] : add_lane(client, index);
-    return lane ? lane : client->lanes[0];
+    size_t index = store->ops->shard_of ? store->ops->shard_of(store, name) % HFI_SHARDS_MAX : 0;
+    struct hfi_lane *lane = lane_at(client, 2 * index + for_tasks);
+    return lane ? lane : client->lanes[for_tasks];
 }
 
 void hfi_lane_remove(struct hfi_own_claim *claim)
@@ -69,7 +79,7 @@ void hfi_lane_remove(struct hfi_own_claim *claim)
 
 void hfi_lane_push(struct hfi_own_claim *claim, enum hfi_lane_queue which)
 {
-    struct hfi_lane *lane = hfi_lane_of(claim->client, claim->stored.name);
+    struct hfi_lane *lane = hfi_lane_of(claim->client, claim->entry);
     if (claim->lane_queue == &lane->queues[which])
         return;
     hfi_lane_remove(claim);
@@ -85,6 +95,12 @@ static unsigned batches_at_once(const struct hfi_lane *lane)
     return count ? count : DEFAULT_BATCHES_AT_ONCE;
 }
 
+static bool has_batches(const struct hfi_lane *lane)
+{
+    const struct hfi_store_ops *ops = lane->client->store->ops;
+    return lane->for_tasks ? ops->tasks->batch : ops->batch;
+}
+
 static bool has_steps(const struct hfi_lane *lane)
 {
     return lane->queues[HFI_RELEASES] || lane->queues[HFI_RESENDS] || lane->queues[HFI_NEW_CLAIMS];
@@ -92,7 +108,7 @@ static bool has_steps(const struct hfi_lane *lane)
 
 bool hfi_lane_is_crowded(const struct hfi_lane *lane)
 {
-    return lane->client->store->ops->batch &&
+    return has_batches(lane) &&
            (lane->batches > 0 || has_steps(lane) || lane->callers >= batches_at_once(lane));
 }
 
@@ -113,7 +129,8 @@ static bool may_send_polls(const struct hfi_lane *lane)
 
 bool hfi_lane_has_work(const struct hfi_lane *lane)
 {
-    return !lane->pause.node.heap && (may_send_steps(lane) || may_send_polls(lane));
+    return hfi_lane_has_errand(lane) ||
+           (!lane->pause.node.heap && (may_send_steps(lane) || may_send_polls(lane)));
 }
 
 /* Adds claims from one queue to the `count` in `claims`, up to `most`, and returns the new count. A
@@ -135,7 +152,7 @@ static size_t take_from(struct hfi_lane *lane, enum hfi_lane_queue which,
 
 static size_t largest_batch(const struct hfi_lane *lane, size_t most)
 {
-    return lane->client->store->ops->batch ? most : 1;
+    return has_batches(lane) ? most : 1;
 }
 
 size_t hfi_lane_take_releases(struct hfi_lane *lane, struct hfi_own_claim **claims, size_t most)

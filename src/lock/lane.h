@@ -1,6 +1,6 @@
 /* Lanes. Each shard of the store has one, with the claims that wait to be sent there, so that a
- * silent shard delays no other. Most stores have one shard. All of these need the client's mutex.
- */
+ * silent shard delays no other. Most stores have one shard. Tasks have lanes of their own, since
+ * they never share a request with locks. All of these need the client's mutex. */
 #ifndef HOLDFAST_LANE_H
 #define HOLDFAST_LANE_H
 
@@ -12,10 +12,13 @@ enum hfi_lane_queue { HFI_RELEASES, HFI_POLLS, HFI_RESENDS, HFI_NEW_CLAIMS, HFI_
 
 struct hfi_lane {
     hf_client *client;
+    bool for_tasks;
     struct hfi_own_claim *queues[HFI_LANE_QUEUES];
     unsigned batches, polls; /* that workers have in flight */
     unsigned callers;        /* threads that have a request of their own in flight */
     unsigned batches_taken;
+    struct hfi_errand *errands; /* that wait their turn: see errand.h */
+    bool on_errand;
 
     int64_t slowest_ms; /* of the recent requests */
     unsigned failures;  /* of whole batches, in a row */
@@ -39,7 +42,16 @@ struct hfi_worker {
 bool hfi_lanes_init(hf_client *client);
 void hfi_lanes_free(hf_client *client);
 
-struct hfi_lane *hfi_lane_of(hf_client *client, const char *name);
+/* The lane that serves when a shard's own cannot be made. That of tasks is made on first use, and
+ * is NULL if memory ran out; the next two functions need it to exist. */
+struct hfi_lane *hfi_first_lane(hf_client *client, bool for_tasks);
+
+struct hfi_lane *hfi_lane_named(hf_client *client, const char *name, bool for_tasks);
+
+static inline struct hfi_lane *hfi_lane_of(hf_client *client, const struct hfi_entry *entry)
+{
+    return hfi_lane_named(client, entry->name, entry->is_task_queue);
+}
 
 /* Queues the claim for a worker, or moves it from another queue. */
 void hfi_lane_push(struct hfi_own_claim *claim, enum hfi_lane_queue which);
@@ -48,7 +60,12 @@ void hfi_lane_remove(struct hfi_own_claim *claim);
 /* Whether a blocking caller had better join a batch than send its request itself. */
 bool hfi_lane_is_crowded(const struct hfi_lane *lane);
 
-/* Whether a worker may take a batch now. */
+static inline bool hfi_lane_has_errand(const struct hfi_lane *lane)
+{
+    return lane->errands && !lane->on_errand;
+}
+
+/* Whether a worker may take a batch or an errand now. */
 bool hfi_lane_has_work(const struct hfi_lane *lane);
 
 /* Takes the claims for one batch, releases first, and returns how many, which may be 0. */

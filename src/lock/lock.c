@@ -48,6 +48,7 @@ struct hfi_waiter hfi_lock_call_waiter(const struct hfi_lock_call *call)
 {
     return (struct hfi_waiter){.client = call->client,
                                .options = call->options,
+                               .task = call->task,
                                .wait = {.started = call->started, .deadline = call->deadline},
                                .alone = call->alone};
 }
@@ -65,8 +66,11 @@ static bool delegate(struct hfi_waiter *waiter)
 static void send_or_delegate(struct hfi_waiter *waiter)
 {
     hf_client *client = waiter->client;
-    struct hfi_lane *lane = hfi_lane_of(client, waiter->entry->name);
-    if (hfi_lane_is_crowded(lane) && delegate(waiter))
+    struct hfi_lane *lane = hfi_lane_of(client, waiter->entry);
+    /* A take that a cancel cut off could reach the store after its own withdrawal, and cost a task
+     * a lease and an attempt. A worker hears the request out. */
+    bool must_be_heard = waiter->entry->is_task_queue && waiter->options.cancel;
+    if ((must_be_heard || hfi_lane_is_crowded(lane)) && delegate(waiter))
         return;
     struct hfi_wait_facts facts = hfi_acquire_facts(waiter, hfi_now());
     struct hfi_call call = hfi_store_call(client->store);
@@ -112,6 +116,7 @@ hf_status hfi_lock(struct hfi_lock_call *call, const char *name, hf_hold *hold)
     call->waited = waiter.waited;
     call->store_failing = sleeper.leftover ? hfi_withdraw(sleeper.leftover) == HF_UNAVAILABLE
                                            : sleeper.result.status == HF_UNAVAILABLE;
+    call->delivered = sleeper.task;
     *hold = sleeper.result.hold;
     return hfi_result_return(&sleeper.result);
 }

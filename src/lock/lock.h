@@ -8,13 +8,15 @@
 struct hfi_lock_call {
     hf_client *client;
     hf_lock_options options; /* with every default filled in */
-    bool alone;              /* it takes no part in a cohort */
+    struct hfi_task_terms task;
+    bool alone; /* it takes no part in a cohort */
     hfi_time started;
     hfi_time deadline; /* equal to `started` for a try */
 
     /* Set by hfi_lock(). */
     bool waited;
     bool store_failing;
+    hf_task *delivered;
 };
 
 /* Checks the arguments, fills in the defaults and starts the wait's clock. */

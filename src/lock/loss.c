@@ -5,7 +5,7 @@
 #include "lock/monitor.h"
 #include "lock/waiter.h"
 
-#define LOST_MESSAGE "lost the lock '%s': %s%s%s"
+#define LOST_MESSAGE "lost %s '%s': %s%s%s"
 
 static const char *const reasons[HF_LOSS_CAUSES] = {
     [HF_LOSS_EXPIRED] = "its lease ran out before the store confirmed a renewal",
@@ -17,7 +17,7 @@ static const char *const reasons[HF_LOSS_CAUSES] = {
 static const char *reason(const struct hfi_own_claim *claim)
 {
     /* A release, unlike a renewal, does not tell these two apart. */
-    if (claim->lost_at_release)
+    if (claim->lost_at_release && !claim->stored.delivery)
         return "the store no longer had it, or it was broken";
     return reasons[claim->cause];
 }
@@ -25,7 +25,7 @@ static const char *reason(const struct hfi_own_claim *claim)
 /* Why a lease ran out, if a renewal has failed since it began; otherwise "". */
 static const char *renewal_failure(const struct hfi_own_claim *claim)
 {
-    const struct hfi_lane *lane = hfi_lane_of(claim->client, claim->stored.name);
+    const struct hfi_lane *lane = hfi_lane_of(claim->client, claim->entry);
     bool since = hfi_after(lane->renewal_failed, claim->lease.length_ms) > claim->lease.expiry;
     return claim->cause == HF_LOSS_EXPIRED && lane->renewal_failure && since ? lane->renewal_failure
                                                                              : "";
@@ -78,14 +78,14 @@ hf_status hfi_claim_status(struct hfi_own_claim *claim)
     if (hfi_still_held(claim, hfi_now()))
         return HF_OK;
     const char *failure = renewal_failure(claim);
-    return hfi_fail(HF_LOST, LOST_MESSAGE, claim->stored.name, reason(claim), *failure ? ": " : "",
-                    failure);
+    return hfi_fail(HF_LOST, LOST_MESSAGE, hfi_noun(&claim->stored), claim->stored.name,
+                    reason(claim), *failure ? ": " : "", failure);
 }
 
 hf_status hfi_say_lost(const struct hfi_own_claim *claim, struct hfi_result *result)
 {
     const char *failure = renewal_failure(claim);
-    hfi_result_say(result, LOST_MESSAGE, claim->stored.name, reason(claim), *failure ? ": " : "",
-                   failure);
+    hfi_result_say(result, LOST_MESSAGE, hfi_noun(&claim->stored), claim->stored.name,
+                   reason(claim), *failure ? ": " : "", failure);
     return HF_LOST;
 }

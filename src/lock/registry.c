@@ -18,31 +18,32 @@ uint64_t hfi_next_serial(void)
 }
 
 static struct hfi_entry *find_entry(hf_client *client, const char *name, size_t length,
-                                    unsigned *hash)
+                                    bool is_task_queue, unsigned *hash)
 {
     HASH_VALUE(name, length, *hash);
-    struct hfi_link *link = NULL;
-    while ((link = hfi_table_find(&client->entries, *hash, link)) &&
-           strcmp(((struct hfi_entry *)link)->name, name) != 0)
-        continue;
-    return (struct hfi_entry *)link;
+    for (struct hfi_link *link = NULL; (link = hfi_table_find(&client->entries, *hash, link));) {
+        struct hfi_entry *entry = (struct hfi_entry *)link;
+        if (entry->is_task_queue == is_task_queue && strcmp(entry->name, name) == 0)
+            return entry;
+    }
+    return NULL;
 }
 
-struct hfi_entry *hfi_entry_find(hf_client *client, const char *name)
+struct hfi_entry *hfi_entry_find(hf_client *client, const char *name, bool is_task_queue)
 {
-    return find_entry(client, name, strlen(name), &(unsigned){0});
+    return find_entry(client, name, strlen(name), is_task_queue, &(unsigned){0});
 }
 
-struct hfi_entry *hfi_entry_get(hf_client *client, const char *name)
+struct hfi_entry *hfi_entry_get(hf_client *client, const char *name, bool is_task_queue)
 {
     size_t length = strlen(name);
     unsigned hash;
-    struct hfi_entry *entry = find_entry(client, name, length, &hash);
+    struct hfi_entry *entry = find_entry(client, name, length, is_task_queue, &hash);
     if (!entry) {
         entry = malloc(sizeof *entry + length + 1);
         if (!entry)
             return NULL;
-        *entry = (struct hfi_entry){0};
+        *entry = (struct hfi_entry){.is_task_queue = is_task_queue};
         memcpy(entry->name, name, length + 1);
         hfi_table_add(&client->entries, &entry->link, hash);
     }
@@ -111,6 +112,17 @@ struct hfi_waiter *hfi_waiter_of_claim(hf_client *client, const char *id)
     return waiter && waiter->claim && strcmp(waiter->claim->stored.id, id) == 0 ? waiter : NULL;
 }
 
+static struct hfi_delivery *new_delivery(const struct hfi_task_terms *terms)
+{
+    struct hfi_delivery *delivery = malloc(sizeof *delivery);
+    if (delivery)
+        *delivery = (struct hfi_delivery){.attempts = terms->attempts,
+                                          .drain = terms->drain,
+                                          .outcome = HFI_TASK_PUT_BACK,
+                                          .retry_delay_ms = terms->retry_delay_ms};
+    return delivery;
+}
+
 bool hfi_claim_new(struct hfi_waiter *waiter)
 {
     hf_client *client = waiter->client;
@@ -130,6 +142,10 @@ bool hfi_claim_new(struct hfi_waiter *waiter)
                                     .refs = 1,
                                     .waiter = waiter,
                                     .lease = {.length_ms = options->lease_ms}};
+    if (waiter->entry->is_task_queue && !(claim->stored.delivery = new_delivery(&waiter->task))) {
+        free(claim);
+        return false;
+    }
     if (label_size)
         claim->stored.label = memcpy(claim->label, options->label, label_size);
     make_id(claim->stored.id, waiter);
@@ -154,8 +170,10 @@ void hfi_claim_enter(struct hfi_own_claim *claim, enum hfi_claim_state state)
         [HFI_CLAIM_RELEASING] = HFI_BIT(HFI_CLAIM_GONE),
         [HFI_CLAIM_GONE] = 0};
     HFI_CHECK(may_follow[claim->state] & HFI_BIT(state));
-    claim->client->queued_claims += state == HFI_CLAIM_QUEUED;
-    claim->client->queued_claims -= claim->state == HFI_CLAIM_QUEUED;
+    if (!claim->stored.delivery) {
+        claim->client->queued_claims += state == HFI_CLAIM_QUEUED;
+        claim->client->queued_claims -= claim->state == HFI_CLAIM_QUEUED;
+    }
     claim->state = state;
     if (HFI_BIT(state) & ENDED)
         hfi_heap_remove(&claim->timer.node);
@@ -168,6 +186,9 @@ void hfi_claim_unref(struct hfi_own_claim *claim)
     if (--claim->refs > 0)
         return;
     hfi_entry_put(claim->client, claim->entry);
+    if (claim->stored.delivery)
+        free(claim->stored.delivery->task);
+    free(claim->stored.delivery);
     free(claim->stored.state);
     free(claim);
 }

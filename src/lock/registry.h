@@ -2,7 +2,9 @@
  *
  *     waiter   one call that wants the lock, until it has its result
  *     claim    a place in the store's queue, from the first request for it to its release
- *     hold     one owner's use of a granted claim; a cohort has several in turn on one claim */
+ *     hold     one owner's use of a granted claim; a cohort has several in turn on one claim
+ *
+ * A task is taken as a shared lock on its queue would be, by an owner that never re-enters. */
 #ifndef HOLDFAST_REGISTRY_H
 #define HOLDFAST_REGISTRY_H
 
@@ -20,6 +22,7 @@ struct hfi_entry {
     struct hfi_waiter *queue;    /* those that want the name exclusively, and wait their turn */
     struct hfi_waiter *blocked;  /* those that wait for the reply to another claim or a release */
     struct hfi_waiter *claiming; /* those that have a claim */
+    bool is_task_queue;          /* and so unrelated to the lock of this name */
     char name[];
 };
 
@@ -96,10 +99,18 @@ struct hfi_hold {
     bool skip_callback_wait;          /* the last unlock would deadlock if it waited for on_lost */
 };
 
+/* From hf_task_options. It is zeroed for a lock. */
+struct hfi_task_terms {
+    int64_t retry_delay_ms;
+    int32_t attempts;
+    bool drain;
+};
+
 struct hfi_waiter {
     struct hfi_link serial; /* its key is 0 for a re-entry, which is in no table */
     hf_client *client;
     hf_lock_options options; /* with every default filled in */
+    struct hfi_task_terms task;
     struct hfi_wait wait;
     struct hfi_result *result;
     bool alone;     /* it takes no part in a cohort */
@@ -124,10 +135,10 @@ struct hfi_waiter {
 uint64_t hfi_next_serial(void);
 
 /* Finds or makes the entry, and takes a reference. NULL if memory ran out. */
-struct hfi_entry *hfi_entry_get(hf_client *client, const char *name);
+struct hfi_entry *hfi_entry_get(hf_client *client, const char *name, bool is_task_queue);
 void hfi_entry_put(hf_client *client, struct hfi_entry *entry);
 /* NULL if the name is not in use. */
-struct hfi_entry *hfi_entry_find(hf_client *client, const char *name);
+struct hfi_entry *hfi_entry_find(hf_client *client, const char *name, bool is_task_queue);
 
 /* Finds or makes the owner. NULL if memory ran out. */
 struct hfi_owner *hfi_owner_get(hf_client *client, struct hfi_owner_id id);
@@ -152,6 +163,12 @@ static inline struct hfi_hold *hfi_hold_of_owner(const struct hfi_waiter *waiter
 static inline struct hfi_thread *hfi_hold_thread(const struct hfi_hold *hold)
 {
     return hold && hold->owner ? hold->owner->id.thread : NULL;
+}
+
+/* What a message calls a hold, before the name. */
+static inline const char *hfi_noun(const struct hfi_claim *claim)
+{
+    return claim->delivery ? "a task of" : "the lock";
 }
 
 static inline hf_hold hfi_hold_value(const struct hfi_hold *hold)

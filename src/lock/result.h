@@ -22,6 +22,7 @@ struct hfi_sleeper {
     struct hfi_parker parker;
     atomic_bool done;               /* from then on, no other thread touches this */
     struct hfi_own_claim *leftover; /* of a failed wait, for the thread to withdraw */
+    hf_task *task;                  /* that was granted */
 };
 
 /* An event. That of a granted lock lives until its unlock, to become its HF_EVENT_LOST. */
@@ -30,7 +31,7 @@ struct hfi_notice {
     hf_events *events;
     void *tag;
     hf_event_kind kind;
-    bool read;             /* as an HF_EVENT_LOCK */
+    bool read;             /* as an HF_EVENT_LOCK or HF_EVENT_TASK */
     struct hfi_hold *hold; /* while it stands for one of that hold's levels */
     struct hfi_notice *next_of_hold;
     struct hfi_heap_node node; /* in one of the two heaps of its events, or in neither */
@@ -42,7 +43,7 @@ struct hf_events {
     size_t refs;      /* one until hf_events_free(), and one for each notice */
     int timerfd;      /* -1 after hf_events_free() */
     hfi_time readable_at;
-    size_t pending_locks;
+    size_t pending;        /* locks, takes and adds whose events have not been read */
     struct hfi_heap queue; /* the notices that wait to be read, by the order of their posting */
     int64_t posted;
     struct hfi_heap deadlines; /* the grants that were read, by their holds' deadlines or earlier */

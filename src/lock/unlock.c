@@ -14,7 +14,7 @@ static void release_within(struct hfi_own_claim *claim, int64_t ms, struct hfi_r
 {
     hf_client *client = claim->client;
     hfi_time deadline = hfi_after(hfi_now(), hfi_min(ms, client->store->timeout_ms));
-    struct hfi_lane *lane = result->is_notice ? NULL : hfi_lane_of(client, claim->stored.name);
+    struct hfi_lane *lane = result->is_notice ? NULL : hfi_lane_of(client, claim->entry);
     if (!lane || (hfi_lane_is_crowded(lane) && hfi_schedule_try_start(&client->scheduler))) {
         hfi_release_queue(claim, result, deadline);
     } else {
@@ -43,12 +43,12 @@ hf_status hfi_withdraw(struct hfi_own_claim *claim)
     return await(&sleeper, client);
 }
 
-hf_status hfi_unlock_check_owner(struct hfi_hold *hold)
+hf_status hfi_unlock_check(struct hfi_hold *hold, const struct hfi_ending *ending)
 {
     const struct hfi_thread *thread = hfi_hold_thread(hold);
     if (!thread || thread == hfi_thread_self() || hfi_notifier_is_calling(hold) ||
         (hfi_thread_exited(thread) && !hfi_still_held(hold->claim, hfi_now())))
-        return HF_OK;
+        return hfi_delivery_check_ending(hold, ending);
     return hfi_fail(HF_NOT_OWNER, "the lock '%s' is owned by thread %ld", hold->claim->stored.name,
                     hfi_thread_id(thread));
 }
@@ -67,13 +67,16 @@ static struct hfi_own_claim *end_hold(struct hfi_hold *hold, hfi_time now)
 }
 
 /* Leaves one level, and delivers the result. A release gets `ms`, or less if the hold is lost. */
-static void leave(struct hfi_hold *hold, int64_t ms, struct hfi_result *result)
+static void leave(struct hfi_hold *hold, const struct hfi_ending *ending, int64_t ms,
+                  struct hfi_result *result)
 {
     const struct hfi_notice *notice = result->is_notice ? (struct hfi_notice *)result : NULL;
     struct hfi_own_claim *claim = hold->claim;
     hf_client *client = claim->client;
     hfi_time now = hfi_now();
     hf_status status = hfi_still_held(claim, now) ? HF_OK : hfi_say_lost(claim, result);
+    if (status == HF_OK && ending)
+        hfi_delivery_set_ending(claim->stored.delivery, ending);
     if (!hfi_hold_leave(hold, notice ? notice->events : NULL, notice ? notice->tag : NULL) ||
         !end_hold(hold, now)) {
         hfi_result_deliver(client, result, status);
@@ -96,10 +99,11 @@ static void leave(struct hfi_hold *hold, int64_t ms, struct hfi_result *result)
     hfi_claim_unref(claim);
 }
 
-void hfi_unlock_start(struct hfi_hold *hold, struct hfi_notice *notice)
+void hfi_unlock_start(struct hfi_hold *hold, const struct hfi_ending *ending,
+                      struct hfi_notice *notice)
 {
     if (notice) {
-        leave(hold, HF_FOREVER, &notice->result);
+        leave(hold, ending, HF_FOREVER, &notice->result);
         return;
     }
     struct hfi_own_claim *claim = --hold->depth == 0 ? end_hold(hold, hfi_now()) : NULL;
@@ -115,7 +119,7 @@ struct patience {
     const hf_client *failing; /* a client whose store has failed, and is not waited for again */
 };
 
-static hf_status unlock(hf_hold hold, struct patience *patience)
+static hf_status unlock(hf_hold hold, const struct hfi_ending *ending, struct patience *patience)
 {
     hf_client *client = hold.private_client;
     int64_t ms = hfi_min(patience->ms, hfi_notifier_slack_ms());
@@ -123,22 +127,27 @@ static hf_status unlock(hf_hold hold, struct patience *patience)
     hf_status status = hfi_hold_find(hold, &found);
     if (status != HF_OK)
         return status;
-    status = hfi_unlock_check_owner(found);
+    status = hfi_unlock_check(found, ending);
     if (status != HF_OK) {
         pthread_mutex_unlock(&client->mutex);
         return status;
     }
     struct hfi_sleeper sleeper = {0};
-    leave(found, patience->failing == client ? 0 : ms, &sleeper.result);
+    leave(found, ending, patience->failing == client ? 0 : ms, &sleeper.result);
     status = await(&sleeper, client);
     if (sleeper.result.store_failed)
         patience->failing = client;
     return status;
 }
 
+hf_status hfi_unlock(hf_hold hold, const struct hfi_ending *ending)
+{
+    return unlock(hold, ending, &(struct patience){.ms = HF_FOREVER});
+}
+
 hf_status hf_unlock(hf_hold hold)
 {
-    return unlock(hold, &(struct patience){.ms = HF_FOREVER});
+    return hfi_unlock(hold, NULL);
 }
 
 void hfi_give_back(const hf_hold *holds, size_t count, const hf_client *failing)
@@ -147,7 +156,7 @@ void hfi_give_back(const hf_hold *holds, size_t count, const hf_client *failing)
     hfi_save_error(message);
     struct patience patience = {HFI_GRACE_MS, failing};
     for (size_t i = 0; i < count; i++)
-        unlock(holds[i], &patience);
+        unlock(holds[i], NULL, &patience);
     hfi_set_error("%s", message);
 }
 
@@ -159,7 +168,7 @@ hf_status hf_unlock_all(const hf_hold *holds, size_t count)
     char message[HFI_MESSAGE_SIZE];
     struct patience patience = {.ms = HF_FOREVER};
     for (size_t i = 0; i < count; i++) {
-        hf_status status = unlock(holds[i], &patience);
+        hf_status status = unlock(holds[i], NULL, &patience);
         if (status != HF_OK && worst != HF_LOST && (worst == HF_OK || status == HF_LOST)) {
             worst = status;
             hfi_save_error(message);

@@ -8,7 +8,7 @@
 bool hfi_waiter_attach(struct hfi_waiter *waiter, const char *name, struct hfi_thread *thread)
 {
     hf_client *client = waiter->client;
-    waiter->entry = hfi_entry_get(client, name);
+    waiter->entry = hfi_entry_get(client, name, waiter->task.attempts > 0);
     if (!waiter->entry || waiter->options.owner == HF_OWNER_UNIQUE)
         return waiter->entry;
     waiter->owner =
@@ -61,7 +61,12 @@ void hfi_waiter_finish(struct hfi_waiter *waiter, hf_status status, hfi_time now
 {
     hf_client *client = waiter->client;
     struct hfi_result *result = waiter->result;
-    if (status == HF_BUSY)
+    bool for_task = waiter->task.attempts > 0;
+    if (status == HF_BUSY && for_task)
+        hfi_result_say(result, "no task of '%s' is ready", waiter->entry->name);
+    else if (status == HF_NOT_FOUND && for_task)
+        hfi_result_say(result, "no task of '%s' is ready, delayed or running", waiter->entry->name);
+    else if (status == HF_BUSY)
         hfi_result_say(result, "the lock '%s' is busy", waiter->entry->name);
     else if (status == HF_CANCELLED)
         hfi_result_say(result, "the wait for '%s' was cancelled", waiter->entry->name);

@@ -27,14 +27,19 @@ void hfi_wake_claim(struct hfi_store *store, const char *claim_id, int64_t token
     pthread_mutex_unlock(&client->mutex);
 }
 
+static void wake_entry(const struct hfi_entry *entry)
+{
+    for (struct hfi_waiter *it = entry ? entry->claiming : NULL; it; it = it->next)
+        wake(it, HFI_WOKEN, 0);
+}
+
 void hfi_wake_waiters(struct hfi_store *store, const char *name)
 {
     hf_client *client = store->client;
     pthread_mutex_lock(&client->mutex);
     if (name) {
-        const struct hfi_entry *entry = hfi_entry_find(client, name);
-        for (struct hfi_waiter *it = entry ? entry->claiming : NULL; it; it = it->next)
-            wake(it, HFI_WOKEN, 0);
+        wake_entry(hfi_entry_find(client, name, false));
+        wake_entry(hfi_entry_find(client, name, true));
     } else {
         /* They make no herd: a crowd is polled, a batch at a time. */
         HFI_TABLE_EACH (&client->waiters, struct hfi_waiter, it)

@@ -28,9 +28,10 @@ static struct hfi_schedule *watchdog_of(struct hfi_lane *lane)
     return &lane->watchdog;
 }
 
-hf_status hfi_watchdog_prepare(hf_client *client)
+hf_status hfi_watchdog_prepare(hf_client *client, bool for_tasks)
 {
-    return hfi_schedule_start(watchdog_of(client->lanes[0]));
+    struct hfi_lane *lane = hfi_first_lane(client, for_tasks);
+    return lane ? hfi_schedule_start(watchdog_of(lane)) : hfi_no_memory();
 }
 
 void hfi_watchdog_plan(struct hfi_own_claim *claim)
@@ -43,8 +44,8 @@ void hfi_watchdog_plan(struct hfi_own_claim *claim)
         due = claim->lease.expiry; /* its holder has until then to stop */
     else
         return;
-    struct hfi_schedule *first = &client->lanes[0]->watchdog;
-    struct hfi_schedule *own = watchdog_of(hfi_lane_of(client, claim->stored.name));
+    struct hfi_schedule *first = &hfi_first_lane(client, claim->entry->is_task_queue)->watchdog;
+    struct hfi_schedule *own = watchdog_of(hfi_lane_of(client, claim->entry));
     hfi_schedule_set(!first->stopping && hfi_schedule_try_start(own) ? own : first,
                      &claim->timer.node, due);
 }
@@ -92,13 +93,12 @@ static hf_status renew(hf_client *client, struct hfi_own_claim **claims,
             .claim = &claims[i]->stored, .lease_ms = hfi_lease_wanted_ms(&claims[i]->lease, sent)};
     }
     pthread_mutex_unlock(&client->mutex);
-    hf_status status =
-        hfi_client_finish(client, HFI_ASK_STORE(client, call, renew, renewals, count));
+    hf_status status = hfi_client_finish(client, hfi_client_renew(client, renewals, count, call));
     pthread_mutex_lock(&client->mutex);
 
     hfi_histogram_add(&client->info.request_time, hfi_now() - sent);
     if (status != HF_OK && status != HF_CANCELLED)
-        note_failure(hfi_lane_of(client, claims[0]->stored.name));
+        note_failure(hfi_lane_of(client, claims[0]->entry));
     for (size_t i = 0; i < count; i++) {
         if (claims[i]->state == HFI_CLAIM_HELD)
             apply_renewal(claims[i], &renewals[i], sent);

@@ -4,8 +4,9 @@
 
 #include "lock/registry.h"
 
-/* Starts the first watchdog, after which any hold can be renewed. Needs the client's mutex. */
-hf_status hfi_watchdog_prepare(hf_client *client);
+/* Starts the first watchdog of locks or of tasks, after which any such hold can be renewed. Needs
+ * the client's mutex. */
+hf_status hfi_watchdog_prepare(hf_client *client, bool for_tasks);
 
 /* Schedules a granted claim's next renewal. Needs the mutex. */
 void hfi_watchdog_plan(struct hfi_own_claim *claim);

@@ -2,6 +2,7 @@
 
 #include "base/process.h"
 #include "lock/batch.h"
+#include "lock/errand.h"
 #include "lock/timers.h"
 
 enum { IDLE_MS = 2000, RESTART_PAUSE_MS = 100, TIDY_PAUSE_MS = 250 };
@@ -78,6 +79,18 @@ static void send_batch(struct hfi_lane *lane)
     }
 }
 
+static void serve(struct hfi_lane *lane)
+{
+    if (!hfi_lane_has_errand(lane)) {
+        send_batch(lane);
+        return;
+    }
+    lane->on_errand = true;
+    pass_on_the_rest(lane->client);
+    hfi_errand_run(lane);
+    lane->on_errand = false;
+}
+
 static void plan_tidying(hf_client *client)
 {
     if (!client->tidy.timer.node.heap)
@@ -125,7 +138,7 @@ static void *run(void *arg)
         if (should_tidy(client))
             tidy(client);
         else if ((lane = find_work(client)))
-            send_batch(lane);
+            serve(lane);
         else if (!rest(client))
             break;
     }

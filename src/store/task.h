@@ -36,7 +36,7 @@ struct hfi_delivery {
     /* For release(). */
     enum hfi_task_outcome outcome;
     int64_t delay_ms;
-    const char *reason; /* never NULL; empty, or as a name */
+    char reason[HF_NAME_MAX + 1]; /* empty, or as a name */
 
     int64_t retry_delay_ms; /* the core's */
     int64_t attempt;        /* likewise */
