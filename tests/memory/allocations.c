@@ -2,6 +2,7 @@
 #include <holdfast/admin.h>
 #include <holdfast/async.h>
 #include <holdfast/record.h>
+#include <holdfast/task.h>
 #include <poll.h>
 #include <stdio.h>
 
@@ -75,6 +76,7 @@ static hf_status await(hf_events *events, hf_event_kind kind, void *tag, hf_hold
     assert_true(event->kind == kind && event->tag == tag);
     assert_int_equal(*event->message == '\0', event->status == HF_OK);
     *hold = event->hold;
+    hf_task_free(event->task);
     return event->status;
 }
 
@@ -131,6 +133,39 @@ static hf_status events_cycle(void)
     return status;
 }
 
+static hf_status work_on_tasks(hf_client *client, hf_events *events, const char *queue)
+{
+    hf_hold hold;
+    hf_task *task = NULL;
+    hf_status status = hf_task_add_start(events, queue, "v", 1, NULL, &hold, NULL);
+    if (status == HF_OK)
+        status = await(events, HF_EVENT_TASK_ADDED, &hold, &hold);
+    if (status == HF_OK)
+        status = hf_task_take(client, queue, HF_TRY, NULL, &task);
+    if (status == HF_OK)
+        status = hf_task_put_back(task->hold);
+    hf_task_free(task);
+    if (status == HF_OK)
+        status = hf_task_take_start(events, queue, HF_TRY, NULL, &hold, NULL);
+    if (status == HF_OK)
+        status = await(events, HF_EVENT_TASK, &hold, &hold);
+    return status == HF_OK ? hf_task_finish(hold) : status;
+}
+
+static hf_status tasks_cycle(void)
+{
+    hf_client *client;
+    hf_events *events = NULL;
+    hf_status status = hf_open(getenv("TEST_STORE"), &client);
+    if (status == HF_OK)
+        status = hf_events_new(client, &events);
+    if (status == HF_OK)
+        status = work_on_tasks(client, events, fresh_name());
+    hf_events_free(events);
+    hf_close(client);
+    return status;
+}
+
 static void fail_each_in_turn(hf_status (*cycle)(void), bool for_good)
 {
     assert_ok(cycle());
@@ -169,4 +204,9 @@ TEST(one_failed_allocation_loses_no_event)
 TEST(memory_that_runs_out_for_good_loses_no_event)
 {
     fail_each_in_turn(events_cycle, true);
+}
+
+TEST(one_failed_allocation_in_a_task_is_reported_or_survived)
+{
+    fail_each_in_turn(tasks_cycle, false);
 }

@@ -4,7 +4,14 @@ import pytest
 
 from harness import c_tests
 
+TASKS = "one_failed_allocation_in_a_task_is_reported_or_survived"
 
-@pytest.mark.parametrize("name", c_tests.names("allocations"))
+
+@pytest.mark.parametrize("name", [n for n in c_tests.names("allocations") if n != TASKS])
 def test_allocations(store, name):
     c_tests.run("allocations", name, TEST_STORE=store.url())
+
+
+@pytest.mark.only("redis", "postgres", "sqlite")
+def test_allocations_for_tasks(store):
+    c_tests.run("allocations", TASKS, TEST_STORE=store.url())

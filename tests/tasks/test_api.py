@@ -1,0 +1,39 @@
+"""The C tests of this folder."""
+
+import pytest
+
+from harness import c_tests
+
+PROGRAM = "tasks"
+NAMES = c_tests.names(PROGRAM)
+
+BY_LINK = [name for name in NAMES if name.startswith("by_link")]
+UNSUPPORTED = "a_store_without_tasks_says_so"
+# The core decides these, whatever the store.
+IN_THE_CORE = [
+    "the_loss_of_a_task_is_an_event",
+    "closing_a_client_uses_up_the_attempts_that_it_had_begun",
+]
+
+
+@pytest.mark.not_stores("zookeeper")
+@pytest.mark.parametrize("name", sorted({*NAMES} - {*BY_LINK, *IN_THE_CORE, UNSUPPORTED}))
+def test_api(store, name):
+    c_tests.run(PROGRAM, name, TEST_STORE=store.url())
+
+
+@pytest.mark.only("redis")
+@pytest.mark.parametrize("name", IN_THE_CORE)
+def test_core(store, name):
+    c_tests.run(PROGRAM, name, TEST_STORE=store.url())
+
+
+@pytest.mark.only("redis", "postgres", "mariadb", "mysql")
+@pytest.mark.parametrize("name", BY_LINK)
+def test_faults(store, link, name):
+    c_tests.run_with_link(PROGRAM, name, store, link)
+
+
+@pytest.mark.only("zookeeper")
+def test_a_store_without_tasks_says_so(store):
+    c_tests.run(PROGRAM, UNSUPPORTED, TEST_STORE=store.url())
