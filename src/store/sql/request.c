@@ -53,6 +53,10 @@ static hf_status attempt(struct hfi_sql_connection *connection,
                                 : dialect->call(connection, request->routine, request->values,
                                                 request->count, result, call);
         connection->routine_sent = 0;
+        if (request->takes && connection->fault == HFI_SQL_UNCONFIRMED && result->rows > 0) {
+            connection->fault = HFI_SQL_NO_FAULT;
+            status = HF_OK;
+        }
     } else {
         struct hfi_sql_text query = {0};
         hfi_sql_expand(&query, dialect->macros, request->query);
@@ -160,14 +164,19 @@ hf_status hfi_sql_run(struct hfi_store *store, const struct hfi_sql_request *req
 {
     *result = (struct hfi_sql_result){0};
     struct hfi_sql *sql = (struct hfi_sql *)store;
-    hfi_sql_check_address(sql, &sql->pool, request->lease_ms ? request->lease_ms : store->lease_ms,
+    struct hfi_pool *pool = request->pool ? request->pool : &sql->pool;
+    hfi_sql_check_address(sql, pool, request->lease_ms ? request->lease_ms : store->lease_ms,
                           request->renews_holds, call);
     struct hfi_sql_connection *connection;
-    hf_status status = hfi_sql_take(&sql->pool, needs_replica(request), &connection, call);
+    hf_status status = hfi_sql_take(pool, needs_replica(request), &connection, call);
     if (request->unsent)
         *request->unsent = status != HF_OK;
     if (status != HF_OK)
         return status;
+    /* Without a server, a call can end only while it waits for the file, having changed nothing. */
+    struct hfi_call whole = hfi_store_own_call(store, NULL);
+    if (request->heard_out && sql->dialect->running_sessions)
+        call = &whole;
     status = run_on(connection, request, result, call);
     if (request->fault)
         *request->fault = connection->fault;

@@ -14,10 +14,15 @@ struct hfi_sql_request {
     const struct hfi_sql_calls *calls; /* whose caller checks the format in each row */
 
     const struct hfi_sql_part *part; /* of the schema that it needs; NULL for the base */
+    struct hfi_pool *pool;           /* NULL for that of locks and records */
     const struct hfi_sql_value *values;
     size_t count;
     size_t columns; /* of the result, whose first is the stored format */
     bool once;      /* it must not apply twice, so a lost reply is HF_IN_DOUBT */
+    /* Once it is on its way to a server, it gets a whole timeout=, and no cancel ends it. */
+    bool heard_out;
+    /* The routine removes what it returns, so its result counts even if no replica confirmed it. */
+    bool takes;
     /* The routine waits for a synchronous replica even if it changes nothing: it may have found the
      * change made by an earlier request, which was never confirmed. */
     bool confirm_reads;

@@ -43,14 +43,15 @@ static void note_load(struct hfi_sql_connection *connection, const struct hfi_sq
     sql->room.learnt = hfi_now();
 }
 
-static hf_status ask_for_load(struct hfi_sql *sql, int64_t unless_within_ms,
-                              const struct hfi_call *call)
+hf_status hfi_sql_ask_for_load(struct hfi_pool *pool, int64_t unless_within_ms,
+                               const struct hfi_call *call)
 {
+    struct hfi_sql *sql = pool->owner;
     if (!sql->dialect->load || sql->room.hidden || ms_since(sql->room.asked) < unless_within_ms)
         return HF_OK;
     sql->room.asked = hfi_now();
     struct hfi_sql_connection *connection;
-    hf_status status = hfi_sql_take(&sql->pool, false, &connection, call);
+    hf_status status = hfi_sql_take(pool, false, &connection, call);
     if (status != HF_OK)
         return status;
     struct hfi_sql_result load;
@@ -93,7 +94,7 @@ hf_status hfi_sql_admit_waiter(struct hfi_sql *sql, struct hfi_sql_rest *rest,
     }
     if (status != HF_OK || !wary)
         return status;
-    status = ask_for_load(sql, rest->rested ? 0 : SHORTEST_LOOK_MS, call);
+    status = hfi_sql_ask_for_load(&sql->pool, rest->rested ? 0 : SHORTEST_LOOK_MS, call);
     int most_stuck = rest->position.time ? MOST_STUCK_PERCENT : MOST_STUCK_PERCENT_TO_JOIN;
     if (status != HF_OK || hfi_sql_room(sql) == HFI_SQL_PLENTY ||
         sql->room.stuck_percent < most_stuck)
@@ -107,7 +108,8 @@ void hfi_sql_look_at_room(struct hfi_sql *sql, const struct hfi_sql_rest *rest,
                           const struct hfi_call *call)
 {
     int64_t ms = hfi_min(hfi_max(ms_since(rest->began) / 2, SHORTEST_LOOK_MS), LONGEST_LOOK_MS);
-    ask_for_load(sql, ms, call); /* the claim has its answer, so a failure here is none of its */
+    /* The claim has its answer, so a failure here is none of its. */
+    hfi_sql_ask_for_load(&sql->pool, ms, call);
 }
 
 /* Rests for seven eighths of `ms` or more. A rest of 0 ends the resting. */

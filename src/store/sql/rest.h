@@ -17,6 +17,10 @@ struct hfi_sql_rest {
     bool rested;
 };
 
+/* Updates hfi_sql_room() on one of the pool's connections, unless the server was asked lately. */
+hf_status hfi_sql_ask_for_load(struct hfi_pool *pool, int64_t unless_within_ms,
+                               const struct hfi_call *call);
+
 /* Before a waiter's request. HF_UNAVAILABLE if it would only join a crowd of stuck ones. */
 hf_status hfi_sql_admit_waiter(struct hfi_sql *sql, struct hfi_sql_rest *rest,
                                const struct hfi_call *call);

@@ -6,6 +6,7 @@
  *   SELECT x, y INTO :a, :b FROM ...;     where there may be no row, the variables must be NULL
  *   IF ... THEN, ELSEIF ... THEN, ELSE, END IF;  WHILE ... {do}, {done};     each ends its line
  *   {return};
+ *   {gives_bytes};         comes before an OUT of BYTES is assigned
  *   {name}                 a macro: one of the dialect's, or else a piece that routines share
  *
  * Any other statement goes to the database as it is. Results are variables, never rows, so the
@@ -21,6 +22,9 @@ enum hfi_sql_routine_id {
     HFI_SQL_RENEW,
     HFI_SQL_REVOKE,
     HFI_SQL_WRITE,
+    HFI_SQL_LIST,
+    HFI_SQL_ENTRY,
+    HFI_SQL_COUNTER,
     HFI_SQL_ROUTINES
 };
 

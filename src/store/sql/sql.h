@@ -159,6 +159,8 @@ struct hfi_sql {
     /* For the user's own tables, so that a long transaction never delays a lock. These connections
      * commit each statement unless told otherwise, and keep the server's other defaults. */
     struct hfi_pool user_pool;
+    struct hfi_pool collection_pool;     /* so that heavy use of a collection delays no lock */
+    struct hfi_sql_pop_watch *pop_watch; /* see collections/await.c */
     atomic_size_t claims_sent;
     _Atomic hfi_time
         met_lock;       /* when the server last gave up waiting for holdfast's tables, or 0 */

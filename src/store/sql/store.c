@@ -12,13 +12,16 @@ static void close_store(struct hfi_store *store)
     hfi_sql_stop_listening(sql);
     hfi_pool_destroy(&sql->pool);
     hfi_pool_destroy(&sql->user_pool);
+    hfi_pool_destroy(&sql->collection_pool);
     if (sql->dialect->close)
         sql->dialect->close(sql);
 }
 
 static bool tidy(struct hfi_store *store, const struct hfi_call *call)
 {
-    return hfi_pool_tidy(&((struct hfi_sql *)store)->pool, call);
+    struct hfi_sql *sql = (struct hfi_sql *)store;
+    bool left = hfi_pool_tidy(&sql->pool, call);
+    return hfi_pool_tidy(&sql->collection_pool, call) || left;
 }
 
 static hf_status ping(struct hfi_store *store, const struct hfi_call *call)
@@ -83,5 +86,7 @@ hf_status hfi_sql_open(struct hfi_sql *sql, const struct hfi_sql_dialect *dialec
     hfi_pool_init(&sql->pool, &sql->store, hfi_store_pool_event, &sql->pool_ops,
                   dialect->pool_limit);
     hfi_pool_init(&sql->user_pool, &sql->store, hfi_store_pool_event, &sql->pool_ops, HFI_POOL_MAX);
+    hfi_pool_init(&sql->collection_pool, &sql->store, hfi_store_pool_event, &sql->pool_ops,
+                  dialect->pool_limit);
     return HF_OK;
 }

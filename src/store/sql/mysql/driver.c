@@ -38,6 +38,8 @@ static const struct hfi_sql_macro macros[] = {
     {"table_options", " ENGINE = InnoDB"},
     {"record_options", " ENGINE = InnoDB"},
     {"insert_new", "INSERT IGNORE"},
+    /* Without this a row that is present gets a shared lock, and two who have one deadlock. */
+    {"lock_if_present", " ON DUPLICATE KEY UPDATE name = name"},
     {"inline_index", ",\n    INDEX holdfast_claims_expires (expires)"},
     {"let", "SET"},
     {"do", "DO"},

@@ -24,15 +24,27 @@ static size_t count_fields(const char *record)
     return count;
 }
 
+/* An OUT variable is a number or a word, or else bytes, which come as "\\x00ff" with the quotes. */
+static bool add_field(struct hfi_sql_result *result, char *field, size_t size)
+{
+    if (size < strlen("\"\\\\x\"") || *field != '"')
+        return hfi_sql_result_add(result, size ? HFI_SQL_TEXT : HFI_SQL_NULL, field, size);
+    field[size - 1] = '\0';
+    unsigned char *bytes = PQunescapeBytea((unsigned char *)field + strlen("\"\\"), &size);
+    bool added = bytes && hfi_sql_result_add(result, HFI_SQL_BYTES, bytes, size);
+    PQfreemem(bytes);
+    return added;
+}
+
 /* Reads rows that each came as one value, such as "(1,ok,,5)", which the server makes with much
- * less work than columns. An OUT variable is a number or a word, so nothing is quoted. */
+ * less work than columns. */
 static hf_status split_records(const struct hfi_sql_result *whole, struct hfi_sql_result *result)
 {
     if (whole->rows == 0 || whole->columns != 1)
         return hfi_sql_malformed();
     bool added = true;
     for (size_t row = 0; row < whole->rows && added; row++) {
-        const char *record = hfi_sql_row(whole, row)->data;
+        char *record = hfi_sql_row(whole, row)->data;
         if (!record || *record != '(' || (row > 0 && count_fields(record) != result->columns))
             return hfi_sql_malformed();
         result->columns = count_fields(record);
@@ -40,7 +52,7 @@ static hf_status split_records(const struct hfi_sql_result *whole, struct hfi_sq
             added = hfi_sql_result_add(result, HFI_SQL_NULL, NULL, 0); /* nobody reads the names */
         for (size_t i = 0; i < result->columns && added; i++) {
             size_t size = strcspn(++record, ",)");
-            added = hfi_sql_result_add(result, size ? HFI_SQL_TEXT : HFI_SQL_NULL, record, size);
+            added = add_field(result, record, size);
             record += size;
         }
     }

@@ -58,6 +58,8 @@ static const struct hfi_sql_macro macros[] = {
                 "END IF"},
     {"lazy", "VAR TEXT :setting;\n"
              ":setting = set_config('synchronous_commit', 'off', true)"},
+    {"skip_replicas", "PERFORM set_config('synchronous_commit', 'local', true)"},
+    {"gives_bytes", "PERFORM set_config('bytea_output', 'hex', true)"},
     {"wake_granted", "PERFORM pg_notify('holdfast_' || SUBSTR(id, 1, 16), id || token)\n"
                      "            FROM holdfast_claims\n"
                      "            WHERE {queue} AND token <= :last AND granted IS NULL"},

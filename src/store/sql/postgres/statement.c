@@ -87,7 +87,8 @@ static hf_status read_result(struct hfi_sql_connection *connection, PGresult *re
     if (PQresultStatus(reply) != PGRES_TUPLES_OK && PQresultStatus(reply) != PGRES_COMMAND_OK) {
         const char *message = PQresultErrorField(reply, PG_DIAG_MESSAGE_PRIMARY);
         enum hfi_sql_fault fault = fault_of(reply);
-        if (fault == HFI_SQL_LOCK_TIMEOUT && connection->pool == &connection->sql->pool)
+        if (fault == HFI_SQL_LOCK_TIMEOUT && connection->pool &&
+            connection->pool != &connection->sql->user_pool)
             connection->sql->met_lock = hfi_now();
         return fail_with(connection, fault, message ? message : PQresultErrorMessage(reply));
     }
