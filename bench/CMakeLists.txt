@@ -15,5 +15,7 @@ target_link_libraries(bench-driver PRIVATE PkgConfig::BENCH_HIREDIS PkgConfig::B
 bench_program(delay)
 bench_program(many)
 bench_program(reentry)
+bench_program(tasks c/floor_streams.c c/floor_skip_locked.c)
+target_link_libraries(bench-tasks PRIVATE PkgConfig::BENCH_HIREDIS PkgConfig::BENCH_LIBPQ)
 bench_program(updates)
 bench_program(waiting)

@@ -8,14 +8,30 @@ import time
 from pathlib import Path
 
 from harness.process import PATIENCE
-from runner import flights, footprint, locks, report, runs, server_runs, snapshot, updates, waiting
+from runner import (
+    flights,
+    footprint,
+    locks,
+    report,
+    runs,
+    server_runs,
+    snapshot,
+    tasks,
+    updates,
+    waiting,
+)
 from runner.lines import Line, table
 from runner.race import prove_that_overlap_is_noticed
 from runner.stage import Stage
 
-ROWS = {
-    row.__name__.replace("_", "-"): row
-    for row in (
+
+def _by_name(*rows):
+    return {row.__name__.replace("_", "-"): row for row in rows}
+
+
+# The rows of each table of docs/performance.md.
+TABLES = {
+    "table": _by_name(
         flights.in_flight,
         locks.many_names,
         flights.many_threads,
@@ -45,9 +61,14 @@ ROWS = {
         footprint.reentry,
         footprint.many_locks,
         footprint.command,
-        updates.row_updates,
-    )
+    ),
+    "table of updates": _by_name(updates.row_updates),
+    "table of queues": _by_name(
+        tasks.tasks_redis,
+        tasks.tasks_postgres,
+    ),
 }
+ROWS = {name: row for rows in TABLES.values() for name, row in rows.items()}
 
 
 def parse_arguments():
@@ -70,7 +91,7 @@ def parse_arguments():
     mode.add_argument(
         "--publish",
         action="store_true",
-        help="run nothing; write the latest figures of each row to docs/performance.md",
+        help="run nothing; rewrite each table of docs/performance.md whose rows all have figures",
     )
     arguments = parser.parse_args()
     for name in set(arguments.rows) - set(ROWS):
@@ -112,7 +133,7 @@ def measure(names, smoke, alone):
 def main():
     arguments = parse_arguments()
     if arguments.publish:
-        report.publish(ROWS)
+        report.publish(TABLES)
         return
     signal.signal(signal.SIGTERM, lambda *_: sys.exit("terminated"))  # so that the servers stop
     lines = list(measure(arguments.rows or ROWS, arguments.smoke, arguments.alone))

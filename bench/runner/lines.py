@@ -37,7 +37,7 @@ class Line:
 
     @property
     def more_is_better(self) -> bool:
-        return self.unit in ("grants/s", "updates/s")
+        return self.unit in ("grants/s", "updates/s", "tasks/s")
 
     @property
     def their_median(self) -> float:

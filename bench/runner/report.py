@@ -40,14 +40,27 @@ def _fill(page: str, name: str, text: str) -> str:
     return page
 
 
-def publish(rows: Iterable[str]) -> None:
-    paths = {row: RESULTS / f"{row}.json" for row in rows}
-    if missing := [row for row, path in paths.items() if not path.exists()]:
-        sys.exit(f"some rows have no figures yet: run scripts/bench {' '.join(missing)}")
-    saved = {row: json.loads(path.read_text()) for row, path in paths.items()}
-    by_row = {name: [Line(**fields) for fields in row["lines"]] for name, row in saved.items()}
-    strategies = summary.updates_table(by_row.pop("row-updates"), updates.WRITE_PERCENTS)
-    lines = [line for row in by_row.values() for line in row]
-    page = _fill(PAGE.read_text(), "table", f"{summary.locks_table(lines)}\n{_origin(saved)}")
-    PAGE.write_text(_fill(page, "table of updates", strategies))
-    PAGE.with_suffix(".svg").write_text(chart.draw(lines))
+def _write(table: str, saved: dict[str, dict]) -> None:
+    lines = [Line(**fields) for row in saved.values() for fields in row["lines"]]
+    if table == "table of updates":
+        text = summary.updates_table(lines, updates.WRITE_PERCENTS)
+    else:
+        text = f"{summary.work_table(lines)}\n{_origin(saved)}"
+    PAGE.write_text(_fill(PAGE.read_text(), table, text))
+    if table == "table":
+        PAGE.with_suffix(".svg").write_text(chart.draw(lines))
+
+
+def publish(tables: dict[str, Iterable[str]]) -> None:
+    """Leaves a table as it is unless all its rows have figures."""
+    written = False
+    for table, rows in tables.items():
+        paths = {row: RESULTS / f"{row}.json" for row in rows}
+        if missing := [row for row, path in paths.items() if not path.exists()]:
+            print(f"kept the {table}, which needs: scripts/bench", *missing, file=sys.stderr)
+        else:
+            _write(table, {row: json.loads(path.read_text()) for row, path in paths.items()})
+            print(f"wrote the {table}", file=sys.stderr)
+            written = True
+    if not written:
+        sys.exit("no table has figures for all its rows")

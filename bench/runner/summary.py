@@ -64,7 +64,7 @@ def _row(work: str, lines: list[Line]) -> list[str]:
     ]
 
 
-def locks_table(lines: list[Line]) -> str:
+def work_table(lines: list[Line]) -> str:
     """One line for each kind of work."""
     heads = ["Work", "holdfast", "Against the best peer, or itself", "Against the floor"]
     works = itertools.groupby(lines, lambda line: line.work)
