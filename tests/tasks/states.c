@@ -110,7 +110,7 @@ TEST(a_failed_task_is_retried_ever_later_and_then_kept_as_dead)
     assert_ok(hf_task_retry(client, QUEUE, "a", &count));
     assert_int_equal(count, 1);
     assert_status(hf_task_discard(client, QUEUE, "a", NULL), HF_NOT_FOUND);
-    options.retry_delay_ms = 40 * 60000;
+    options.retry_delay_ms = HOUR_MS - 1000000;
     assert_ok(hf_unlock(deliver(client, options, "a", 1)));
     assert_ok(hf_task_fail(deliver(client, options, "a", 2), "again"));
     assert_in_range(first_in(client, HF_TASK_DELAYED).due_ms, HOUR_MS - PATIENCE_MS, HOUR_MS + 1);
