@@ -73,6 +73,17 @@ struct hfi_collection_ops {
                        const struct hfi_call *call);
     /* Gives every page its own hfi_store_call(). */
     hf_status (*visit)(struct hfi_store *store, const struct hfi_collection_visit *visit);
+
+    /* A store whose await() would wake all of a list's pops makes them take turns at it. Otherwise
+     * these two are NULL.
+     *
+     * await_turn() is HF_OK once the pop has a turn, or wait_ms is over. Even if it fails, it sets
+     * *turn_end to when the turn ends, or to 0 for none. A pop that leaves passes its turn on. If
+     * it cannot, the others find out when their own waits are over. */
+    hf_status (*await_turn)(struct hfi_store *store, const char *name, int64_t wait_ms,
+                            hfi_time *turn_end, const struct hfi_call *call);
+    void (*pass_turn)(struct hfi_store *store, const char *name, hfi_time turn_end,
+                      const struct hfi_call *call);
 };
 
 #endif

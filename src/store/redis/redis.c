@@ -5,6 +5,7 @@
 
 #include "store/redis/layouts/collection.h"
 #include "store/redis/layouts/collection_visit.h"
+#include "store/redis/layouts/collection_wait.h"
 #include "store/redis/layouts/health.h"
 #include "store/redis/layouts/native.h"
 #include "store/redis/layouts/native_admin.h"
@@ -47,8 +48,11 @@ static void close_redis(struct hfi_store *store)
         redis->tls->free_context(redis->tls_context);
 }
 
-static const struct hfi_collection_ops collections = {
-    hfi_redis_collection_run, hfi_redis_collection_await, hfi_redis_collection_visit};
+static const struct hfi_collection_ops collections = {.run = hfi_redis_collection_run,
+                                                      .await = hfi_redis_collection_await,
+                                                      .await_turn = hfi_redis_collection_await_turn,
+                                                      .pass_turn = hfi_redis_collection_pass_turn,
+                                                      .visit = hfi_redis_collection_visit};
 
 static unsigned shard_of(struct hfi_store *store, const char *name)
 {

@@ -19,7 +19,5 @@ hf_status hfi_redis_collection_run(struct hfi_store *store,
                                    const struct hfi_collection_request *asked,
                                    struct hfi_collection_result *result,
                                    const struct hfi_call *call);
-hf_status hfi_redis_collection_await(struct hfi_store *store, const char *name, int64_t wait_ms,
-                                     const struct hfi_call *call);
 
 #endif

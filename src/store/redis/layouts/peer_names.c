@@ -55,6 +55,15 @@ void hfi_redis_peer_counter(char counter[HFI_REDIS_DERIVED_SIZE], const struct h
     snprintf(counter, HFI_REDIS_DERIVED_SIZE, "%s:{%s}:counter", store->space, tag);
 }
 
+void hfi_redis_peer_key_beside(char key[HFI_REDIS_DERIVED_SIZE], const struct hfi_store *store,
+                               const char *kind, const char *name)
+{
+    char tag[6];
+    hfi_redis_peer_key(key, store, name);
+    tag_for(tag, hfi_redis_slot(key));
+    snprintf(key, HFI_REDIS_DERIVED_SIZE, "%s:{%s}:%s:%s", store->space, tag, kind, name);
+}
+
 void hfi_redis_peer_name(struct hfi_redis_lock_request *lock, const struct hfi_store *store,
                          const char *name)
 {

@@ -30,6 +30,11 @@ void hfi_redis_peer_key(char key[HFI_REDIS_KEY_SIZE], const struct hfi_store *st
 void hfi_redis_peer_counter(char counter[HFI_REDIS_DERIVED_SIZE], const struct hfi_store *store,
                             const char *key);
 
+/* NAMESPACE:{TAG}:KIND:NAME, a key of holdfast's own in the same slot as the peer's for that name.
+ */
+void hfi_redis_peer_key_beside(char key[HFI_REDIS_DERIVED_SIZE], const struct hfi_store *store,
+                               const char *kind, const char *name);
+
 /* Fills in the lock's key and channel. */
 void hfi_redis_peer_name(struct hfi_redis_lock_request *lock, const struct hfi_store *store,
                          const char *name);

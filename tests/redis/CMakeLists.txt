@@ -1,0 +1,1 @@
+holdfast_program(poppers poppers.c)
