@@ -16,6 +16,8 @@
 #include "store/redis/layouts/peer_names.h"
 #include "store/redis/layouts/record.h"
 #include "store/redis/layouts/steps.h"
+#include "store/redis/layouts/task.h"
+#include "store/redis/layouts/task_admin.h"
 #include "store/redis/tls/tls.h"
 #include "store/redis/topology/exchange.h"
 #include "store/redis/topology/listener.h"
@@ -54,6 +56,15 @@ static const struct hfi_collection_ops collections = {.run = hfi_redis_collectio
                                                       .pass_turn = hfi_redis_collection_pass_turn,
                                                       .visit = hfi_redis_collection_visit};
 
+static const struct hfi_task_ops tasks = {.add = hfi_redis_task_add,
+                                          .take = hfi_redis_task_take,
+                                          .release = hfi_redis_release,
+                                          .renew = hfi_redis_renew,
+                                          .batch = hfi_redis_task_batch,
+                                          .count = hfi_redis_task_count,
+                                          .list = hfi_redis_task_list,
+                                          .mend = hfi_redis_task_mend};
+
 static unsigned shard_of(struct hfi_store *store, const char *name)
 {
     if (!hfi_redis_is_cluster(hfi_redis_of(store)))
@@ -71,7 +82,7 @@ static unsigned shard_of(struct hfi_store *store, const char *name)
     .batches_at_once = 2, .close = close_redis, .ping = hfi_redis_ping, .claim = hfi_redis_claim,  \
     .release = hfi_redis_release, .shard_of = shard_of, .time = hfi_redis_time,                    \
     .diagnose = hfi_redis_diagnose, .record_get = hfi_redis_record_get,                            \
-    .record_write = hfi_redis_record_write, .collections = &collections
+    .record_write = hfi_redis_record_write, .collections = &collections, .tasks = &tasks
 
 static const struct hfi_redis_layout native = {
     {
@@ -87,6 +98,7 @@ static const struct hfi_redis_layout native = {
     hfi_redis_native_read_claim,
     hfi_redis_native_write_release,
     hfi_redis_native_write_renewal,
+    &hfi_redis_deliveries,
 };
 
 #define PEER_OPS                                                                                   \
@@ -98,7 +110,7 @@ static const struct hfi_redis_layout native = {
          .list = hfi_redis_peer_list,                                                              \
          .revoke = hfi_redis_peer_revoke},                                                         \
             hfi_redis_peer_write_claim, hfi_redis_peer_read_claim, hfi_redis_peer_write_release,   \
-            hfi_redis_peer_write_renewal                                                           \
+            hfi_redis_peer_write_renewal, &hfi_redis_deliveries                                    \
     }
 
 static const struct hfi_redis_peer peers[] = {

@@ -11,10 +11,11 @@ enum { HFI_REDIS_DERIVED_SIZE = HFI_REDIS_KEY_SIZE + 96 };
 
 enum { HFI_REDIS_HOLDER_SIZE = 2 * HF_NAME_MAX };
 
-/* A request about one lock, with room for the words that it points at. */
+/* A request about one lock or task queue, with room for the words that it points at. */
 struct hfi_redis_lock_request {
     struct hfi_redis_request *request;
     char key[HFI_REDIS_KEY_SIZE];
+    char index[HFI_REDIS_KEY_SIZE];
     char counter[HFI_REDIS_DERIVED_SIZE];
     char channel[HFI_REDIS_DERIVED_SIZE];
     char holder[HFI_REDIS_HOLDER_SIZE];
@@ -35,6 +36,8 @@ struct hfi_redis_layout {
     /* Its reply is 1 if extended, 0 if gone, -1 if revoked. */
     void (*write_renewal)(struct hfi_store *store, struct hfi_redis_lock_request *lock,
                           struct hfi_renewal *renewal);
+    /* Has those four for the claims that are deliveries of tasks. */
+    const struct hfi_redis_layout *deliveries;
 };
 
 static inline const struct hfi_redis_layout *hfi_redis_layout_of(const struct hfi_store *store)

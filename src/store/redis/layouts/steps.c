@@ -4,11 +4,18 @@
 
 #include "store/redis/topology/routing.h"
 
+static const struct hfi_redis_layout *layout_for(const struct hfi_store *store,
+                                                 const struct hfi_claim *claim)
+{
+    const struct hfi_redis_layout *layout = hfi_redis_layout_of(store);
+    return claim->delivery ? layout->deliveries : layout;
+}
+
 hf_status hfi_redis_claim(struct hfi_store *store, struct hfi_claim *claim,
                           const struct hfi_ask *ask, struct hfi_answer *answer,
                           const struct hfi_call *call)
 {
-    const struct hfi_redis_layout *layout = hfi_redis_layout_of(store);
+    const struct hfi_redis_layout *layout = layout_for(store, claim);
     struct hfi_redis_request request;
     struct hfi_redis_lock_request lock;
     lock.request = &request;
@@ -37,7 +44,7 @@ hf_status hfi_redis_release(struct hfi_store *store, const struct hfi_claim *cla
     struct hfi_redis_request request;
     struct hfi_redis_lock_request lock;
     lock.request = &request;
-    hfi_redis_layout_of(store)->write_release(store, &lock, claim);
+    layout_for(store, claim)->write_release(store, &lock, claim);
     hf_status status = hfi_redis_run(hfi_redis_of(store), &request, 1,
                                      hfi_redis_step_flags(HFI_STEP_RELEASE), call);
     if (status == HF_OK)
@@ -58,17 +65,18 @@ struct hfi_redis_request *hfi_redis_new_requests(size_t count,
 
 void hfi_redis_end_step(struct hfi_store *store, struct hfi_step *step, const redisReply *reply)
 {
-    hfi_step_end(step, step->kind == HFI_STEP_RELEASE
-                           ? read_release(reply)
-                           : hfi_redis_layout_of(store)->read_claim(store, reply, step->claim,
-                                                                    &step->ask, &step->answer));
+    hfi_step_end(step,
+                 step->kind == HFI_STEP_RELEASE
+                     ? read_release(reply)
+                     : layout_for(store, step->claim)
+                           ->read_claim(store, reply, step->claim, &step->ask, &step->answer));
 }
 
 /* False if the step has ended instead. */
 static bool write_step(struct hfi_store *store, struct hfi_redis_lock_request *lock,
                        struct hfi_step *step)
 {
-    const struct hfi_redis_layout *layout = hfi_redis_layout_of(store);
+    const struct hfi_redis_layout *layout = layout_for(store, step->claim);
     hf_status status = HF_OK;
     if (step->kind == HFI_STEP_RELEASE)
         layout->write_release(store, lock, step->claim);
@@ -156,7 +164,7 @@ hf_status hfi_redis_send_renewals(struct hfi_store *store, struct hfi_renewal *c
     if (!requests)
         return hfi_no_memory();
     for (size_t i = 0; i < count; i++) {
-        hfi_redis_layout_of(store)->write_renewal(store, &locks[i], renewals[i]);
+        layout_for(store, renewals[i]->claim)->write_renewal(store, &locks[i], renewals[i]);
         requests[i].lease_ms = renewals[i]->lease_ms;
     }
     hf_status status = hfi_redis_run(hfi_redis_of(store), requests, count, HFI_REDIS_DURABLE, call);

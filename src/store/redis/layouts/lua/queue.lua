@@ -50,15 +50,7 @@ local function fits(c)
     (c.mode == 's' and q.exclusive == 0 and (c.limit == 0 or q.holders < c.limit))
 end
 
--- Tells a claim's client of its grant. Clients of all versions listen on the first channel, but where PUBLISH
--- is sharded only the second, which has the key's hash tag, can be reached from here. An ACL may
--- forbid both; the waiter then polls.
-local function announce(c)
-  local suffix, message = 'wake:' .. string.sub(c.id, 1, 16), c.id .. ' ' .. c.token
-  if redis.pcall('PUBLISH', string.match(key, '^[^{]*') .. suffix, message) ~= 1 then
-    redis.pcall('PUBLISH', string.match(key, '^[^}]*}:') .. suffix, message)
-  end
-end
+-- include: announce.lua
 
 -- Grants the waiters that now fit. They keep their short waiting leases, so a dead one is soon gone.
 local function admit()
@@ -71,7 +63,7 @@ local function admit()
       c.state, c.granted, c.slot = 'h', now, 0
       count_holder(c, 1)
       put(c)
-      announce(c)
+      announce(key, c.id, c.token)
     end
     q.head = q.head + 1
   end
