@@ -2,6 +2,7 @@
 
 #include "collections/commands.h"
 #include "commands.h"
+#include "tasks/commands.h"
 
 #define DURATIONS "A DURATION is like 500ms, 30s, 5min, 1h30m, 1d or 1w; a bare number is seconds."
 
@@ -31,6 +32,26 @@ static const char record_details[] =
     "Exit status: 1 if the record is absent, 75 if its version differs, 125 if it has\n"
     "seen a later token, 74 if a write may or may not have applied.";
 
+static const char task_add_details[] =
+    "A VALUE of - is read from stdin. An --id that is ready, delayed or running is not\n"
+    "added again, which is no failure.\n" DURATIONS "\n"
+    "Exit status: 74 if the task may or may not have been added; repeat it with its id.";
+
+static const char task_work_details[] =
+    "The job gets the value on stdin, and HOLDFAST_TASK_ID, HOLDFAST_ATTEMPT and\n"
+    "HOLDFAST_TOKEN. Exit 0 finishes the task. After any other ending it is tried again\n"
+    "later, or kept as dead. The lease, by default 2m, is renewed while the job runs, and\n"
+    "nothing that the job started outlives it.\n"
+    "TERM or Ctrl-C takes no more tasks, and lets the running ones end. Ctrl-C after that\n"
+    "stops them, and puts them back.\n" DURATIONS "\n\n"
+    "Exit status: 0 after TERM or --drain, whatever became of the tasks, or\n"
+    "   69  the store is unavailable    126  the command cannot be run\n"
+    "   77  access was denied           127  the command was not found\n"
+    "   64  bad input";
+
+static const char dead_task_details[] =
+    "It prints how many there were.\nExit status: 1 if no dead task has that ID.";
+
 /* In the order of --help. */
 const struct command command_table[] = {
     {"run", "NAME", "run a command while holding a lock",
@@ -52,6 +73,18 @@ const struct command command_table[] = {
      doctor_command, NULL},
     {"schema", "", "print the SQL that creates holdfast's tables", WITH(JSON), schema_command,
      NULL},
+    {"task add", "QUEUE VALUE", "add a task, and print its id", WITH(ID) | WITH(DELAY) | WITH(JSON),
+     task_add_command, task_add_details},
+    {"task work", "QUEUE", "run a command once for each task",
+     WITH(COMMAND) | WITH(JOBS) | WITH(ATTEMPTS) | WITH(RETRY_DELAY) | WITH(DRAIN) |
+         WITH(WAIT_FOR_STORE) | WITH(LEASE) | WITH(GRACE) | WITH(MAX_HOLD) | WITH(LABEL),
+     task_work_command, task_work_details},
+    {"task ls", "QUEUE", "count the tasks in each state, and list the first few",
+     WITH(STATE) | WITH(JSON), task_ls_command, NULL},
+    {"task retry", "QUEUE [ID]", "make a dead task ready again, or all of them", WITH(JSON),
+     task_retry_command, dead_task_details},
+    {"task discard", "QUEUE [ID]", "remove a dead task for good, or with --all every one",
+     WITH(ALL) | WITH(JSON), task_discard_command, dead_task_details},
     {"record get", "KEY", "print a record's value", WITH(FENCE) | WITH(JSON), record_get_command,
      record_details},
     {"record put", "KEY VALUE", "write a record", WITH(IF_VERSION) | WITH(FENCE) | WITH(JSON),

@@ -1,6 +1,6 @@
 #include "options.h"
 
-#include <holdfast.h>
+#include <holdfast/task.h>
 
 #define TEXT(name) .kind = VALUE_TEXT, .value = (name)
 #define DURATION .kind = VALUE_DURATION, .value = "DURATION"
@@ -11,6 +11,18 @@ _Static_assert(OPTION_COUNT <= 64, "a set of options must fit a uint64_t");
 
 const struct option_spec option_specs[OPTION_COUNT] = {
     [OPT_COMMAND] = {"command", "run TEXT with /bin/sh", 'c', TEXT("TEXT")},
+    [OPT_ID] = {"id", "the task's id, in place of a random one", TEXT("KEY")},
+    [OPT_DELAY] = {"delay", "start it no sooner than this from now", DURATION,
+                   .most = HF_TASK_DELAY_MAX_MS},
+    [OPT_JOBS] = {"jobs", "run up to N tasks at once (default: 1)", 'j', INTEGER("N"), .least = 1,
+                  .most = JOBS_MAX},
+    [OPT_ATTEMPTS] = {"attempts", "keep a task as dead after N attempts (default: 5)", INTEGER("N"),
+                      .least = 1, .most = INT32_MAX},
+    [OPT_RETRY_DELAY] = {"retry-delay", "after a first failure; it doubles (default: 1s)", DURATION,
+                         .least = 1, .most = 3600000},
+    [OPT_DRAIN] = {"drain", .help = "exit once no task is ready, delayed or running"},
+    [OPT_STATE] = {"state", "list all that are ready, delayed, running or dead", TEXT("STATE")},
+    [OPT_ALL] = {"all", .help = "every dead task"},
     [OPT_NONBLOCK] = {"nonblock", "try once, and do not wait", 'n', .excludes = WITH(WAIT)},
     [OPT_WAIT] = {"wait", "wait no longer than this", 'w', DURATION},
     [OPT_BLOCK] = {"block", "wait for ever", .excludes = WITH(NONBLOCK) | WITH(WAIT)},
@@ -25,11 +37,10 @@ const struct option_spec option_specs[OPTION_COUNT] = {
                    .most = UINT32_MAX},
     [OPT_CONFLICT_EXIT_CODE] = {"conflict-exit-code", "exit with N, not 75, if the lock is busy",
                                 'E', INTEGER("N"), .most = 255},
-    [OPT_LEASE] = {"lease", "how long the lock lasts without a renewal", DURATION,
+    [OPT_LEASE] = {"lease", "how long a hold lasts without a renewal", DURATION,
                    .least = HF_LEASE_MIN_MS, .most = HF_LEASE_MAX_MS},
     [OPT_GRACE] = {"grace", "time from TERM to KILL (default: lease / 6)", DURATION},
-    [OPT_MAX_HOLD] = {"max-hold", "stop the job after this long, and exit 124", DURATION,
-                      .least = 1},
+    [OPT_MAX_HOLD] = {"max-hold", "stop the job after this long", DURATION, .least = 1},
     [OPT_LABEL] = {"label", "what others see beside this host and pid", TEXT("TEXT")},
     [OPT_ONCE_PER] = {"once-per", "run on one host in each period, aligned to UTC", DURATION,
                       .least = 1, .excludes = QUEUEING_OR_SHARING | WITH(ONCE_FOR)},

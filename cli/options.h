@@ -7,6 +7,14 @@
 /* In the order of --help. */
 enum option_id {
     OPT_COMMAND,
+    OPT_ID,
+    OPT_DELAY,
+    OPT_JOBS,
+    OPT_ATTEMPTS,
+    OPT_RETRY_DELAY,
+    OPT_DRAIN,
+    OPT_STATE,
+    OPT_ALL,
     OPT_NONBLOCK,
     OPT_WAIT,
     OPT_BLOCK,
@@ -47,6 +55,8 @@ enum option_id {
 #define LOCK_OPTIONS                                                                               \
     (WITH(NONBLOCK) | WITH(WAIT) | WITH(WAIT_FOR_STORE) | WITH(EXCLUSIVE) | WITH(SHARED) |         \
      WITH(LIMIT) | WITH(CONFLICT_EXIT_CODE) | WITH(LEASE) | WITH(LABEL))
+
+enum { JOBS_MAX = 256 };
 
 enum value_kind { VALUE_NONE, VALUE_TEXT, VALUE_DURATION, VALUE_INTEGER };
 

@@ -2,22 +2,18 @@
 #include <errno.h>
 #include <holdfast/once.h>
 #include <inttypes.h>
-#include <limits.h>
-#include <poll.h>
-#include <string.h>
 #include <sys/wait.h>
 
 #include "client.h"
 #include "clock.h"
 #include "commands.h"
+#include "job/launch.h"
 #include "job/nest.h"
 #include "report.h"
 #include "signals.h"
 #include "take.h"
 #include "text.h"
 #include "waiting.h"
-
-enum { RENEW_AGAIN_MS = 50 };
 
 struct run {
     const struct args *args;
@@ -41,35 +37,6 @@ static int64_t wait_left_ms(const struct run *run)
         return whole_ms;
     int64_t left_ms = run->deadline - now_ms();
     return left_ms > 0 ? left_ms : 1;
-}
-
-/* A renewal is due after a third of the lease, and needs time to arrive before TERM. */
-static int choose_grace(struct run *run, int64_t lease_ms)
-{
-    run->terms.grace_ms = number_or(run->args, OPT_GRACE, lease_ms / 6);
-    if (run->terms.grace_ms <= lease_ms / 2)
-        return 0;
-    return fail(EX_USAGE,
-                "--grace %s does not fit in the lease of %s: it may be half of it at most",
-                run->args->text[OPT_GRACE], duration(lease_ms).text);
-}
-
-/* A hold that was waited for starts with a short lease, perhaps shorter than the grace. */
-static int secure_lease(const struct run *run)
-{
-    int64_t lease_ms = hf_lease_ms(run->hold);
-    while (hf_remaining_ms(run->hold) < lease_ms * 2 / 3 && !interrupted()) {
-        hf_status status = hf_renew(run->hold);
-        if (status == HF_OK)
-            break;
-        if (status != HF_UNAVAILABLE)
-            return report(status);
-        poll(NULL, 0, RENEW_AGAIN_MS);
-    }
-    if (interrupted() || job_slack_ms(&run->terms) > 0)
-        return interrupted();
-    return fail(EX_UNAVAILABLE, "%s answers too slowly for a lease of %s; give a longer --lease",
-                client_info(run->client).store, duration(lease_ms).text);
 }
 
 static int choose_period(struct run *run)
@@ -103,13 +70,10 @@ static void record_success(const struct run *run)
             hf_last_error());
 }
 
-/* Only the program's name: its arguments may hold secrets. */
 static bool take(struct run *run, int *status)
 {
-    const char *program = run->job.launch.command[0];
     char label[HF_NAME_MAX + 1];
-    snprintf(label, sizeof label, "%s", basename(program));
-    make_printable(label, INT_MAX);
+    launch_label(&run->job.launch, label);
 
     pid_t outer = run->nesting.unreachable; /* waiting for that would never end */
     int64_t wait_ms = outer ? HF_TRY : wait_left_ms(run);
@@ -131,9 +95,10 @@ static bool take(struct run *run, int *status)
     run->terms.hold = &run->hold;
     run->token = hf_token(run->hold);
     nest_announce(&run->job, run->client, run->hold, options.mode);
-    *status = choose_grace(run, hf_lease_ms(run->hold)); /* the store may have cut the lease */
+    /* The store may have cut the lease. */
+    *status = terms_choose(&run->terms, run->args, hf_lease_ms(run->hold));
     if (*status == 0)
-        *status = secure_lease(run);
+        *status = terms_secure(&run->terms, run->client, interrupted);
     return *status == 0;
 }
 
@@ -163,7 +128,6 @@ static int explain_unrenewed(const struct run *run)
 
 static int explain(const struct run *run, const struct outcome *outcome)
 {
-    const char *program = run->job.launch.command[0];
     switch (outcome->ending) {
     case ENDED_ITSELF:
         break;
@@ -182,11 +146,8 @@ static int explain(const struct run *run, const struct outcome *outcome)
                     "was stopped",
                     run->name);
     }
-    if (outcome->error == ENOENT)
-        return fail(EXIT_NO_COMMAND, "%s: command not found", quotable(program).text);
     if (outcome->error)
-        return fail(EXIT_CANNOT_RUN, "cannot run %s: %s", quotable(program).text,
-                    strerror(outcome->error));
+        return launch_fail(&run->job.launch, outcome->error);
     int status = outcome->status;
     return WIFSIGNALED(status) ? EXIT_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
 }
@@ -210,7 +171,7 @@ static int run_with_client(struct run *run)
 {
     run->deadline = time_in(args_wait_ms(run->args));
     run->nesting.deadline = given(run->args, OPT_WAIT_FOR_STORE) ? run->deadline : 0;
-    int status = choose_grace(run, client_info(run->client).lease_ms);
+    int status = terms_choose(&run->terms, run->args, client_info(run->client).lease_ms);
     if (status == 0)
         status = choose_period(run);
     if (status == 0)
@@ -237,19 +198,10 @@ static int run_with_client(struct run *run)
 
 int run_command(const struct args *args, hf_client *unopened)
 {
-    char *shell[] = {"/bin/sh", "-c", "--", (char *)args->text[OPT_COMMAND], NULL};
-    bool by_shell = given(args, OPT_COMMAND);
-    if (by_shell && *args->job)
-        return fail(EX_USAGE, "give either -c or a command, not both; quote the shell text whole");
-    if (!by_shell && !*args->job)
-        return fail(EX_USAGE, "COMMAND is missing; see 'holdfast run --help'");
-
     struct run run = {.args = args, .name = args->operands[0], .client = unopened};
-    run.terms.max_hold_ms = args->number[OPT_MAX_HOLD];
-    run.job.launch.command = by_shell ? shell : args->job;
-    run.job.launch.argv = args->argv;
-    run.job.launch.store = args->text[OPT_STORE];
-    int status = job_prepare(&run.job);
+    int status = launch_describe(&run.job.launch, args);
+    if (status == 0)
+        status = job_prepare(&run.job);
     if (status != 0)
         return status;
     status = report(client_open(args, &run.client));

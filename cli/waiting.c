@@ -119,13 +119,19 @@ void say_above_line(enum verbosity level, const char *text)
     pthread_mutex_unlock(&line.mutex);
 }
 
+static atomic_bool said_still_waiting;
+
 void say_still_waiting(const char *why)
 {
-    static atomic_bool said;
     char text[2048];
     snprintf(text, sizeof text, HF_LOG_STILL_WAITING "%s", why);
-    if (!atomic_exchange(&said, true))
+    if (!atomic_exchange(&said_still_waiting, true))
         say_above_line(NORMAL, text);
+}
+
+void note_store_is_back(void)
+{
+    said_still_waiting = false;
 }
 
 static void *keep_drawing(void *unused)

@@ -25,4 +25,7 @@ void say_above_line(enum verbosity level, const char *text);
 /* Says that the store keeps failing, the first time only. */
 void say_still_waiting(const char *why);
 
+/* Makes the next time a first time again. */
+void note_store_is_back(void);
+
 #endif

@@ -21,7 +21,7 @@ _holdfast() {
         elif [[ $help == *$'\nSubcommands:'* ]]; then
             path+=("$word")
             help=$("$1" "${path[@]}" --help 2>/dev/null) || return 0
-        elif ((++operands > 1)) && [[ ${path[0]} == run ]]; then
+        elif ((++operands > 1)) && [[ $help == *"[--] COMMAND"* ]]; then
             return 0 # the job's own arguments, which get file names
         fi
     done
@@ -30,7 +30,7 @@ _holdfast() {
         return 0
     elif [[ $current == -* ]] && ((!options_ended)); then
         choices=$(sed -nE 's/^  (-.,|   ) (--[a-z-]+).*/\2/p' <<<"$help")
-    elif [[ ${path[0]-} == run ]] && ((operands == 1)); then
+    elif [[ $help == *"[--] COMMAND"* ]] && ((operands == 1)); then
         [[ $current == */* ]] || mapfile -t COMPREPLY < <(compgen -c -- "$current")
         return 0
     else

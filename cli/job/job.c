@@ -29,10 +29,11 @@ int job_prepare(struct job *job)
         return fail(EX_OSERR, "cannot start the job's guard: %m");
     snprintf(launch->address, sizeof launch->address, "%016" PRIx64, address);
     launch->holdfast = getpid();
-    launch->children_ignored = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
+    signal(SIGCHLD, SIG_DFL);
     job->inherited_children = waitpid(-1, NULL, WNOHANG) >= 0;
 
-    block_signals(NULL, &launch->mask);
+    sigset_t mask;
+    block_signals(NULL, &mask);
     job->guard_pid = fork();
     if (job->guard_pid == 0) {
         close(guard[0]);
@@ -40,7 +41,7 @@ int job_prepare(struct job *job)
         guard_main(launch, guard[1], relay[1]);
     }
     int status = job->guard_pid < 0 ? fail(EX_OSERR, "cannot start the job's guard: %m") : 0;
-    sigprocmask(SIG_SETMASK, &launch->mask, NULL);
+    sigprocmask(SIG_SETMASK, &mask, NULL);
     reaper_start(job->guard_pid);
     if (getpid() == 1) /* the kernel drops the signals that PID 1 does not handle */
         cancel_on_signals();
@@ -156,6 +157,5 @@ void job_close(struct job *job)
 {
     close(job->guard);
     close(job->relay);
-    for (int status; waitpid(job->guard_pid, &status, WUNTRACED) > 0 && WIFSTOPPED(status);)
-        kill(job->guard_pid, SIGCONT);
+    await_child(job->guard_pid);
 }

@@ -3,7 +3,7 @@
 #ifndef HOLDFAST_CLI_JOB_H
 #define HOLDFAST_CLI_JOB_H
 
-#include "job/wire.h"
+#include "job/terms.h"
 
 struct job {
     struct launch launch;
@@ -19,20 +19,14 @@ struct job {
     int64_t kill_at;         /* as the guard was last told; 0 once it has heard of a loss */
 };
 
-struct terms {
-    const hf_hold *hold; /* NULL in a nested run, which ends with the outer hold */
-    int64_t grace_ms;
-    int64_t max_hold_ms; /* 0 for no limit */
-};
-
 struct outcome {
     enum ending ending;
     int error;  /* why the command could not be run, or 0 */
     int status; /* from waitpid(), if it ended by itself */
 };
 
-/* Forks the guard, given the launch's command, argv and store. Call it while the process has one
- * thread and no client. It returns without waiting, so that the lock can be taken meanwhile. */
+/* Forks the guard, after launch_describe(). Call it while the process has one thread and no
+ * client. It returns without waiting, so that the lock can be taken meanwhile. */
 int job_prepare(struct job *job);
 
 /* Waits until the guard is in place, if it is not yet. */
@@ -50,9 +44,6 @@ void job_setenv(struct job *job, const char *name, const char *value);
 
 /* job_setenv(), for a variable that the guard also gives to any nested run that asks. */
 void job_announce(struct job *job, const char *name, const char *value);
-
-/* How long the hold has until its job would get TERM. */
-int64_t job_slack_ms(const struct terms *terms);
 
 /* Starts the job, and returns once nothing runs under the lock. Signals stay blocked. */
 int job_run(struct job *job, const struct terms *terms, struct outcome *outcome);

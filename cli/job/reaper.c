@@ -1,6 +1,7 @@
 #include "job/reaper.h"
 
 #include <errno.h>
+#include <sys/wait.h>
 
 #include "job/tree.h"
 #include "signals.h"
@@ -29,4 +30,10 @@ void reaper_start(pid_t guard)
     reap_children();
     sigset_t set = only_signal(SIGCHLD);
     pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+}
+
+void await_child(pid_t child)
+{
+    for (int status; waitpid(child, &status, WUNTRACED) > 0 && WIFSTOPPED(status);)
+        kill(child, SIGCONT);
 }

@@ -137,7 +137,7 @@ static void outlast_tree(const struct relay *relay)
 static _Noreturn void end_with_job(struct relay *relay, int status)
 {
     note_pending_signals(relay);
-    if (WIFEXITED(status) && !relay->told_to_stop)
+    if (WIFEXITED(status) && !relay->told_to_stop && !relay->launch->leaves_nothing)
         _exit(RELAY_JOB_EXITED);
     outlast_tree(relay);
     _exit(RELAY_JOB_CUT_SHORT);

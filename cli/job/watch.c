@@ -1,7 +1,5 @@
 /* The holdfast process while its job runs. */
 #include <poll.h>
-#include <stdlib.h>
-#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -15,53 +13,6 @@
 #include "job/tree.h"
 #include "report.h"
 #include "signals.h"
-
-enum { LONGEST_MARGIN_MS = 1000, SHORTEST_NAP_MS = 5, ROUNDING_MS = 1 };
-
-/* KILL goes out a little before the deadline, since finding and killing a tree takes time. */
-static int64_t ms_until_kill(hf_hold hold)
-{
-    return hf_remaining_ms(hold) - MIN(hf_lease_ms(hold) / 20, LONGEST_MARGIN_MS);
-}
-
-int64_t job_slack_ms(const struct terms *terms)
-{
-    return ms_until_kill(*terms->hold) - terms->grace_ms;
-}
-
-/* Gives the guard the deadline if it has moved, or word of the loss. False if that must be tried
- * again. */
-static bool feed_guard(struct job *job, const struct terms *terms)
-{
-    if (!terms->hold || job->kill_at == 0)
-        return true;
-    int64_t now = now_ms(); /* first, so that a pause here can only make the result earlier */
-    struct message message = {.kind = MSG_LEASE, .at = now + ms_until_kill(*terms->hold)};
-    /* A lost hold has no time left, but its job may use what the guard was last told. */
-    if (hf_check(*terms->hold) != HF_OK)
-        message = (struct message){.kind = MSG_LOST};
-    if (llabs(message.at - job->kill_at) <= ROUNDING_MS)
-        return true;
-    if (!wire_send(job->guard, &message))
-        return false;
-    job->kill_at = message.at;
-    return true;
-}
-
-/* When the guard will send TERM: in the past if the hold is lost. */
-static int64_t term_time(const struct job *job, const struct terms *terms)
-{
-    return job->kill_at - terms->grace_ms;
-}
-
-/* The library does not announce a renewal, so look more often as TERM comes nearer. */
-static int nap_ms(const struct terms *terms, int64_t term_at)
-{
-    int64_t left = term_at - now_ms();
-    if (!terms->hold || left < 0)
-        return -1;
-    return (int)MAX(MIN(left / 2, hf_lease_ms(*terms->hold) / 12), SHORTEST_NAP_MS);
-}
 
 /* Stops as the job has, so that the shell takes the terminal back. Where there is no such shell,
  * the kernel discards the signal and the renewals go on.
@@ -128,21 +79,23 @@ static void spare_callers_processes(const struct job *job)
 static void start(struct job *job, const struct terms *terms, const struct message *plan)
 {
     job->kill_at = NEVER;
-    if (job->unprepared || !wire_send(job->guard, plan) || !feed_guard(job, terms) ||
-        !wire_send(job->relay, &(struct message){.kind = MSG_START, .at = term_time(job, terms)}))
+    bool told = !job->unprepared && wire_send(job->guard, plan) &&
+                terms_send(terms, job->guard, &job->kill_at);
+    int64_t term_at = job->kill_at - terms->grace_ms; /* in the past if the hold is lost */
+    if (!told || !wire_send(job->relay, &(struct message){.kind = MSG_START, .at = term_at}))
         shutdown(job->relay, SHUT_WR);
     leave_streams_to_job();
 }
 
-static void watch(struct job *job, const struct terms *terms, int signals, int children, int lost,
+static void watch(struct job *job, const struct terms *terms, int signals, int children, int news,
                   struct outcome *outcome)
 {
-    enum { GUARD, RELAY, SIGNALS, CHILDREN, LOST, COUNT };
+    enum { GUARD, RELAY, SIGNALS, CHILDREN, NEWS, COUNT };
     struct pollfd fds[COUNT] = {{job->guard, POLLIN, 0},
                                 {job->relay, POLLIN, 0},
                                 {signals, POLLIN, 0},
                                 {children, POLLIN, 0},
-                                {lost, POLLIN, 0}};
+                                {news, POLLIN, 0}};
     struct forwarder forwarder = {
         .signals = signals, .relay = job->relay, .relay_pid = job->relay_pid};
     *outcome = (struct outcome){0};
@@ -150,8 +103,9 @@ static void watch(struct job *job, const struct terms *terms, int signals, int c
         bool blocked = forward_is_blocked(&forwarder);
         fds[SIGNALS].events = blocked ? 0 : POLLIN;
         fds[RELAY].events = blocked ? POLLIN | POLLOUT : POLLIN;
-        fds[GUARD].events = feed_guard(job, terms) ? POLLIN : POLLIN | POLLOUT;
-        if (poll(fds, COUNT, nap_ms(terms, term_time(job, terms))) < 0)
+        fds[GUARD].events =
+            terms_send(terms, job->guard, &job->kill_at) ? POLLIN : POLLIN | POLLOUT;
+        if (poll(fds, COUNT, terms_nap_ms(terms, job->kill_at)) < 0)
             continue;
         spare_callers_processes(job);
         if (fds[CHILDREN].revents) {
@@ -162,8 +116,8 @@ static void watch(struct job *job, const struct terms *terms, int signals, int c
             forward_signals(&forwarder);
         if (fds[RELAY].revents && !hear_relay(job, outcome))
             fds[RELAY].fd = -1;
-        if (fds[LOST].revents)
-            fds[LOST].fd = -1;
+        if (fds[NEWS].revents && !terms_hear(terms))
+            fds[NEWS].fd = -1;
         if (fds[GUARD].revents & ~POLLOUT) {
             outcome->ending = hear_guard(job);
             fds[GUARD].fd = -1;
@@ -178,11 +132,11 @@ int job_run(struct job *job, const struct terms *terms, struct outcome *outcome)
     if (interrupted())
         return interrupted();
 
-    struct message plan = {.kind = MSG_PLAN, .value = (int)terms->grace_ms};
-    plan.at = terms->max_hold_ms ? time_in(terms->max_hold_ms) : NEVER;
-    int lost = terms->hold ? hf_lost_fd(*terms->hold) : -1;
-    if (terms->hold && (lost < 0 || hf_handle_of(*terms->hold, plan.text) != HF_OK))
-        return fail(EX_OSERR, "cannot watch the lock: %s", hf_last_error());
+    struct message plan;
+    int news;
+    int status = terms_plan(terms, &plan, &news);
+    if (status != 0)
+        return status;
     if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
         return fail(EX_OSERR, "cannot adopt the job's orphans: %m");
     spare_callers_processes(job);
@@ -190,10 +144,10 @@ int job_run(struct job *job, const struct terms *terms, struct outcome *outcome)
     sigdelset(&blocked, SIGCHLD);
     int signals = signalfd(-1, &blocked, SFD_CLOEXEC | SFD_NONBLOCK);
     int children = watch_children();
-    int status = signals < 0 || children < 0 ? fail(EX_OSERR, "cannot watch for signals: %m") : 0;
+    status = signals < 0 || children < 0 ? fail(EX_OSERR, "cannot watch for signals: %m") : 0;
     if (status == 0) {
         start(job, terms, &plan);
-        watch(job, terms, signals, children, lost, outcome);
+        watch(job, terms, signals, children, news, outcome);
     }
     close(signals);
     close(children);

@@ -77,6 +77,7 @@ struct launch {
     pid_t holdfast;
     sigset_t mask; /* the caller's, for the job */
     bool children_ignored;
+    bool leaves_nothing; /* the rest of the tree is stopped however the job ends */
 };
 
 _Noreturn void guard_main(const struct launch *launch, int holdfast, int holdfast_for_relay);

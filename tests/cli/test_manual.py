@@ -59,6 +59,14 @@ def test_the_manual_has_every_subcommand_and_every_option_of_run():
     assert [name for name in long_options("run") if name not in page] == ["--quiet", "--verbose"]
 
 
+def test_the_page_on_tasks_has_their_subcommands_and_options():
+    page = (ROOT / "docs" / "tasks.md").read_text()
+    for name in subcommands("task"):
+        assert f"`task {name}" in page
+        own = set(long_options("task", name)) - set(long_options())
+        assert [option for option in own if option not in page] == []
+
+
 def test_the_overview_of_the_c_api_covers_every_header_function_and_status():
     page = (ROOT / "man" / "holdfast.3").read_text()
     patterns = re.findall(r"\b(?:hf|HF)_[\w*]+", page)
@@ -103,6 +111,8 @@ def test_bash_offers_every_subcommand_and_option(shell):
         ("holdfast --store redis://h:1?a=b sta", ["status"]),
         ("holdfast run -w 5 --lease 1m n --max", ["--max-hold"]),
         ("holdfast run -n n -- holdfas", ["holdfast"]),
+        ("holdfast task work -j 4 q -- holdfas", ["holdfast"]),
+        ("holdfast task work q ls --l", []),
         ("holdfast run -w ", []),
         ("holdfast run n ls --l", []),
         ("holdfast nonsense -", []),
@@ -127,6 +137,7 @@ def test_zsh_completes_subcommands_options_and_the_job(shell):
         "record put k v --if": "record put k v --if-version=",
         "run -w 5 n --retry": "run -w 5 n --retry-failed ",
         "run -n n -- holdfas": "run -n n -- holdfast ",
+        "task work -j 4 q -- holdfas": "task work -j 4 q -- holdfast ",
     }
     for typed, result in completed.items():
         terminal.type(f"holdfast {typed}\t\x14")
