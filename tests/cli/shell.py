@@ -25,6 +25,13 @@ STUBBORN_TREE = """
 TREE = ("job", "child", "orphan")
 # Fails if a process of that tree still exists.
 TREE_IS_DEAD = " && ".join(f"! kill -0 $(cat {name}) 2>/dev/null" for name in TREE)
+# Runs a program as a container's PID 1.
+UNSHARE = ("unshare", "--map-root-user", "--pid", "--fork", "--kill-child", "--mount-proc")
+
+
+def children(pid):
+    lists = Path(f"/proc/{pid}/task").glob("*/children")
+    return {int(child) for path in lists for child in path.read_text().split()}
 
 
 class Process:

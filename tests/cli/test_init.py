@@ -1,20 +1,12 @@
 """As a container's PID 1."""
 
 import fcntl
-from pathlib import Path
 from signal import SIGINT, SIGTERM
 
 import pytest
 
-from cli.shell import HOLD, finish
+from cli.shell import HOLD, UNSHARE, children, finish
 from harness.process import wait_until
-
-UNSHARE = ("unshare", "--map-root-user", "--pid", "--fork", "--kill-child", "--mount-proc")
-
-
-def children(pid):
-    lists = Path(f"/proc/{pid}/task").glob("*/children")
-    return {int(child) for path in lists for child in path.read_text().split()}
 
 
 def start_as_init(shell, *words):

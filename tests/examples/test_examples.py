@@ -12,7 +12,7 @@ from harness import BIN, BUILD, ROOT
 from harness.process import PATIENCE, wait_until
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "tests/README.md"]
-TRIED = ["README.md", "docs/collections.md", "docs/c-api.md", "docs/recipes.md"]
+TRIED = ["README.md", "docs/collections.md", "docs/c-api.md", "docs/recipes.md", "docs/tasks.md"]
 
 
 def blocks(language):
