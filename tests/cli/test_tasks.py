@@ -45,7 +45,7 @@ def test_tasks_are_finished_or_die_and_are_brought_back(shell):
 @pytest.mark.stores("zookeeper")
 def test_zookeeper_says_that_it_has_no_tasks(shell):
     for words in "add q v", "work q -j 3 true", "ls q", "retry q", "discard q --all":
-        assert_fails(shell.run("task", *words.split()), 64, "ZooKeeper", "task")
+        assert_fails(shell.run("task", *words.split()), 64, "task queues need Redis")
 
 
 @on_one_store
