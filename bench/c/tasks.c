@@ -91,9 +91,20 @@ static void trickle(int thread, void *arg)
     }
 }
 
+static void print_ready(const struct own_queue *queue)
+{
+    int64_t counts[HF_TASK_STATES];
+    must(hf_task_count(queue->client, queue->name, counts));
+    printf("ready=%" PRId64 "\n", counts[HF_TASK_READY]);
+}
+
 static void answer(char *request)
 {
-    const char *verb = strsep(&request, " ");
+    const char *verb = strsep(&request, " \n");
+    if (strcmp(verb, "count") == 0 && run.queue == &holdfast) {
+        print_ready(run.handles[0]);
+        return;
+    }
     run.to_add = run.to_work = number(strsep(&request, "\n"));
     int64_t start = now_ns();
     if (strcmp(verb, "add") == 0)

@@ -9,9 +9,11 @@ from pathlib import Path
 
 from harness.process import PATIENCE
 from runner import (
+    backlog,
     flights,
     footprint,
     locks,
+    pops,
     report,
     runs,
     server_runs,
@@ -66,6 +68,11 @@ TABLES = {
     "table of queues": _by_name(
         tasks.tasks_redis,
         tasks.tasks_postgres,
+        backlog.backlog_redis,
+        backlog.backlog_postgres,
+        backlog.backlog_mariadb,
+        backlog.backlog_sqlite,
+        pops.idle_pops,
     ),
 }
 ROWS = {name: row for rows in TABLES.values() for name, row in rows.items()}

@@ -17,10 +17,10 @@ WARM_UP_TASKS = 200
 
 
 class Queue(Driver):
-    """A new queue, and the process that uses it."""
+    """A process that uses a queue: a new one, unless it is named."""
 
-    def __init__(self, library: str, url: str, threads: int = 1):
-        self.queue = f"bench-{secrets.token_hex(4)}"
+    def __init__(self, library: str, url: str, threads: int = 1, name: str = ""):
+        self.queue = name or f"bench-{secrets.token_hex(4)}"
         super().__init__(library, [BIN / "bench-tasks", library, url, self.queue, threads])
         self.keeps_a_backlog = False
         self.samples: list[dict] = []
@@ -57,7 +57,7 @@ def _against(stage: Stage, store: str, url: str, floor: str, label: str, target:
     for threads, who in THREADS.items():
         with Queue("holdfast", url, threads) as ours, Queue(floor, url, threads) as theirs:
             race(stage, ours, theirs)
-        work = f"{store}, {who}"
+        work = f"{store}, tasks, {who}"
         yield Line(work, "tasks/s", ours.rates(), label, theirs.rates(), target, role="floor")
         for unit, part in (
             ("µs to add", "add"),

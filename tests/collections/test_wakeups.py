@@ -6,14 +6,13 @@ import signal
 import pytest
 
 from harness.collection_command import Collections
-from harness.idle_pops import IdlePops
+from harness.idle_pops import WATCHERS, IdlePops
 from harness.process import now
 from harness.stores.redis import servers_of
 
 single = pytest.mark.only("redis")
 
 LOOK_S = 5  # after which a waiting pop looks at the queue, even if nothing wakes it
-WATCHERS = 2
 
 
 def assert_woken(store, url, scenario):

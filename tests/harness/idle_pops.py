@@ -1,10 +1,13 @@
 """Pops that wait on one Redis queue, and what a push then costs the server."""
 
 import contextlib
+import re
 import subprocess
 
 from harness import BIN, HOLDFAST
 from harness.process import PATIENCE, wait_until
+
+WATCHERS = 2  # of the pops, the number that block on the queue itself
 
 
 class IdlePops(contextlib.ExitStack):
@@ -40,19 +43,24 @@ class IdlePops(contextlib.ExitStack):
     def start_threads(self, count):
         return self._start([[BIN / "poppers", self.url, self.queue, str(count)]], count)
 
-    def _commands(self):
-        """Those that have run, in scripts or not. One that blocks counts once."""
-        stats = [admin.info("commandstats") for admin in self._admins]
-        return sum(
-            it["calls"] for one in stats for name, it in one.items() if name != "cmdstat_info"
-        )
-
     def cost_of_a_push(self, key):
-        """In commands, with the push itself. Only for a single server."""
-        before = self._commands()
-        self._admins[0].rpush(key, "x")
-        self._await_blocked(self._blocked - 1)
-        return self._commands() - before
+        """The commands that a single server runs, in scripts or not, from a push until the other
+        pops are at rest again. One that blocks counts once."""
+        [admin] = self._admins
+
+        def commands():
+            stats = admin.info("commandstats").items()
+            return sum(it["calls"] for name, it in stats if not re.search("_info|_client", name))
+
+        def is_at_rest():
+            blocked = [client["cmd"] for client in admin.client_list() if "b" in client["flags"]]
+            return len(blocked) == self._blocked and blocked.count("blmove") >= WATCHERS
+
+        before = commands()
+        admin.rpush(key, "x")
+        self._blocked -= 1
+        wait_until(is_at_rest, "the other pops to block")
+        return commands() - before
 
     def popped(self):
         """All that they printed, once they have ended."""
