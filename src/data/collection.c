@@ -9,7 +9,8 @@ hf_status hfi_collection_check(const hf_client *client, const char *name)
 {
     hf_status status = hfi_client_check(client);
     if (status == HF_OK && !client->store->ops->collections)
-        return hfi_fail(HF_UNSUPPORTED, "%s: collections need Redis", client->url->shown);
+        return hfi_fail(HF_UNSUPPORTED, "%s: collections need Redis or a SQL store",
+                        client->url->shown);
     return status == HF_OK ? hfi_check_name("name", name) : status;
 }
 

@@ -148,6 +148,17 @@ struct hfi_sql_dialect {
     void (*close)(struct hfi_sql *sql);
 };
 
+/* A client's waiting pops: see collections/await.c. */
+struct hfi_sql_pop_watch {
+    pthread_mutex_t mutex;
+    struct hfi_sql_popper *line; /* the longest wait first */
+    hfi_time looked;             /* when the latest look at their queues ended */
+    hfi_time popped;             /* when the client last took an element */
+    int64_t pause_ms;            /* between that look and the next; 0 if it is yet to be planned */
+    bool looking;
+    bool resting; /* it has closed its connections for this pause */
+};
+
 /* The start of every dialect's own store. */
 struct hfi_sql {
     struct hfi_store store;
@@ -159,8 +170,8 @@ struct hfi_sql {
     /* For the user's own tables, so that a long transaction never delays a lock. These connections
      * commit each statement unless told otherwise, and keep the server's other defaults. */
     struct hfi_pool user_pool;
-    struct hfi_pool collection_pool;     /* so that heavy use of a collection delays no lock */
-    struct hfi_sql_pop_watch *pop_watch; /* see collections/await.c */
+    struct hfi_pool collection_pool; /* so that heavy use of a collection delays no lock */
+    struct hfi_sql_pop_watch pop_watch;
     atomic_size_t claims_sent;
     _Atomic hfi_time
         met_lock;       /* when the server last gave up waiting for holdfast's tables, or 0 */

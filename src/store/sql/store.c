@@ -1,6 +1,9 @@
 #include "store/sql/store.h"
 
 #include "store/sql/checkout.h"
+#include "store/sql/collections/await.h"
+#include "store/sql/collections/collections.h"
+#include "store/sql/collections/schema.h"
 #include "store/sql/locks.h"
 #include "store/sql/operations.h"
 #include "store/sql/renewals.h"
@@ -13,6 +16,7 @@ static void close_store(struct hfi_store *store)
     hfi_pool_destroy(&sql->pool);
     hfi_pool_destroy(&sql->user_pool);
     hfi_pool_destroy(&sql->collection_pool);
+    hfi_sql_pop_watch_destroy(&sql->pop_watch);
     if (sql->dialect->close)
         sql->dialect->close(sql);
 }
@@ -47,6 +51,7 @@ static hf_status schema(struct hfi_store *store, char **script)
 {
     static const struct hfi_sql_part *const parts[] = {
         &hfi_sql_base_part,
+        &hfi_sql_collections_part,
     };
     return hfi_sql_script(((struct hfi_sql *)store)->dialect, parts, sizeof parts / sizeof *parts,
                           script);
@@ -69,6 +74,7 @@ static const struct hfi_store_ops ops = {
     .record_write = hfi_sql_record_write,
     .schema = schema,
     .rows = &hfi_sql_rows,
+    .collections = &hfi_sql_collections,
 };
 
 hf_status hfi_sql_open(struct hfi_sql *sql, const struct hfi_sql_dialect *dialect)
@@ -88,5 +94,6 @@ hf_status hfi_sql_open(struct hfi_sql *sql, const struct hfi_sql_dialect *dialec
     hfi_pool_init(&sql->user_pool, &sql->store, hfi_store_pool_event, &sql->pool_ops, HFI_POOL_MAX);
     hfi_pool_init(&sql->collection_pool, &sql->store, hfi_store_pool_event, &sql->pool_ops,
                   dialect->pool_limit);
+    hfi_sql_pop_watch_init(&sql->pop_watch);
     return HF_OK;
 }
