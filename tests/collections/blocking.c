@@ -1,4 +1,5 @@
 /* Pops that wait. */
+#include <glob.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
 
@@ -34,9 +35,19 @@ static hf_status join_popper(struct popper *it)
     return it->status;
 }
 
-TEST(a_pop_waits_until_its_deadline_without_polling)
+static int count_descriptors(void)
+{
+    glob_t found;
+    assert_int_equal(glob("/proc/self/fd/*", 0, NULL, &found), 0);
+    int count = (int)found.gl_pathc;
+    globfree(&found);
+    return count;
+}
+
+TEST(a_pop_waits_until_its_deadline_in_few_requests)
 {
     hf_client *client = open_client(0);
+    assert_number(hf_queue_length(client, "c", &number), 0); /* it may log in, and create tables */
     uint64_t requests = info_of(client).round_trips;
     int64_t started = now_ms();
     assert_status(hf_queue_pop(client, "c", HF_FRONT, 400, NULL, &(hf_element){0}), HF_BUSY);
@@ -87,6 +98,30 @@ TEST(blocked_pops_delay_no_renewal_and_each_gets_one_element)
     assert_number(hf_queue_length(client, "c", &number), 0);
 }
 
+TEST(on_sql_idle_pops_share_their_polls_and_a_few_connections)
+{
+    hf_client *client = open_client(0);
+    assert_number(hf_queue_length(client, "c", &number), 0);
+    struct popper poppers[64];
+    uint64_t requests = info_of(client).round_trips;
+    int descriptors = count_descriptors();
+    int64_t started = now_ms();
+    for (size_t i = 0; i < COUNT(poppers); i++)
+        start_popper(&poppers[i], client, HF_FOREVER, NULL);
+    sleep_ms(1000);
+    /* Each pops once in 5 s. There are ten polls a second, and the rest is for logins. */
+    requests = info_of(client).round_trips - requests;
+    int64_t ms = now_ms() - started;
+    assert_in_range(requests, 1, (1 + ms / 5000) * 2 * (int64_t)COUNT(poppers) + ms / 100);
+    assert_in_range(count_descriptors(), descriptors, descriptors + 16);
+
+    hf_client *pusher = open_client(0);
+    for (size_t i = 0; i < COUNT(poppers); i++)
+        assert_ok(hf_queue_push(pusher, "c", HF_BACK, TEXT("x")));
+    for (size_t i = 0; i < COUNT(poppers); i++)
+        assert_ok(join_popper(&poppers[i]));
+}
+
 TEST(a_shutdown_ends_blocked_pops_and_later_calls_and_takes_nothing)
 {
     hf_client *client = open_client(0);
@@ -121,7 +156,12 @@ TEST(a_pop_that_is_still_connecting_ends_at_its_deadline_a_cancel_or_a_shutdown)
                      0);
     assert_int_equal(listen(mute, 8), 0);
     char url[64];
-    snprintf(url, sizeof url, "redis://127.0.0.1:%d?timeout=30s", ntohs(address.sin_port));
+    const char *store = getenv("TEST_STORE");
+    snprintf(url, sizeof url, "%s127.0.0.1:%d/0?timeout=30s",
+             strstr(store, "postgres://") ? "postgres://u@"
+             : strstr(store, "mysql://")  ? "mysql://u@"
+                                          : "redis://",
+             ntohs(address.sin_port));
     hf_client *client;
     hf_cancel *cancel;
     assert_ok(hf_open(url, &client));

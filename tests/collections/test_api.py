@@ -4,8 +4,17 @@ import pytest
 
 from harness import c_tests
 
+NAMES = c_tests.names("collections")
+ON_SQL = [name for name in NAMES if name.startswith("on_sql_")]
+
 
 @pytest.mark.stores("redis", "sql")
-@pytest.mark.parametrize("name", c_tests.names("collections"))
+@pytest.mark.parametrize("name", [name for name in NAMES if name not in ON_SQL])
 def test_api(store, name):
+    c_tests.run("collections", name, TEST_STORE=store.url())
+
+
+@pytest.mark.stores("sql")
+@pytest.mark.parametrize("name", ON_SQL)
+def test_api_on_sql(store, name):
     c_tests.run("collections", name, TEST_STORE=store.url())

@@ -9,7 +9,8 @@ import pytest
 
 from harness.collection_command import Collections, bytes_of, finish
 
-pytestmark = pytest.mark.only("redis")
+pytestmark = pytest.mark.only("redis", "sqlite")
+on_redis = pytest.mark.stores("redis")
 
 BINARY = b"\x00\xff\n\x1b[2J\r\n"
 
@@ -150,6 +151,7 @@ def test_an_element_that_cannot_be_printed_goes_back(holdfast):
     assert holdfast("list", "range", "q") == b"a\nb\n"
 
 
+@on_redis
 @pytest.mark.parametrize("words", ["counter set n 1", "map put n k v", "map remove n mode"])
 @pytest.mark.parametrize("compat", ["setnx", "redisson", "redisson-rw"])
 def test_a_lock_in_a_peer_s_layout_is_not_taken_for_a_collection(store, agents, compat, words):
@@ -162,6 +164,7 @@ def test_a_lock_in_a_peer_s_layout_is_not_taken_for_a_collection(store, agents, 
     assert agent.renew(hold=held.hold).status == "OK"
 
 
+@on_redis
 def test_a_map_that_expires_and_has_a_mode_is_still_a_map(store):
     holdfast = Collections(store.url(compat="redisson"))
     holdfast("map", "put", "m", "mode", "read")
@@ -186,6 +189,7 @@ for i = 1, ARGV[2] do
 end"""
 
 
+@on_redis
 @pytest.mark.parametrize(
     ("fill", "words"), [("RPUSH", "list range"), ("SADD", "set members"), ("HSET", "map entries")]
 )

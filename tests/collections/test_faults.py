@@ -1,4 +1,4 @@
-"""Collections when the network or the store fails, or is not Redis."""
+"""Collections when the network or the store fails, or has none."""
 
 import signal
 import time
@@ -9,6 +9,15 @@ from harness.collection_command import Collections, finish
 from harness.process import free_port, wait_until
 
 single = pytest.mark.only("redis")
+sql_servers = pytest.mark.only("postgres", "pgbouncer", "mariadb", "mysql")
+servers = pytest.mark.only("redis", "postgres", "mariadb", "mysql")
+
+POLL = b"c.name IN"  # in the query with which pops wait on SQL
+
+
+def in_request(store, on_redis):
+    """Bytes by which the link knows a write."""
+    return on_redis if store.family == "redis" else b"holdfast_v1_"
 
 
 def wait_until_blocked(store, count=1):
@@ -19,8 +28,8 @@ def wait_until_blocked(store, count=1):
     wait_until(blocked, f"{count} blocked clients")
 
 
-@pytest.mark.not_stores("redis")
-def test_other_stores_say_that_collections_need_redis(holdfast):
+@pytest.mark.not_stores("redis", "sql")
+def test_other_stores_say_which_have_collections(holdfast):
     for words in (
         "queue pop q --block",
         "list range l",
@@ -30,10 +39,10 @@ def test_other_stores_say_that_collections_need_redis(holdfast):
     ):
         done = holdfast.run(*words.split())
         assert done.returncode == 64
-        assert "collections need Redis" in done.stderr
+        assert "collections need Redis or a SQL store" in done.stderr
 
 
-@single
+@servers
 @pytest.mark.parametrize(
     ("words", "marked", "check", "result"),
     [
@@ -49,12 +58,12 @@ def test_other_stores_say_that_collections_need_redis(holdfast):
     ],
 )
 def test_a_change_whose_reply_was_lost_is_in_doubt_and_made_once(
-    holdfast, link, words, marked, check, result
+    store, holdfast, link, words, marked, check, result
 ):
     for element in "ab":
         holdfast("list", "append", "c", element)
     holdfast("counter", "get", "n")  # the server now has the script
-    link.drop_reply(marked)
+    link.drop_reply(in_request(store, marked))
     done = Collections(link.url()).run(*words.split())
     assert done.returncode == 74
     assert "may have applied" in done.stderr
@@ -75,11 +84,11 @@ def test_a_pop_that_is_cancelled_or_killed_has_taken_nothing(store, holdfast, li
     assert holdfast("queue", "pop", "q") == b"x"
 
 
-@single
+@servers
 @pytest.mark.parametrize("end", ["deadline", "cancel"])
-def test_a_pop_that_has_been_sent_is_heard_out(holdfast, link, end):
+def test_a_pop_that_has_been_sent_is_heard_out(store, holdfast, link, end):
     holdfast("queue", "push", "q", "x")
-    link.cut_at(b"LPOP")
+    link.cut_at(in_request(store, b"LPOP"))
     wait = "300ms" if end == "deadline" else "60s"
     popper = Collections(link.url(timeout="30s")).start("queue", "pop", "q", "-w", wait)
     link.wait_for_fault()
@@ -112,3 +121,48 @@ def test_an_outage_is_never_reported_as_an_empty_queue(store, link):
     wait_until_blocked(store)
     link.cut()
     assert finish(waiter).returncode == 69
+
+
+def start_polling(link, wait, **params):
+    """Starts a pop, and cuts the link as that looks whether the queue is still empty."""
+    link.cut_at(POLL)
+    waiter = Collections(link.url(**params)).start("queue", "pop", "q", "-w", wait)
+    link.wait_for_fault()
+    return waiter
+
+
+@sql_servers
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+def test_a_polling_pop_that_is_cancelled_or_killed_has_taken_nothing(holdfast, link, how):
+    waiter = start_polling(link, "60s")
+    holdfast("queue", "push", "q", "x")
+    waiter.send_signal(how)
+    assert finish(waiter).returncode == (143 if how == signal.SIGTERM else -how)
+    link.heal()
+    assert holdfast("queue", "pop", "q") == b"x"
+
+
+@sql_servers
+def test_a_polling_pop_outlasts_the_loss_of_its_connection(holdfast, link):
+    waiter = start_polling(link, "60s")
+    link.reset()
+    link.heal()
+    holdfast("queue", "push", "q", "x")
+    done = finish(waiter)
+    assert (done.returncode, done.stdout) == (0, b"x")
+
+
+@pytest.mark.only("postgres", "mariadb", "mysql")
+def test_a_poll_that_is_not_answered_is_never_reported_as_an_empty_queue(holdfast, link):
+    holdfast("queue", "length", "q")
+    assert finish(start_polling(link, "2s")).returncode == 69
+
+
+@pytest.mark.only("sqlite")
+def test_a_pop_that_waits_for_the_file_ends_at_its_deadline_and_has_taken_nothing(holdfast, link):
+    holdfast("queue", "push", "q", "x")
+    link.cut()
+    assert holdfast.run("queue", "pop", "q", "-w", "100ms").returncode == 69
+    assert holdfast("queue", "peek", "q") == b"x"
+    link.heal()
+    assert holdfast("queue", "pop", "q") == b"x"

@@ -153,6 +153,26 @@ TEST(a_map_replaces_a_value_unless_asked_to_keep_it)
     assert_string_equal(text, "k3");
 }
 
+TEST(keys_with_the_same_digest_are_told_apart)
+{
+    const char *one = "8yn0iYCKYHlIj4-BwPqk"; /* the two have the same 64-bit FNV-1a hash */
+    const char *other = "GReLUrM4wMqfg9yzV3KQ";
+    hf_client *client = open_client(0);
+    assert_ok(hf_map_put(client, "m", TEXT(one), TEXT("1")));
+    assert_status(hf_map_get(client, "m", TEXT(other), &(hf_element){0}), HF_NOT_FOUND);
+    assert_status(hf_map_remove(client, "m", TEXT(other)), HF_NOT_FOUND);
+    assert_ok(hf_map_put_if_absent(client, "m", TEXT(other), TEXT("2")));
+    assert_ok(hf_map_remove(client, "m", TEXT(one)));
+    assert_ok(hf_map_put(client, "m", TEXT(one), TEXT("3")));
+    assert_ok(hf_map_put(client, "m", TEXT(one), TEXT("4")));
+    assert_element(hf_map_get(client, "m", TEXT(other), &element), "2");
+    assert_element(hf_map_get(client, "m", TEXT(one), &element), "4");
+    assert_number(hf_map_size(client, "m", &number), 2);
+
+    assert_ok(hf_list_append(client, "c", TEXT(one)));
+    assert_status(hf_list_remove(client, "c", TEXT(other)), HF_NOT_FOUND);
+}
+
 TEST(a_counter_starts_at_zero_and_is_exact_in_64_bits)
 {
     hf_client *client = open_client(0);
@@ -191,7 +211,9 @@ TEST(elements_are_any_bytes_up_to_the_limit)
     assert_ok(hf_list_append(client, "c", bytes, HF_VALUE_MAX));
     assert_ok(hf_list_insert(client, "c", 0, bytes, HF_VALUE_MAX));
     assert_ok(hf_map_put(client, "m", bytes, HF_VALUE_MAX, bytes, HF_VALUE_MAX));
-    hf_element read[3];
+    assert_ok(hf_list_append(client, "c", bytes, HF_VALUE_MAX));
+    hf_element read[4];
+    assert_ok(hf_queue_pop(client, "c", HF_BACK, HF_TRY, NULL, &read[3]));
     assert_ok(hf_list_get(client, "c", 0, &read[0]));
     assert_ok(hf_list_get(client, "c", 1, &read[1]));
     assert_ok(hf_map_get(client, "m", bytes, HF_VALUE_MAX, &read[2]));
@@ -217,6 +239,21 @@ TEST(a_name_of_another_type_is_refused_and_left_alone)
     assert_status(hf_queue_pop(client, "n", HF_FRONT, HF_FOREVER, NULL, &(hf_element){0}),
                   HF_INVALID);
     assert_error_has("n' holds a counter");
+}
+
+TEST(a_name_is_free_for_another_type_once_it_is_emptied_and_after_a_refused_write)
+{
+    hf_client *client = with_list("");
+    assert_ok(hf_list_append(client, "c", NULL, 0));
+    assert_element(hf_queue_pop(client, "c", HF_FRONT, HF_TRY, NULL, &element), "");
+    assert_ok(hf_set_add(client, "c", TEXT("x"), NULL));
+    assert_ok(hf_set_remove(client, "c", TEXT("x")));
+    assert_status(hf_list_insert(client, "c", 1, TEXT("x")), HF_NOT_FOUND);
+    assert_status(hf_counter_compare_and_set(client, "c", 1, 2, NULL), HF_CONFLICT);
+    assert_ok(hf_map_put(client, "c", TEXT("k"), TEXT("v")));
+    assert_ok(hf_map_remove(client, "c", TEXT("k")));
+    assert_ok(hf_counter_set(client, "c", 0));
+    assert_status(hf_list_append(client, "c", TEXT("x")), HF_INVALID);
 }
 
 TEST(bad_arguments_are_refused_before_anything_is_taken)

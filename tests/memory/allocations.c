@@ -1,6 +1,7 @@
 /* Each allocation fails in turn. Under AddressSanitizer this also shows that nothing leaks. */
 #include <holdfast/admin.h>
 #include <holdfast/async.h>
+#include <holdfast/collection.h>
 #include <holdfast/record.h>
 #include <holdfast/task.h>
 #include <poll.h>
@@ -166,6 +167,29 @@ static hf_status tasks_cycle(void)
     return status;
 }
 
+static int ignore_element(const void *data, size_t size, void *arg)
+{
+    (void)data, (void)size, (void)arg;
+    return 0;
+}
+
+static hf_status collections_cycle(void)
+{
+    const char *name = fresh_name();
+    hf_client *client;
+    hf_element element = {0};
+    hf_status status = hf_open(getenv("TEST_STORE"), &client);
+    if (status == HF_OK)
+        status = hf_queue_push(client, name, HF_BACK, "v", 1);
+    if (status == HF_OK)
+        status = hf_list_range(client, name, 0, -1, ignore_element, NULL);
+    if (status == HF_OK)
+        status = hf_queue_pop(client, name, HF_FRONT, HF_TRY, NULL, &element);
+    free(element.data);
+    hf_close(client);
+    return status;
+}
+
 static void fail_each_in_turn(hf_status (*cycle)(void), bool for_good)
 {
     assert_ok(cycle());
@@ -209,4 +233,9 @@ TEST(memory_that_runs_out_for_good_loses_no_event)
 TEST(one_failed_allocation_in_a_task_is_reported_or_survived)
 {
     fail_each_in_turn(tasks_cycle, false);
+}
+
+TEST(one_failed_allocation_in_a_collection_is_reported_or_survived)
+{
+    fail_each_in_turn(collections_cycle, false);
 }

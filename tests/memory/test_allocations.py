@@ -5,9 +5,11 @@ import pytest
 from harness import c_tests
 
 TASKS = "one_failed_allocation_in_a_task_is_reported_or_survived"
+COLLECTIONS = "one_failed_allocation_in_a_collection_is_reported_or_survived"
+EVERYWHERE = [name for name in c_tests.names("allocations") if name not in (TASKS, COLLECTIONS)]
 
 
-@pytest.mark.parametrize("name", [n for n in c_tests.names("allocations") if n != TASKS])
+@pytest.mark.parametrize("name", EVERYWHERE)
 def test_allocations(store, name):
     c_tests.run("allocations", name, TEST_STORE=store.url())
 
@@ -15,3 +17,8 @@ def test_allocations(store, name):
 @pytest.mark.only("redis", "postgres", "sqlite")
 def test_allocations_for_tasks(store):
     c_tests.run("allocations", TASKS, TEST_STORE=store.url())
+
+
+@pytest.mark.only("postgres", "sqlite")
+def test_allocations_for_collections(store):
+    c_tests.run("allocations", COLLECTIONS, TEST_STORE=store.url())

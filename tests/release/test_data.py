@@ -5,6 +5,7 @@ import json
 import pytest
 
 from release.layouts import NAME, each_layout
+from release.versions import TODAY
 from sql.test_schema import add_user, run_script
 
 FAR_AHEAD = 10**12  # of the clock, in microseconds
@@ -112,6 +113,31 @@ def test_collections_keep_their_elements(store, layout, first, second, command):
     ]:
         output(one(write))
         assert output(other(read)) == expected
+
+
+@pytest.mark.stores("sql")
+def test_collections_join_the_tables_of_a_release_whose_clients_go_on_locking(
+    empty, old, command, clients
+):
+    url = empty.url()
+    holder = clients(old, url)
+    held = holder.hold(NAME)
+    today, released = command(TODAY, url), command(old, url)
+    output(today("queue push q a"))
+    assert holder.renew(hold=held.hold).status == "OK"
+    for version in today, released:
+        assert version(f"run -n {NAME} true").returncode == 75
+    assert holder.unlock(hold=held.hold).status == "OK"
+    output(released(f"run -n {NAME} true"))
+    assert output(today("queue pop q")) == "a"
+
+
+@pytest.mark.stores("sql")
+def test_a_release_locks_on_tables_that_a_collection_made(empty, old, command):
+    today, released = command(TODAY, empty.url()), command(old, empty.url())
+    output(today("counter set c 41"))
+    output(released(f"run -n {NAME} true"))
+    assert output(today("counter add c")) == "42\n"
 
 
 @pytest.mark.stores("postgres", "mariadb", "mysql")

@@ -27,12 +27,16 @@ def run_script(store, script):
 
 
 def grant_as_documented(store, name, schema="public"):
+    """Leaves out the grants on tables of a feature that nobody has used yet."""
     manual = (ROOT / "docs" / "sql.md").read_text()
     heading = {"postgres": "PostgreSQL", "mysql": "MySQL"}[store.dialect]
     grants = re.search(f"^-- {heading}\n(GRANT.*?)^(--|```)", manual, re.M | re.S)[1]
     for example, real in ("app", name), ("shop", store.database), ("locks", schema):
         grants = re.sub(rf"\b{example}\b", real, grants)
-    run_script(store, grants)
+    for grant in grants.split(";")[:-1]:
+        table = re.search(r"\w+\.holdfast_\w+", grant)
+        if not table or store.ask(f"SELECT to_regclass('{table[0]}')") != [(None,)]:
+            run_script(store, grant)
 
 
 def add_user(store):

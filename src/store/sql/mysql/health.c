@@ -17,11 +17,10 @@ static const struct hfi_sql_check checks[] = {
      "('wsrep_on', 'group_replication_enforce_update_everywhere_checks')",
      "the cluster accepts writes on several nodes, which do not share row locks or a clock",
      "send every client to one node at a time"},
-    {"SELECT 1 FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name IN "
-     "('holdfast_buckets', 'holdfast_claims', 'holdfast_records') AND engine <> 'InnoDB'",
+    {"SELECT 1 FROM information_schema.tables WHERE table_schema = DATABASE() "
+     "AND LEFT(table_name, 9) = 'holdfast_' AND engine <> 'InnoDB'",
      "one of holdfast's tables is not InnoDB, so two clients can be granted one lock",
-     "run ALTER TABLE ... ENGINE = InnoDB on holdfast_buckets, holdfast_claims and "
-     "holdfast_records"},
+     "run ALTER TABLE ... ENGINE = InnoDB on each table whose name starts with holdfast_"},
     {"SELECT 1 FROM information_schema.tables WHERE table_schema = DATABASE() "
      "AND LEFT(table_name, 9) <> 'holdfast_' LIMIT 1",
      "the database has other tables too, and a default mariadb-dump or mysqldump of it locks "

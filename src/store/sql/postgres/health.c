@@ -21,9 +21,9 @@ static const struct hfi_sql_check checks[] = {
      "no synchronous standby is connected, so no lock is granted or renewed",
      "bring one back, or to do without one empty synchronous_standby_names"},
     {"SELECT 1 FROM pg_class WHERE relpersistence = 'u' AND pg_table_is_visible(oid)"
-     " AND relname IN ('holdfast_buckets', 'holdfast_claims', 'holdfast_records')",
+     " AND LEFT(relname, 9) = 'holdfast_'",
      "one of holdfast's tables is unlogged, so a crash or failover empties it",
-     "run ALTER TABLE ... SET LOGGED on holdfast_buckets, holdfast_claims and holdfast_records"},
+     "run ALTER TABLE ... SET LOGGED on each table whose name starts with holdfast_"},
     {"SELECT 1 FROM pg_class WHERE relname = 'holdfast_buckets' HAVING COUNT(*) > 1",
      "several schemas of this database have holdfast's tables, and a lock in one does not exclude "
      "the users of another",
