@@ -145,19 +145,6 @@ hf_status hfi_sql_claim(struct hfi_store *store, struct hfi_claim *claim, const 
     return status;
 }
 
-/* Runs a routine whose only result is its outcome. */
-static hf_status run_for_outcome(struct hfi_store *store, struct hfi_sql_request request,
-                                 const struct hfi_call *call)
-{
-    struct hfi_sql_result result;
-    request.columns = HFI_SQL_OUTCOME_COLUMN + 1;
-    hf_status status = hfi_sql_run(store, &request, &result, call);
-    if (status == HF_OK)
-        status = hfi_sql_outcome(hfi_sql_row(&result, 0));
-    hfi_sql_result_free(&result);
-    return status;
-}
-
 hf_status hfi_sql_release(struct hfi_store *store, const struct hfi_claim *claim,
                           const struct hfi_call *call)
 {
@@ -165,7 +152,7 @@ hf_status hfi_sql_release(struct hfi_store *store, const struct hfi_claim *claim
     hfi_sql_release_values(values, store, claim);
     struct hfi_sql_request request = {.routine = &hfi_sql_routines[HFI_SQL_RELEASE],
                                       HFI_SQL_VALUES(values)};
-    return run_for_outcome(store, request, call);
+    return hfi_sql_run_for_outcome(store, request, call);
 }
 
 hf_status hfi_sql_revoke(struct hfi_store *store, const char *name, int64_t token, bool now,
@@ -176,5 +163,5 @@ hf_status hfi_sql_revoke(struct hfi_store *store, const char *name, int64_t toke
     struct hfi_sql_request request = {.routine = &hfi_sql_routines[HFI_SQL_REVOKE],
                                       HFI_SQL_VALUES(values),
                                       .confirm_reads = true};
-    return run_for_outcome(store, request, call);
+    return hfi_sql_run_for_outcome(store, request, call);
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "store/sql/tasks/routines.h"
 #include "store/sql/waiting.h"
 
 static const char granted_source[] =
@@ -62,6 +63,10 @@ hf_status hfi_sql_extend(struct hfi_store *store, struct hfi_renewal *renewals, 
                                       .columns = HFI_SQL_OUTCOME_COLUMN + 1,
                                       .lease_ms = lease_ms,
                                       .renews_holds = renews_holds};
+    if (renewals->claim->delivery) {
+        request.routine = hfi_sql_task_routine(HFI_SQL_TASK_RENEW);
+        request.part = &hfi_sql_task_part;
+    }
     struct hfi_sql_result result = {0};
     hf_status status = names.failed || holds.failed ? hfi_no_memory()
                                                     : hfi_sql_run(store, &request, &result, call);
@@ -108,7 +113,7 @@ hf_status hfi_sql_renew(struct hfi_store *store, struct hfi_renewal *renewals, s
     for (size_t i = 0; i < count; i++)
         shortest_ms = hfi_min(shortest_ms, hfi_max(renewals[i].lease_ms, HF_LEASE_MIN_MS));
     hf_status status = hfi_sql_extend(store, renewals, count, shortest_ms, true, call);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count && !renewals->claim->delivery; i++) {
         hf_status checked = check_grant((struct hfi_sql *)store, &renewals[i], call);
         status = status == HF_OK ? checked : status;
     }

@@ -4,6 +4,7 @@
 
 #include "store/sql/request.h"
 
+/* The claims are all those of locks, or all deliveries of tasks. */
 hf_status hfi_sql_renew(struct hfi_store *store, struct hfi_renewal *renewals, size_t count,
                         const struct hfi_call *call);
 

@@ -199,6 +199,18 @@ hf_status hfi_sql_outcome(const struct hfi_sql_cell *row)
     return hfi_sql_malformed();
 }
 
+hf_status hfi_sql_run_for_outcome(struct hfi_store *store, struct hfi_sql_request request,
+                                  const struct hfi_call *call)
+{
+    struct hfi_sql_result result;
+    request.columns = HFI_SQL_OUTCOME_COLUMN + 1;
+    hf_status status = hfi_sql_run(store, &request, &result, call);
+    if (status == HF_OK)
+        status = hfi_sql_outcome(hfi_sql_row(&result, 0));
+    hfi_sql_result_free(&result);
+    return status;
+}
+
 hf_status hfi_sql_time(struct hfi_store *store, int64_t *unix_ms, const struct hfi_call *call)
 {
     struct hfi_sql_result result;

@@ -47,6 +47,10 @@ hf_status hfi_sql_run(struct hfi_store *store, const struct hfi_sql_request *req
 /* The status for the :outcome in a routine's row. */
 hf_status hfi_sql_outcome(const struct hfi_sql_cell *row);
 
+/* Runs a routine whose only result is its outcome. */
+hf_status hfi_sql_run_for_outcome(struct hfi_store *store, struct hfi_sql_request request,
+                                  const struct hfi_call *call);
+
 hf_status hfi_sql_malformed(void);
 
 hf_status hfi_sql_time(struct hfi_store *store, int64_t *unix_ms, const struct hfi_call *call);

@@ -25,6 +25,12 @@ enum hfi_sql_routine_id {
     HFI_SQL_LIST,
     HFI_SQL_ENTRY,
     HFI_SQL_COUNTER,
+    HFI_SQL_TASK_ADD,
+    HFI_SQL_TASK_TAKE,
+    HFI_SQL_TASK_RELEASE,
+    HFI_SQL_TASK_RENEW,
+    HFI_SQL_TASK_SETTLE,
+    HFI_SQL_TASK_MEND,
     HFI_SQL_ROUTINES
 };
 
@@ -38,7 +44,7 @@ struct hfi_sql_routine {
 /* Those of locks and records, by id. */
 extern const struct hfi_sql_routine hfi_sql_routines[HFI_SQL_WRITE + 1];
 
-enum { HFI_SQL_VARIABLES_MAX = 48 };
+enum { HFI_SQL_VARIABLES_MAX = 64 };
 
 enum hfi_sql_role { HFI_SQL_IN, HFI_SQL_OUT, HFI_SQL_VAR };
 

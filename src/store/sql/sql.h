@@ -7,6 +7,7 @@
 
 #include <holdfast/connection.h>
 
+#include "store/sql/tasks/cursor.h"
 #include "store/sql/value.h"
 #include "store/store.h"
 
@@ -90,6 +91,7 @@ struct hfi_sql_dialect {
     size_t pool_limit;
     unsigned batches_at_once;
     bool locks_rows; /* a transaction locks the rows that it writes, not the whole database */
+    bool keeps_dead_entries; /* in an index, long after their rows have gone */
     struct hfi_sql_hex hex;
     char quote;                         /* around an identifier */
     const struct hfi_sql_macro *macros; /* ended by a NULL name */
@@ -124,6 +126,9 @@ struct hfi_sql_dialect {
     bool (*in_transaction)(struct hfi_sql_connection *connection);
     /* Puts the caller's handle in a zeroed connection, or fails as hfi_sql_borrow() does. */
     hf_status (*borrow)(struct hfi_sql_connection *connection, void *handle);
+    /* These two are NULL for a server. Whether a borrowed connection has the store's file open. */
+    bool (*is_own_file)(struct hfi_sql_connection *connection);
+    int64_t (*lease_clock)(void); /* what the macro of that name gives */
     /* Rewrites a SELECT or UPDATE, written up to the end of its WHERE clause, to wait about `ms`
      * for a row lock, which is a second at most. NULL if the call's deadline does that. */
     void (*limit_wait)(struct hfi_sql_text *statement, int64_t ms);
@@ -208,6 +213,11 @@ struct hfi_sql {
         _Atomic int64_t current;
         _Atomic int64_t previous;
     } waiters;
+    struct {
+        atomic_size_t requests; /* that may sweep */
+        _Atomic uint64_t home;  /* a hash of where the tables are, or 0: see tasks/add_in.c */
+        struct hfi_sql_task_cursors cursors;
+    } tasks;
 };
 
 #endif

@@ -7,6 +7,7 @@
 #include "store/sql/locks.h"
 #include "store/sql/operations.h"
 #include "store/sql/renewals.h"
+#include "store/sql/tasks/tasks.h"
 #include "store/sql/waiting.h"
 
 static void close_store(struct hfi_store *store)
@@ -17,6 +18,7 @@ static void close_store(struct hfi_store *store)
     hfi_pool_destroy(&sql->user_pool);
     hfi_pool_destroy(&sql->collection_pool);
     hfi_sql_pop_watch_destroy(&sql->pop_watch);
+    pthread_mutex_destroy(&sql->tasks.cursors.mutex);
     if (sql->dialect->close)
         sql->dialect->close(sql);
 }
@@ -52,10 +54,22 @@ static hf_status schema(struct hfi_store *store, char **script)
     static const struct hfi_sql_part *const parts[] = {
         &hfi_sql_base_part,
         &hfi_sql_collections_part,
+        &hfi_sql_task_part,
     };
     return hfi_sql_script(((struct hfi_sql *)store)->dialect, parts, sizeof parts / sizeof *parts,
                           script);
 }
+
+static const struct hfi_task_ops task_ops = {
+    .add = hfi_sql_task_add,
+    .add_in = hfi_sql_task_add_in,
+    .take = hfi_sql_task_take,
+    .release = hfi_sql_task_release,
+    .renew = hfi_sql_renew,
+    .count = hfi_sql_task_count,
+    .list = hfi_sql_task_list,
+    .mend = hfi_sql_task_mend,
+};
 
 static const struct hfi_store_ops ops = {
     .close = close_store,
@@ -74,6 +88,7 @@ static const struct hfi_store_ops ops = {
     .record_write = hfi_sql_record_write,
     .schema = schema,
     .rows = &hfi_sql_rows,
+    .tasks = &task_ops,
     .collections = &hfi_sql_collections,
 };
 
@@ -87,6 +102,7 @@ hf_status hfi_sql_open(struct hfi_sql *sql, const struct hfi_sql_dialect *dialec
     sql->ops.batch = dialect->call_many ? hfi_sql_batch : NULL;
     sql->store.ops = &sql->ops;
     sql->dialect = dialect;
+    pthread_mutex_init(&sql->tasks.cursors.mutex, NULL);
     sql->pool_ops = dialect->pool;
     sql->pool_ops.would_orphan = dialect->running_sessions ? hfi_sql_would_orphan : NULL;
     hfi_pool_init(&sql->pool, &sql->store, hfi_store_pool_event, &sql->pool_ops,

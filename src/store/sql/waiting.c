@@ -82,8 +82,7 @@ static int64_t count_waiters(struct hfi_sql *sql, struct hfi_sql_waiter *waiter,
     return hfi_max(sql->waiters.current, sql->waiters.previous);
 }
 
-/* The longest that a claim should wait to ask again, or 0 for as long as the core likes. */
-static int64_t poll_ms(struct hfi_sql *sql, struct hfi_sql_waiter *waiter, int64_t ahead)
+int64_t hfi_sql_poll_ms(struct hfi_sql *sql, struct hfi_sql_waiter *waiter, int64_t ahead)
 {
     bool listening = sql->listener.listening;
     int64_t ms = sql->dialect->listening_retry_ms;
@@ -113,7 +112,7 @@ void hfi_sql_answer_waiter(struct hfi_sql *sql, struct hfi_sql_waiter *waiter,
     answer->lease_ms = hfi_min(lease_ms, ask->wait_lease_ms);
     hfi_sql_plan_rest(sql, &waiter->rest, ask, place.ahead - hfi_max(place.seats - 1, 0),
                       place.lease_left_us / 1000, answer);
-    int64_t pause_ms = poll_ms(sql, waiter, place.ahead);
+    int64_t pause_ms = hfi_sql_poll_ms(sql, waiter, place.ahead);
     int64_t blocker_ms = hfi_sql_blocker_ms(place);
     answer->retry_ms = pause_ms > 0 ? hfi_min(pause_ms, blocker_ms) : blocker_ms;
 }

@@ -29,6 +29,10 @@ static inline int64_t hfi_sql_blocker_ms(struct hfi_sql_place place)
     return hfi_max(place.blocker_left_us, 0) / 1000 + 1;
 }
 
+/* The longest that a claim should wait to ask again, or 0 for as long as the core likes. It starts
+ * the listener. */
+int64_t hfi_sql_poll_ms(struct hfi_sql *sql, struct hfi_sql_waiter *waiter, int64_t ahead);
+
 /* Fills in all but the token: what lease the waiter may count on, and when it should ask again. The
  * first call starts the listener. */
 void hfi_sql_answer_waiter(struct hfi_sql *sql, struct hfi_sql_waiter *waiter,

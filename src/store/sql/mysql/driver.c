@@ -57,6 +57,19 @@ static const struct hfi_sql_macro macros[] = {
     {"count_changed", "SET :changed = ROW_COUNT()"},
     {"lease_clock", "{wall_clock}"},
     {"wall_clock", "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6))"},
+    /* For tasks/. */
+    {"task_number_type", "BIGINT NOT NULL AUTO_INCREMENT"},
+    {"task_path_type", "VARBINARY(767)"},
+    /* A duplicate in any other unique index would lock the gap beside it. */
+    {"task_keys", "PRIMARY KEY (path),\n"
+                  "    INDEX holdfast_tasks_number (number),\n"
+                  "    INDEX holdfast_tasks_order (space, queue, state, due, number),\n"
+                  "    INDEX holdfast_tasks_claim (claim)"},
+    {"task_options", " ENGINE = InnoDB ROW_FORMAT = DYNAMIC"},
+    {"task_client_keys", ",\n    INDEX holdfast_task_clients_expires (expires)"},
+    {"tasks_in_order", "holdfast_tasks FORCE INDEX (holdfast_tasks_order)"},
+    {"plain_clock", "{wall_clock}"},
+    {"task_home", "CAST(CONCAT_WS(' ', @@hostname, @@port, @@datadir, DATABASE()) AS BINARY)"},
     {NULL, NULL},
 };
 

@@ -4,7 +4,7 @@
 
 #include "store/sql/sqlite/sqlite.h"
 
-enum { HFI_SQLITE_STEPS_MAX = 128, HFI_SQLITE_TARGETS_MAX = 8 };
+enum { HFI_SQLITE_STEPS_MAX = 192, HFI_SQLITE_TARGETS_MAX = 8 };
 
 struct hfi_sqlite_step {
     /* NULL for a plain jump. A test has a row if its condition holds, and otherwise jumps. */

@@ -1,5 +1,6 @@
 /* SQLite's URL and dialect. */
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "store/sql/sqlite/notices.h"
@@ -20,6 +21,9 @@ static const char behind_source[] =
     ;
 static const char mine_source[] =
 #include "mine.sql.inc"
+    ;
+static const char earlier_boot_source[] =
+#include "earlier_boot.sql.inc"
     ;
 
 /* A transaction has the whole file to itself, so there are no row locks. */
@@ -59,6 +63,22 @@ static const struct hfi_sql_macro macros[] = {
     {"look_behind", behind_source},
     {"find_mine", mine_source},
     {"fifths_left", "3"},
+    /* For tasks/. */
+    {"task_number_type", "INTEGER PRIMARY KEY AUTOINCREMENT"},
+    {"task_path_type", "BLOB"},
+    {"task_keys", "UNIQUE (path)"},
+    {"task_indexes", "CREATE INDEX IF NOT EXISTS holdfast_tasks_order\n"
+                     "    ON holdfast_tasks (space, queue, state, due);\n"
+                     "CREATE INDEX IF NOT EXISTS holdfast_tasks_claim ON holdfast_tasks (claim)\n"
+                     "    WHERE claim IS NOT NULL;\n"
+                     "CREATE INDEX IF NOT EXISTS holdfast_task_clients_expires ON "
+                     "holdfast_task_clients (expires);"},
+    {"tasks_in_order", "holdfast_tasks INDEXED BY holdfast_tasks_order"},
+    {"wake_sleeper", "SELECT holdfast_wake(:sleeper)"},
+    {"end_earlier_boot", earlier_boot_source},
+    {"or_earlier_boot", " OR renewed > {lease_clock}"},
+    /* The wall clock, on a connection that lacks holdfast's functions. */
+    {"plain_clock", "CAST((julianday('now') - 2440587.5) * 86400000 + 0.5 AS INTEGER) * 1000"},
     {NULL, NULL},
 };
 
@@ -71,6 +91,19 @@ static hf_status borrow(struct hfi_sql_connection *base, void *handle)
 {
     ((struct hfi_sqlite_connection *)base)->db = handle;
     return HF_OK;
+}
+
+static bool is_own_file(struct hfi_sql_connection *base)
+{
+    sqlite3 *db = ((struct hfi_sqlite_connection *)base)->db;
+    const char *path = sqlite3_db_filename(db, "main");
+    int moved = 0;
+    sqlite3_file_control(db, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    struct stat theirs;
+    struct stat own;
+    return path && !moved && stat(path, &theirs) == 0 &&
+           stat(((struct hfi_sqlite *)base->sql)->path, &own) == 0 && theirs.st_dev == own.st_dev &&
+           theirs.st_ino == own.st_ino;
 }
 
 static void close_store(struct hfi_sql *sql)
@@ -93,6 +126,8 @@ static const struct hfi_sql_dialect dialect = {
     .call_many = hfi_sqlite_call_many,
     .in_transaction = in_transaction,
     .borrow = borrow,
+    .is_own_file = is_own_file,
+    .lease_clock = hfi_sqlite_read_lease_clock,
     .install = hfi_sqlite_script,
     .diagnose = hfi_sqlite_diagnose,
     .listen = hfi_sqlite_listen,

@@ -30,6 +30,11 @@ int64_t hfi_sqlite_lease_clock(const struct hfi_sqlite_connection *connection)
     return hfi_now() / 1000 - connection->clock_offset_us;
 }
 
+int64_t hfi_sqlite_read_lease_clock(void)
+{
+    return hfi_now() / 1000 - clock_offset_us();
+}
+
 #define SQL_FUNCTION(name)                                                                         \
     static void name(sqlite3_context *context, __attribute__((unused)) int count,                  \
                      __attribute__((unused)) sqlite3_value **values)

@@ -143,6 +143,12 @@ static const struct hfi_sql_value *input(const struct hfi_sqlite_code *code,
     return &values[at];
 }
 
+/* Whether the routine can grant a hold: that of a lock, or the delivery of a task. */
+static bool grants(enum hfi_sql_routine_id id)
+{
+    return id == HFI_SQL_CLAIM || id == HFI_SQL_TASK_TAKE;
+}
+
 /* Notes the holds that a routine has granted or extended. routines/renew.sql has the layout of
  * its `holds`. */
 static hf_status note_holds(struct hfi_sqlite_connection *connection, enum hfi_sql_routine_id id,
@@ -151,11 +157,12 @@ static hf_status note_holds(struct hfi_sqlite_connection *connection, enum hfi_s
     enum { HOLD_SIZE = 64, LEASE_AT = 51, LEASE_DIGITS = 10 };
     const struct hfi_sqlite_code *code = connection->code[id];
     const char *outcome = row[HFI_SQL_OUTCOME_COLUMN].data;
-    if (id == HFI_SQL_CLAIM && outcome && strcmp(outcome, "ok") == 0)
+    if (grants(id) && outcome && strcmp(outcome, "ok") == 0)
         return hfi_sqlite_note_grant(connection, input(code, values, "id")->data,
                                      input(code, values, "lease")->number);
     hf_status status = HF_OK;
-    for (size_t i = 0; id == HFI_SQL_RENEW && outcome && outcome[i] && status == HF_OK; i++) {
+    bool renews = id == HFI_SQL_RENEW || id == HFI_SQL_TASK_RENEW;
+    for (size_t i = 0; renews && outcome && outcome[i] && status == HF_OK; i++) {
         const char *hold = input(code, values, "holds")->data + i * HOLD_SIZE;
         char lease_ms[LEASE_DIGITS + 1] = "";
         memcpy(lease_ms, hold + LEASE_AT, LEASE_DIGITS);
@@ -200,7 +207,7 @@ static hf_status run_in_turn(struct hfi_sqlite_connection *connection,
     }
     hfi_sqlite_turn_begin(turn, !as_reader, call);
     hf_status status = hfi_sqlite_enter(connection);
-    if (status == HF_OK && calls->routine->id == HFI_SQL_CLAIM)
+    if (status == HF_OK && grants(calls->routine->id))
         status = hfi_sqlite_heed_notices(connection);
     if (status == HF_OK)
         status = run_transaction(connection, calls, as_reader, result);
@@ -218,7 +225,8 @@ hf_status hfi_sqlite_call_many(struct hfi_sql_connection *base, const struct hfi
         return hfi_sqlite_fail(connection, SQLITE_NOMEM);
 
     /* A claim is sent again only if its grant was not heard, so it is no hold either. */
-    for (size_t i = 0; i < calls->count && (id == HFI_SQL_RELEASE || id == HFI_SQL_CLAIM); i++)
+    bool ends_hold = id == HFI_SQL_RELEASE || id == HFI_SQL_TASK_RELEASE || grants(id);
+    for (size_t i = 0; i < calls->count && ends_hold; i++)
         hfi_sqlite_note_release(connection,
                                 input(*code, &calls->values[i * calls->width], "id")->data);
     /* A waiter far back often has nothing to write. One near the front should notice a stall. */

@@ -108,6 +108,8 @@ bool hfi_sqlite_turn_wait(struct hfi_sqlite_turn *turn, bool blocks_others);
 
 /* Microseconds since the host booted. */
 int64_t hfi_sqlite_lease_clock(const struct hfi_sqlite_connection *connection);
+/* The same without a connection, which is slower. */
+int64_t hfi_sqlite_read_lease_clock(void);
 /* Defines the SQL functions that the dialect uses. */
 int hfi_sqlite_add_functions(struct hfi_sqlite_connection *connection);
 

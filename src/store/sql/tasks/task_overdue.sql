@@ -1,0 +1,19 @@
+-- Moves tasks whose time has run out from the state :timed to the next, starting with those due at
+-- :from and ending at :until. It counts them in :settled, and stops at 256.
+VAR BYTES :overdue;
+VAR NUMBER :timed, :from, :until, :batch_end;
+{let} :batch_end = :settled + 256;
+WHILE :from IS NOT NULL AND :settled < :batch_end {do}
+    {let} :overdue = NULL;
+    SELECT path, due INTO :overdue, :from FROM {tasks_in_order}
+        WHERE {this_queue} AND state = :timed AND due BETWEEN :from AND :until
+        ORDER BY due, number LIMIT 1 {skip_locked};
+    IF :overdue IS NULL THEN
+        {let} :from = NULL;
+    ELSE
+        UPDATE holdfast_tasks SET state = 3 * last_attempt, returned = 1 - last_attempt, due = 0,
+                claim = NULL, reason = CASE WHEN :timed = 1 THEN reason END
+            WHERE path = :overdue;
+        {let} :settled = :settled + 1;
+    END IF;
+{done};
