@@ -1,7 +1,7 @@
 -- Moves tasks whose time has run out from the state :timed to the next, starting with those due at
 -- :from and ending at :until. It counts them in :settled, and stops at 256.
 VAR BYTES :overdue;
-VAR NUMBER :timed, :from, :until, :batch_end;
+VAR NUMBER :batch_end;
 {let} :batch_end = :settled + 256;
 WHILE :from IS NOT NULL AND :settled < :batch_end {do}
     {let} :overdue = NULL;
