@@ -40,8 +40,9 @@ def test_one_push_to_64_idle_pops_costs_a_few_commands(store, start):
     key = f"{store.namespace}:q"
     with IdlePops([store.server], store.url(compat="redisson"), "q") as pops:
         start(pops, 64)
-        # The least, because idle pops send commands of their own every few seconds.
-        assert 2 <= min(pops.cost_of_a_push(key) for _ in range(16)) <= 7
+        # The least, because idle pops send commands of their own every few seconds. It is 7 where
+        # a command that blocks is counted as it starts, and 8 where it is counted as it ends.
+        assert 2 <= min(pops.cost_of_a_push(key) for _ in range(16)) <= 8
         store.server.ask("RPUSH", key, *"x" * 48)
         assert pops.popped() == b"x" * 64
 
@@ -123,6 +124,14 @@ def test_pops_that_may_not_take_turns_all_watch(store, command):
         assert_woken(store, store.url().replace("://", f"://{user}:pw@"), scenario)
     finally:
         store.server.ask("ACL", "DELUSER", user)
+
+
+@single
+def test_pops_with_and_without_a_turn_outlast_a_restart(store):
+    with IdlePops([store.server], store.url(), "q") as pops:
+        pops.start_threads(WATCHERS + 2)
+        store.wipe()
+        assert sorted(push(pops, b"abcd")) == sorted(pops.popped())
 
 
 @single
