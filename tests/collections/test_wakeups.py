@@ -7,7 +7,7 @@ import pytest
 
 from harness.collection_command import Collections
 from harness.idle_pops import WATCHERS, IdlePops
-from harness.process import now
+from harness.process import PATIENCE, now
 from harness.stores.redis import servers_of
 
 single = pytest.mark.only("redis")
@@ -63,6 +63,24 @@ def test_one_push_of_many_elements_wakes_as_many_pops(store):
         pops.start_threads(16)
         store.server.ask("RPUSH", f"{store.namespace}:{pops.queue}", *"x" * 16)
         return b"x" * 16
+
+    assert_woken(store, store.url(compat="redisson"), scenario)
+
+
+@single
+def test_turns_are_passed_on_at_a_server_that_has_filled_up(store):
+    def scenario(pops):
+        pops.start_threads(6)
+        store.server.ask("RPUSH", f"{store.namespace}:aside", *"x" * 6)
+        store.server.ask("CONFIG", "SET", "maxmemory", 1)
+        try:
+            store.server.ask(
+                "RENAME", f"{store.namespace}:aside", f"{store.namespace}:{pops.queue}"
+            )
+            pops.processes[0].wait(PATIENCE)
+        finally:
+            store.server.ask("CONFIG", "SET", "maxmemory", 0)
+        return b"x" * 6
 
     assert_woken(store, store.url(compat="redisson"), scenario)
 

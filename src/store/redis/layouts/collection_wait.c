@@ -15,7 +15,13 @@
 #include "base/text.h"
 #include "store/redis/layouts/collection.h"
 #include "store/redis/layouts/peer_names.h"
-#include "store/redis/topology/routing.h"
+#include "store/redis/topology/queries.h"
+
+static const struct hfi_redis_script turn_script = {
+#include "turn.lua.inc"
+    ,
+#include "turn.lua.sha1"
+};
 
 enum {
     ROUND_MS = 5000,
@@ -100,7 +106,17 @@ static void key_beside(char key[HFI_REDIS_DERIVED_SIZE], const struct hfi_store 
         hfi_redis_key(key, store, kind, name);
 }
 
-/* Puts a turn in the list, with `alone` in place of any that are there. */
+static void offer_to_full_server(struct hfi_store *store, const char *key, hfi_time length,
+                                 const struct hfi_call *call)
+{
+    struct hfi_redis_request request;
+    hfi_redis_script(&request, &turn_script, 1, key);
+    hfi_redis_add_int(&request, length);
+    hfi_redis_add_int(&request, TURN_MS);
+    (void)hfi_redis_run_int(hfi_redis_of(store), &request, 0, &(int64_t){0}, call);
+}
+
+/* Puts a turn in the list. With `alone`, it replaces any that earlier rounds have left there. */
 static hf_status offer_turn(struct hfi_store *store, const char *name, hfi_time length, bool alone,
                             const struct hfi_call *call)
 {
@@ -115,8 +131,11 @@ static hf_status offer_turn(struct hfi_store *store, const char *name, hfi_time 
     size_t first = alone ? 0 : 1;
     hf_status status =
         hfi_redis_run(hfi_redis_of(store), &requests[first], 3 - first, HFI_REDIS_SEPARATE, call);
+    bool is_full = status == HF_OK && hfi_redis_reply_says(requests[1].reply, "OOM");
     for (size_t i = first; i < 3; i++)
         freeReplyObject(requests[i].reply);
+    if (is_full)
+        offer_to_full_server(store, key, length, call);
     return status;
 }
 

@@ -22,9 +22,9 @@ struct hfi_redis_request {
     const char *key; /* decides the server; NULL for any */
     const struct hfi_redis_script *script;
     int64_t lease_ms; /* that it grants or extends, or 0. A short one needs a fresher route */
-    int count;
     const char *words[HFI_REDIS_WORDS_MAX];
     size_t sizes[HFI_REDIS_WORDS_MAX];
+    int count;
     int number_count;
     char numbers[HFI_REDIS_NUMBERS_MAX][HFI_REDIS_INT_SIZE];
     const struct hfi_redis_words *more; /* any number of words that follow those, or NULL */
