@@ -1,5 +1,4 @@
-/* Shared queues, lists, sets, maps and counters. They need Redis: other stores answer
- * HF_UNSUPPORTED.
+/* Shared queues, lists, sets, maps and counters. On ZooKeeper they are HF_UNSUPPORTED.
  *
  * A name follows the rules for lock names, and stands for one collection. Using it as another type
  * is HF_INVALID, except that a queue is a list. A collection that was never written is empty.

@@ -75,6 +75,19 @@ void hfi_pool_close_idle(struct hfi_pool *pool)
         discard(pool, connection);
 }
 
+void hfi_pool_close_dead(struct hfi_pool *pool)
+{
+    bool dead = false;
+    pthread_mutex_lock(&pool->mutex);
+    for (size_t i = 0; i < pool->idle_count && !dead; i++)
+        dead = !pool->idle[i].abandoned && !pool->ops->alive(pool->idle[i].connection);
+    pthread_mutex_unlock(&pool->mutex);
+    if (dead) {
+        hfi_pool_close_idle(pool);
+        pool->broken = true;
+    }
+}
+
 void hfi_pool_destroy(struct hfi_pool *pool)
 {
     while (pool->idle_count > 0)

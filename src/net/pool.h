@@ -90,6 +90,9 @@ HFI_API void hfi_pool_replace_idle(struct hfi_pool *pool, void *connection);
 
 HFI_API void hfi_pool_close_idle(struct hfi_pool *pool);
 
+/* The same, if one of them is no longer alive(). */
+HFI_API void hfi_pool_close_dead(struct hfi_pool *pool);
+
 /* For a server that has refused another connection. Until then, callers queue for those that the
  * pool has, urgent ones first. False if it has none. */
 HFI_API bool hfi_pool_cap(struct hfi_pool *pool, hfi_time until);

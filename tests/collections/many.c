@@ -97,7 +97,8 @@ TEST(clients_that_race_lose_and_repeat_nothing)
     static atomic_int popped[THREADS * ROUNDS];
     struct worker workers[THREADS];
     for (int i = 0; i < THREADS; i++) {
-        workers[i] = (struct worker){open_client_with("timeout=60s", NULL), i * ROUNDS, .popped = popped};
+        workers[i] =
+            (struct worker){open_client_with("timeout=60s", NULL), i * ROUNDS, .popped = popped};
         assert_int_equal(pthread_create(&workers[i].thread, NULL, work, &workers[i]), 0);
     }
     for (int i = 0; i < THREADS; i++) {

@@ -9,7 +9,7 @@ ON_SQL = [name for name in NAMES if name.startswith("on_sql_")]
 
 
 @pytest.mark.stores("redis", "sql")
-@pytest.mark.parametrize("name", [name for name in NAMES if name not in ON_SQL])
+@pytest.mark.parametrize("name", [name for name in NAMES if not name.startswith("on_sql")])
 def test_api(store, name):
     c_tests.run("collections", name, TEST_STORE=store.url())
 

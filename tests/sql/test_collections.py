@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from harness import c_tests
 from harness.collection_command import Collections, finish
 from harness.process import wait_until
 from harness.stores.sql import run
@@ -71,6 +72,12 @@ def test_a_queue_works_on_after_one_of_its_tables_is_emptied(empty, holdfast, st
     empty.ask(f"{statement} {table}")
     assert holdfast.run("queue", "pop", "q").returncode == 1
     assert play(holdfast, "queue length q", "queue push q c", "queue pop q") == [b"0\n", b"", b"c"]
+
+
+@pytest.mark.stores("sqlite")
+def test_a_client_that_uses_locks_and_collections_gets_over_a_truncated_file(empty):
+    name = "on_sqlite_neither_locks_nor_collections_keep_the_other_out_of_a_truncated_file"
+    c_tests.run("collections", name, TEST_STORE=empty.url(), TEST_FILE=str(empty.path))
 
 
 @servers

@@ -111,6 +111,10 @@ hf_status hfi_sqlite_connect(struct hfi_pool *pool, void **connection, const str
 {
     enum { LONGEST_PAUSE_MS = 10 };
     struct hfi_sql *sql = pool->owner;
+    /* A connection to files that were damaged keeps new ones out, whichever pool it is idle in. */
+    hfi_pool_close_dead(&sql->pool);
+    hfi_pool_close_dead(&sql->user_pool);
+    hfi_pool_close_dead(&sql->collection_pool);
     for (unsigned attempt = 0;; attempt++) {
         struct hfi_sqlite_connection *made = malloc(sizeof *made);
         if (!made)
