@@ -3,6 +3,7 @@
 import contextlib
 import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -76,7 +77,7 @@ def test_a_queue_works_on_after_one_of_its_tables_is_emptied(empty, holdfast, st
 
 @pytest.mark.stores("sqlite")
 def test_a_client_that_uses_locks_and_collections_gets_over_a_truncated_file(empty):
-    name = "on_sqlite_neither_locks_nor_collections_keep_the_other_out_of_a_truncated_file"
+    name = "beside_locks_a_truncated_file_is_opened_again_by_either"
     c_tests.run("collections", name, TEST_STORE=empty.url(), TEST_FILE=str(empty.path))
 
 
@@ -98,6 +99,19 @@ def test_a_collection_and_a_lock_do_not_wait_for_each_other(empty, holdfast):
         run(admin, "BEGIN")
         run(admin, "SELECT 1 FROM holdfast_collections FOR UPDATE")
         assert play(holdfast, "counter get n", "run -n n true") == [b"2\n", b""]
+
+
+@servers
+def test_writes_that_wait_for_a_collection_take_no_connection_from_locks(empty):
+    with contextlib.closing(empty.connect()) as admin:
+        run(admin, "BEGIN")
+        row_lock = SimpleNamespace(
+            url=empty.url,
+            cut=lambda: run(admin, "SELECT 1 FROM holdfast_collections FOR UPDATE"),
+            heal=lambda: run(admin, "ROLLBACK"),
+        )
+        name = "beside_locks_writes_that_wait_for_a_collection_take_no_connection_from_locks"
+        c_tests.run_with_link("collections", name, empty, row_lock)
 
 
 @servers
@@ -148,7 +162,7 @@ def test_a_pop_is_not_dropped_for_want_of_a_replica(pair, request):
 
 
 def grow(store, holdfast, count):
-    """Gives the list `l` and the set `s` that many, of which the first are as a call left them."""
+    """Makes the list `l` and the set `s` that long, by adding rows to one that holdfast wrote."""
     play(holdfast, "list append l a", "set add s a")
     digits = " UNION ALL ".join(f"SELECT {digit} AS d" for digit in range(10))
     places = range(len(str(count - 1)))
