@@ -2,7 +2,7 @@
  * SIGUSR1 cancels the call in progress. Times in replies are seconds on CLOCK_BOOTTIME. */
 #include <holdfast/admin.h>
 #include <holdfast/record.h>
-#include <jansson.h>
+#include <holdfast/task.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -14,12 +14,17 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "agent.h"
 #include "either_api.h"
+#include "tasks.h"
 
 enum { HOLDS_MAX = 4096, THREADS_MAX = 64, NAMES_MAX = 16 };
 
-static hf_client *client;
-static hf_cancel *_Atomic cancel;
+hf_client *client;
+hf_cancel *_Atomic cancel;
+json_t *request;
+json_t *reply;
+
 static atomic_bool cancelled;
 static hf_hold holds[HOLDS_MAX];
 static size_t hold_count;
@@ -27,34 +32,12 @@ static _Atomic double warned_at[HOLDS_MAX];
 static size_t warnings_begun;
 static pthread_t aside;
 static hf_cancel *closing; /* for that thread, if there is one */
-static json_t *request;
-static json_t *reply;
 
 static double now(void)
 {
     struct timespec time;
     clock_gettime(CLOCK_BOOTTIME, &time);
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
-
-static int64_t number(const char *key)
-{
-    return json_integer_value(json_object_get(request, key));
-}
-
-static const char *text(const char *key)
-{
-    return json_string_value(json_object_get(request, key));
-}
-
-static int flag(const char *key)
-{
-    return json_is_true(json_object_get(request, key));
-}
-
-static void answer(const char *key, int64_t value)
-{
-    json_object_set_new(reply, key, json_integer(value));
 }
 
 static hf_hold the_hold(void)
@@ -114,6 +97,28 @@ static hf_status lock(void)
 static hf_status unlock(void)
 {
     return hf_unlock(the_hold());
+}
+
+/* As task_take(), and -> hold */
+static hf_status take(void)
+{
+    answer("hold", (int64_t)hold_count);
+    return task_take(&holds[hold_count++ % HOLDS_MAX]);
+}
+
+static hf_status finish(void)
+{
+    return hf_task_finish(the_hold());
+}
+
+static hf_status fail(void)
+{
+    return hf_task_fail(the_hold(), "it failed");
+}
+
+static hf_status put_back(void)
+{
+    return hf_task_put_back(the_hold());
 }
 
 /* names, wait and the options -> hold, the first of as many in a row */
@@ -216,13 +221,6 @@ static int add_lock(const hf_lock_info *lock_info, void *locks)
                               (json_int_t)c->pid, "label", c->label));
     return json_array_append_new(locks,
                                  json_pack("{ss so}", "name", lock_info->name, "claims", claims));
-}
-
-static json_t *answer_list(const char *key)
-{
-    json_t *list = json_array();
-    json_object_set_new(reply, key, list);
-    return list;
 }
 
 /* name -> locks */
@@ -349,7 +347,15 @@ static const struct {
              {"diagnose", diagnose},
              {"lock_all", lock_all},
              {"unlock_all", unlock_all},
-             {"wait_aside", wait_aside}};
+             {"wait_aside", wait_aside},
+             {"add", task_add},
+             {"take", take},
+             {"finish", finish},
+             {"fail", fail},
+             {"put_back", put_back},
+             {"count", task_count},
+             {"tasks", task_list},
+             {"mend", task_mend}};
 
 static void send_reply(hf_status status)
 {

@@ -5,6 +5,7 @@ from harness.agent import assert_exclusive
 from harness.collection_command import Collections, finish
 
 LAYOUTS = "redisson", "redisson-fenced", "redisson-rw", "spring", "setnx"
+READY, DELAYED, RUNNING, DEAD = range(4)
 
 
 def tour_locks(agents, url, shared=False):
@@ -74,11 +75,38 @@ def tour_collections(url):
     assert finish(popping).stdout == b"late"
 
 
+def tour_tasks(agents, url):
+    producer, worker = agents(url), agents(url)
+    worker.send("take", wait=60000, attempts=1)
+    assert not worker.has_replied(0.1)
+    assert producer.add(id="a", value="x").status == "OK"
+    first = worker.receive()
+    assert (first.id, first.value, first.attempt) == ("a", "x", 1)
+    assert worker.renew(hold=first.hold).status == "OK"
+    assert producer.add(id="a").status == "CONFLICT"
+    assert producer.add(id="b", delay=1).status == "OK"
+    assert producer.add(queue="later", id="c", delay=3600000).status == "OK"
+    assert producer.tasks(queue="later", state=DELAYED).ids == ["c"]
+    assert producer.tasks(state=RUNNING).ids == ["a"]
+    assert worker.fail(hold=first.hold).status == "OK"
+    assert producer.tasks(state=DEAD).ids == ["a"]
+    assert producer.mend().count == 1
+    assert worker.put_back(hold=worker.take().hold).status == "OK"
+    assert worker.unlock(hold=worker.take(attempts=1).hold).status == "OK"
+    assert producer.mend(id="a", discard=True).count == 1
+    last = worker.take(wait=60000)
+    assert (last.id, last.token > first.token) == ("b", True)
+    assert producer.count().counts == [0, 0, 1, 0]
+    assert worker.finish(hold=last.hold).status == "OK"
+    assert worker.take(drain=True).status == "NOT_FOUND"
+
+
 def tour_everything(agents, url_with):
     """url_with(**params) gives the URL. Each layout gets a namespace of its own."""
     tour_locks(agents, url_with(), shared=True)
     tour_batches(url_with())
     tour_collections(url_with())
+    tour_tasks(agents, url_with())
     for compat in LAYOUTS:
         tour_locks(agents, url_with(compat=compat, namespace=compat), compat == "redisson-rw")
     tour_collections(url_with(compat="redisson", namespace="java"))

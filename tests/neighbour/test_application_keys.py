@@ -5,6 +5,7 @@ import uuid
 import pytest
 
 from harness.collection_command import Collections
+from harness.tour import tour_tasks
 from neighbour.subcommands import use_every_subcommand, use_free_and_held
 
 pytestmark = pytest.mark.only("redis")
@@ -154,3 +155,27 @@ def test_a_collection_keeps_the_expiry_that_the_application_gave_it(store, app):
         app.plant(key, DATA[name][0], EXPIRING)
         holdfast(*words.split())
         assert app.client.pexpiretime(key) == app.planted[key][1], words
+
+
+@pytest.mark.parametrize("compat", [None, *PEERS])
+def test_a_task_queue_leaves_alone_the_keys_of_its_name(store, app, agents, compat):
+    for name in "q", "later", "tasks:q":
+        app.plant(f"{store.namespace}:{name}", *DATA["list"])
+    tour_tasks(agents, url(store, compat))
+    app.assert_unchanged()
+    assert agents(url(store, compat)).list(prefix="").locks == []
+
+
+@pytest.mark.parametrize("kind", ["tasks", "task-index"])
+def test_data_at_a_task_queue_s_key_is_refused(store, app, agents, kind):
+    agent = agents(store.url())
+    agent.add()
+    key = key_made_by(store, app, f"*:{kind}:q")
+    app.client.delete(*app.client.keys(f"{store.namespace}:*"))
+    for name, data in {**DATA, "ranking": (["ZADD", 1, "x"], EXPIRING)}.items():
+        app.plant(key, *data)
+        for refused in agent.add(), agent.take(wait=1000):
+            assert (refused.status, f"'{key.decode()}'" in refused.error) == ("INVALID", True), name
+        agent.count(), agent.tasks(), agent.mend(), agent.mend(discard=True)
+        app.assert_unchanged()
+        assert app.client.keys(f"{store.namespace}:*") == [key], name

@@ -8,7 +8,7 @@ from harness import ROOT
 from harness.agent import FOREVER
 from harness.process import wait_until
 from harness.stores.redis import servers_of
-from harness.tour import LAYOUTS, tour_collections, tour_locks
+from harness.tour import LAYOUTS, READY, tour_collections, tour_locks, tour_tasks
 
 MANUAL = (ROOT / "docs" / "redis.md").read_text().replace("\\|", "|").partition("## ACL")[2]
 
@@ -99,3 +99,53 @@ def test_the_documented_acl_allows_collections(store, params):
     add_user(store, store.namespace, *(rule for kind in kinds for rule in extra(kind)))
     tour_collections(as_user(store.url(**params)))
     assert_nothing_refused(store)
+
+
+@pytest.mark.only("redis", "cluster")
+def test_the_documented_acl_allows_tasks(store, agents):
+    add_user(store, store.namespace, *extra("tasks"))
+    url = as_user(store.url())
+    tour_tasks(agents, url)
+    agent = agents(url)
+    for lost in "task-index", "tasks":
+        [key] = [key for key in store.residue() if key.endswith(f":{lost}:later".encode())]
+        for node in store.primaries() if hasattr(store, "nodes") else [store.server]:
+            if node.ask("KEYS", key):
+                node.ask("DEL", key)
+        assert agent.add(queue="later").status == agent.count(queue="later").status == "OK"
+    assert_nothing_refused(store)
+
+
+@pytest.mark.only("redis")
+def test_a_right_that_is_revoked_loses_no_task_and_leaves_none_half_written(store, agents):
+    agent = agents(as_user(store.url()))
+    add_user(store, store.namespace, *extra("tasks"))
+    writes = "set", "hset", "hdel", "zadd", "zrem", "persist", "pexpireat", "publish"
+    for command in *writes, "hget", "hmget", "zrange", "zrangebyscore", "zcount", "hlen":
+        queue = {"queue": command}
+        agent.add(**queue, id="dead")
+        agent.fail(hold=agent.take(**queue, attempts=1).hold)
+        for name in "finished", "failed", "ready":
+            agent.add(**queue, id=name, value=name)
+        finished, failed = agent.take(**queue), agent.take(**queue, attempts=1)
+
+        store.server.ask("ACL", "SETUSER", "locks", f"-{command}")
+        replies = {name: agent.add(**queue, id=name, value=name) for name in ("new", "dead")}
+        replies["fresh"] = agent.add(queue=f"fresh-{command}")
+        replies["take"] = taken = agent.take(**queue)
+        replies["finish"] = agent.finish(hold=finished.hold)
+        replies["fail"] = agent.fail(hold=failed.hold)
+        store.server.ask("ACL", "SETUSER", "locks", f"+{command}")
+
+        assert {reply.status for reply in replies.values()} <= {"OK", "DENIED"}, command
+        done = {name for name, reply in replies.items() if reply.status == "OK"}
+        if "take" in done:
+            assert agent.put_back(hold=taken.hold).status == "OK"
+        assert agent.count(queue=f"fresh-{command}").counts[READY] == ("fresh" in done), command
+        left = {name for state in range(4) for name in agent.tasks(**queue, state=state).ids}
+        assert left - {"finished"} == {"ready", "failed", "dead", *done & {"new"}}, command
+        assert "finish" not in done or "finished" not in left, command
+        for name in "ready", *(name for name in ("new", "dead") if name in done):
+            task = agent.take(**queue)
+            assert (task.id, task.value, task.attempt) == (name, name, 1), command
+        assert agent.take(**queue).status == "BUSY", command

@@ -1,8 +1,11 @@
 #include "store/redis/layouts/health.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "store/redis/layouts/keys.h"
+#include "store/redis/layouts/scan.h"
 #include "store/redis/topology/map.h"
 #include "store/redis/topology/queries.h"
 #include "store/redis/wire/info.h"
@@ -45,6 +48,7 @@ enum {
     SYNCS_LATE,
     SYNC_UNKNOWN,
     SHORT_WAIT,
+    FORGETS_TASKS,
     UNACKNOWLEDGED,
     COUNT_MAY_DROP,
     TOO_FEW_REPLICAS,
@@ -69,7 +73,8 @@ static const struct {
                          "set replicas= to the number of replicas that can be promoted, or to 0 if "
                          "there are none"},
     [REPLICA] = {"the server is a read-only replica, so it grants nothing", "use its primary"},
-    [EVICTS] = {"the server has an eviction policy, so when it is full it may drop a held lock",
+    [EVICTS] = {"the server has an eviction policy, so when it is full it may drop a held lock, "
+                "and under allkeys-* a whole queue of tasks",
                 "set maxmemory-policy to noeviction, or keep locks on a server of their own"},
     [FORGETS] = {"the server has no append-only persistence, so a restart forgets held locks",
                  "set appendonly yes and appendfsync always, or add restart_wait= to the URL"},
@@ -81,6 +86,10 @@ static const struct {
     [SHORT_WAIT] = {"restart_wait= is shorter than the lease, so a hold that a restart forgets may "
                     "outlast it",
                     "make restart_wait= as long as the longest lease"},
+    [FORGETS_TASKS] =
+        {"the server has task queues, and unless it syncs every write to its log, a crash may "
+         "forget tasks that it has accepted",
+         "set appendonly yes and appendfsync always; restart_wait= does not protect tasks"},
     [UNACKNOWLEDGED] = {"grants are not acknowledged by every replica, so a failover may forget a "
                         "held lock",
                         "set replicas= to the number of replicas that can be promoted"},
@@ -95,12 +104,34 @@ static const struct {
                          "set replicas= to that number or more"},
 };
 
+/* Looks only for so long, since the server may have very many keys. */
+static hf_status find_tasks(struct hfi_redis_node *node, bool *found, const struct hfi_call *call)
+{
+    hfi_time give_up_at = hfi_call_share(call, 8).deadline;
+    char pattern[2 * HFI_REDIS_KEY_SIZE];
+    stpcpy(hfi_redis_escape_glob(pattern, node->redis->base.space), ":{[0-9a-f][0-9a-f]}:tasks:*");
+    char cursor[64] = "0";
+    hf_status status;
+    do {
+        redisReply *reply;
+        status = ask_if_allowed(
+            node, (const char *[]){"SCAN", cursor, "MATCH", pattern, "COUNT", "1000", NULL}, &reply,
+            call);
+        if (!reply || !hfi_redis_reply_is(reply, "sa")) {
+            freeReplyObject(reply);
+            break;
+        }
+        snprintf(cursor, sizeof cursor, "%s", reply->element[0]->str);
+        *found = reply->element[1]->elements > 0;
+        freeReplyObject(reply);
+    } while (!*found && strcmp(cursor, "0") != 0 && hfi_now() < give_up_at);
+    return status;
+}
+
 static hf_status check_persistence(struct hfi_redis_node *node, const redisReply *info,
                                    bool found[WARNINGS], const struct hfi_call *call)
 {
     const struct hfi_redis *redis = node->redis;
-    if (redis->restart_wait_ms >= redis->base.lease_ms)
-        return HF_OK;
     size_t problem = hfi_redis_info_field(info, "aof_enabled") ? FORGETS : UNCHECKED;
     if (hfi_redis_info_is(info, "aof_enabled", "1")) {
         redisReply *setting;
@@ -113,8 +144,9 @@ static hf_status check_persistence(struct hfi_redis_node *node, const redisReply
             return status;
         problem = told ? SYNCS_LATE : SYNC_UNKNOWN;
     }
-    found[redis->restart_wait_ms ? SHORT_WAIT : problem] = true;
-    return HF_OK;
+    if (redis->restart_wait_ms < redis->base.lease_ms)
+        found[redis->restart_wait_ms ? SHORT_WAIT : problem] = true;
+    return find_tasks(node, &found[FORGETS_TASKS], call);
 }
 
 /* INFO has this count only while min-replicas-to-write is in force. */

@@ -28,7 +28,7 @@ if fields[1] ~= '1' or fields[4] or repeated or not kept or kept - now <= rememb
   end
 end
 
-local number = text(math.max(clock[1] * 1000000 + clock[2], (fields[2] or READY) + 1))
+local number = text(math.max(clock[1] * 1000000 + clock[2], (fields[2] or 0) + 1, READY))
 local at, place = '0', number
 if delay ~= '0' then
   at = text(now + delay + 1) -- `now` is rounded down
@@ -55,7 +55,7 @@ if old then
   call('HDEL', tasks, old.number, 'v' .. old.number, string.sub(old.worker, 1, 32))
   call('ZREM', index, old.number)
 end
-if fields[3] and tonumber(fields[3]) > now and tonumber(delay) < 1000 then
+if tonumber(fields[3] or 0) > now and tonumber(delay) < 1000 then
   -- include: task_wake.lua
   wake(1)
 end

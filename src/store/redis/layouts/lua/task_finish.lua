@@ -3,8 +3,8 @@
 -- include: task_queue.lua
 local claim, number = ARGV[1], ARGV[2]
 local fields = try('HMGET', tasks, '#', number, 'keep', 'draining')
-local t = fields[1] == '1' and decode(number, fields[2])
-if not is_held(t, claim) then
+local at, id, holder = string.match(fields[2] or '', '^[rl] (%d+) %d+ %d+ ([^\t]*)\t[^\t]*\t(%x+)')
+if fields[1] ~= '1' or holder ~= claim or tonumber(at) <= now then
   -- include: task_upkeep.lua
   if exists(fields) then
     ignore_maxmemory()
@@ -14,14 +14,13 @@ if not is_held(t, claim) then
 end
 
 -- The hash goes first here, since a member that is left in the index harms nothing.
-call('HDEL', tasks, number, 'v' .. number, 'i:' .. t.id, claim)
+call('HDEL', tasks, number, 'v' .. number, 'i:' .. id, claim)
 try('ZREM', index, number)
 if try('ZRANGE', index, '0', '0')[1] == '#' then
-  local keep = tonumber(fields[3] or 0) > now and fields[3] or text(now + 1000)
-  try('PEXPIREAT', tasks, keep)
-  try('PEXPIREAT', index, keep)
+  -- include: task_expire.lua
+  expire_unless_mistaken(fields[3] or '0')
 end
-if fields[4] and tonumber(fields[4]) > now and
+if tonumber(fields[4] or 0) > now and
     try('ZRANGEBYSCORE', index, text(DELAYED), text(MARK), 'LIMIT', '0', '1')[1] == '#' then
   -- include: task_wake.lua
   wake(64)

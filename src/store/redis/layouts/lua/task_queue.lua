@@ -28,25 +28,3 @@ local IDLE, SENDERS = 8100000000000000, 8200000000000000 -- plus the time to for
 local function text(number)
   return string.format('%d', number)
 end
-
-local function decode(number, stored)
-  if not stored then return end
-  local state, at, attempts, size, id, reason, worker =
-    string.match(stored, '^([wrld]) (%d+) (%d+) (%d+) (.-)\t(.-)\t(.*)$')
-  if not state then
-    error("HOLDFAST_INVALID the key '" .. tasks .. "' has a task " .. number ..
-      " that is not holdfast's HOLDFAST_END")
-  end
-  return {number = number, state = state, at = at, attempts = attempts, size = size, id = id,
-          reason = reason, worker = worker}
-end
-
-local function encode(t)
-  return t.state .. ' ' .. t.at .. ' ' .. t.attempts .. ' ' .. t.size .. ' ' .. t.id .. '\t' ..
-    t.reason .. '\t' .. t.worker
-end
-
--- Whether the task is delivered to this claim, with a lease that still runs.
-local function is_held(t, claim)
-  return t and string.sub(t.worker, 1, 32) == claim and tonumber(t.at) > now
-end

@@ -6,9 +6,5 @@ local claim = ARGV[1]
 local fields = try('HMGET', tasks, '#', claim)
 local t = exists(fields) and read(fields[2])
 if not is_held(t, claim) or string.match(t.worker, ' (%d+)') ~= ARGV[2] then return 0 end
-ignore_maxmemory()
-check_writes()
-t.at = text(math.max(tonumber(t.at), now + ARGV[3]))
-call('ZADD', index, score(t), t.number)
-call('HSET', tasks, t.number, encode(t))
+extend(t, now + ARGV[3])
 return 1

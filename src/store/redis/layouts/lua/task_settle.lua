@@ -19,8 +19,8 @@ local function rebuild(progress)
   if progress then call('ZREM', index, progress) end
   if page[1] ~= '0' then return call('ZADD', index, text(MARK + 1), '#' .. page[1]) end
   call('ZADD', index, text(MARK), '#')
-  call('HDEL', tasks, 'soonest')
-  expire_if_empty()
+  call('HSET', tasks, 'soonest', '0')
+  if is_empty() then expire(call('HGET', tasks, 'keep') or '0') end
 end
 
 -- Ends deliveries whose leases have run out, and with `delays` indexes the tasks that are due as

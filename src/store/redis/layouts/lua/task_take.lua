@@ -5,50 +5,38 @@
 -- include: task_queue.lua
 -- include: mint.lua
 local claim, expiry = ARGV[1], now + ARGV[3]
-local fields = try('HMGET', tasks, '#', 'soonest', claim)
-local soonest = tonumber(fields[2] or 0)
-local t, value
 
--- Finds the oldest ready task, and returns its member of the index, or whatever follows those.
+-- Gives the first member of the index from READY on, and the fields that a take needs. If that is
+-- a ready task, it also gives its attempts, the part that a delivery leaves alone, and its id.
 local function look()
-  local first =
-    call('ZRANGEBYSCORE', index, '1000000000000000', '8000000000000000', 'LIMIT', '0', '1')[1]
-  if first and first ~= '#' then
-    local found = call('HMGET', tasks, first, 'v' .. first)
-    t, value = decode(first, found[1]), found[2]
-    if t and t.state ~= 'w' then t = nil end
-  end
-  return first
+  local number =
+    try('ZRANGEBYSCORE', index, '1000000000000000', '8000000000000000', 'LIMIT', '0', '1')[1] or '#'
+  local fields = try('HMGET', tasks, '#', 'soonest', 'idle', claim, number, 'v' .. number)
+  return number, fields, string.match(fields[5] or '', '^w %d+ (%d+)( %d+ ([^\t]*)\t[^\t]*\t)$')
 end
 
--- The claim is idle no longer. With this as the first write, a full server allows the rest.
-local first
-if fields[1] == '1' then
-  call('ZREM', index, claim)
-  if soonest > now and not fields[3] then first = look() end
-end
+local number, fields, attempts, unchanged, id = look()
+local soonest = tonumber(fields[2] or 0)
 
-if not t then
+if not id or fields[1] ~= '1' or soonest <= now or fields[4] then
   -- include: task_upkeep.lua
   -- include: task_settle.lua
   local idle_ms, drain, DRAINED = tonumber(ARGV[5]), ARGV[6] == '1', -2
   if not exists(fields) then
     if drain or idle_ms == 0 then return drain and DRAINED or 0 end
-    call('HDEL', tasks, claim)
+    ignore_maxmemory()
     create()
   end
+  call('ZREM', index, claim) -- with this as the first write, a full server allows the rest
 
-  local own = read(fields[3])
+  local own = read(fields[4])
   if is_held(own, claim) then
-    check_writes()
-    own.at = text(math.max(tonumber(own.at), expiry))
-    call('ZADD', index, score(own), own.number)
-    call('HSET', tasks, own.number, encode(own))
+    extend(own, expiry)
     return {string.match(own.worker, ' (%d+)'), own.number, own.attempts, own.id,
             call('HGET', tasks, 'v' .. own.number)}
   end
 
-  if not first then
+  if soonest <= now or not between(MARK, MARK, '1')[1] then
     if not settle(true, 1) then return AGAIN end
     -- A minute at most, so that a busy queue still notices the loss of its index.
     soonest = now + 60000
@@ -57,21 +45,21 @@ if not t then
       if due then soonest = math.floor(due - band) end
     end
     call('HSET', tasks, 'soonest', text(soonest))
-    first = look()
+    number, fields, attempts, unchanged, id = look()
   end
 
-  if not t and first ~= '#' then
-    reindex(first)
+  if not id and number ~= '#' then
+    reindex(number)
     return AGAIN
-  elseif not t and drain and between(DELAYED, MARK, '1')[1] == '#' then
+  elseif not id and drain and between(DELAYED, MARK, '1')[1] == '#' then
     return DRAINED
-  elseif not t then
+  elseif not id then
     if idle_ms > 0 then
-      local idle_until, known = now + idle_ms, call('HMGET', tasks, 'idle', 'keep')
+      local idle_until = now + idle_ms
+      local latest = text(math.max(idle_until, tonumber(fields[3] or 0)))
       call('ZADD', index, text(IDLE + idle_until), claim)
-      local latest = text(math.max(idle_until, tonumber(known[1] or 0)))
       call('HSET', tasks, 'idle', latest, drain and 'draining' or 'idle', latest)
-      if idle_until > tonumber(known[2] or 0) then
+      if idle_until > tonumber(call('HGET', tasks, 'keep') or 0) then
         keep_until(idle_until + idle_ms)
         expire_if_empty()
       end
@@ -80,15 +68,22 @@ if not t then
   end
 end
 
-local token = mint(KEYS[3], clock, '1')
-local number, attempt = t.number, t.attempts + 1
-t.state, t.at, t.attempts = attempt < tonumber(ARGV[4]) and 'r' or 'l', text(expiry), text(attempt)
-t.worker = claim .. ' ' .. token .. ' ' .. ARGV[2]
-if expiry < soonest then call('HSET', tasks, 'soonest', t.at) end
+-- The claim may be idle. The same write lets a worker go on where the server is full.
+local minted, token = false, nil
+if tonumber(fields[3] or 0) <= now then minted, token = pcall(mint, KEYS[3], clock, '1') end
+if not minted then
+  call('ZREM', index, claim)
+  token = mint(KEYS[3], clock, '1')
+end
+
+local attempt, at = text(attempts + 1), text(expiry)
+if expiry < soonest then call('HSET', tasks, 'soonest', at) end
 call('ZADD', index, text(RUNNING + expiry), number)
-local reply = try('HSET', tasks, number, encode(t), claim, number)
+local reply = try('HSET', tasks, claim, number, number,
+  (attempts + 1 < tonumber(ARGV[4]) and 'r ' or 'l ') .. at .. ' ' .. attempt .. unchanged ..
+  claim .. ' ' .. token .. ' ' .. ARGV[2])
 if type(reply) ~= 'number' then
   call('ZADD', index, number, number)
   return reply
 end
-return {token, number, t.attempts, t.id, value}
+return {token, number, attempt, id, fields[6]}

@@ -1,5 +1,27 @@
 -- What a queue needs off its busiest paths, which are faster for not even defining these functions.
 -- Needs task_queue.lua.
+local function decode(number, stored)
+  if not stored then return end
+  local state, at, attempts, size, id, reason, worker =
+    string.match(stored, '^([wrld]) (%d+) (%d+) (%d+) ([^\t]*)\t([^\t]*)\t(.*)$')
+  if not state then
+    error("HOLDFAST_INVALID the key '" .. tasks .. "' has a task " .. number ..
+      " that is not holdfast's HOLDFAST_END")
+  end
+  return {number = number, state = state, at = at, attempts = attempts, size = size, id = id,
+          reason = reason, worker = worker}
+end
+
+local function encode(t)
+  return t.state .. ' ' .. t.at .. ' ' .. t.attempts .. ' ' .. t.size .. ' ' .. t.id .. '\t' ..
+    t.reason .. '\t' .. t.worker
+end
+
+-- Whether the task is delivered to this claim, with a lease that still runs.
+local function is_held(t, claim)
+  return t and string.sub(t.worker, 1, 32) == claim and tonumber(t.at) > now
+end
+
 local function read(number)
   return decode(number, number and call('HGET', tasks, number))
 end
@@ -54,19 +76,22 @@ local function create()
     error('WRONGTYPE')
   end
   local soon = text(now + 5000)
-  call('HSET', tasks, '#', '1')
+  call('HSET', tasks, '#', '1', 'last', '0', 'soonest', '0', 'idle', '0', 'draining', '0',
+    'keep', '0')
   call('PEXPIREAT', tasks, soon)
   if stray then call('UNLINK', index) end -- it has outlived its hash
   call('ZADD', index, text(MARK), '#')
   call('PEXPIREAT', index, soon)
 end
 
--- Only a queue without tasks has an expiry, so the volatile-* policies never evict a task.
+-- include: task_expire.lua
+
+local function is_empty()
+  return call('ZRANGE', index, '0', '0')[1] == '#'
+end
+
 local function expire_if_empty()
-  if call('ZRANGE', index, '0', '0')[1] ~= '#' then return end
-  local keep = text(math.max(tonumber(call('HGET', tasks, 'keep') or 0), now + 1000))
-  call('PEXPIREAT', tasks, keep)
-  call('PEXPIREAT', index, keep)
+  if is_empty() then expire_unless_mistaken(call('HGET', tasks, 'keep') or '0') end
 end
 
 -- Keeps the queue until `time` even if it is empty. Whoever may leave something to forget calls
@@ -81,6 +106,15 @@ local function keep_until(time)
     call('ZREM', index, unpack(senders))
   end
   if #idle > 0 then call('ZREM', index, unpack(idle)) end
+end
+
+-- Makes a delivery last until `at`, unless it already lasts longer.
+local function extend(t, at)
+  ignore_maxmemory()
+  check_writes()
+  t.at = text(math.max(tonumber(t.at), at))
+  call('ZADD', index, score(t), t.number)
+  call('HSET', tasks, t.number, encode(t))
 end
 
 -- Stores a task that is not running, after check_writes().
