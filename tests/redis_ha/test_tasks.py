@@ -16,7 +16,7 @@ def slot_of(store):
 
 def test_what_a_promoted_replica_never_saw_was_never_reported(family, agents):
     replica = family.add_replica()
-    producer, worker = (agents(url(family.primary, "timeout=1500ms")) for _ in range(2))
+    producer, worker = agents(url(family.primary, "timeout=1500ms")), agents(url(family.primary))
     for name in "running", "ready":
         assert producer.add(id=name).status == "OK"
     running = worker.take()
