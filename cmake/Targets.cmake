@@ -25,6 +25,7 @@ endfunction()
 # Lets a target include the private headers, such as "base/clock.h".
 function(holdfast_internal target)
   holdfast_target(${target})
+  target_compile_options(${target} PRIVATE -fexceptions) # for HFI_CLEANUP
   target_include_directories(${target} PRIVATE
     ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${HOLDFAST_UTHASH_DIR})
 endfunction()

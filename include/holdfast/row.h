@@ -1,9 +1,10 @@
-/* Locking a row of your own table, on a SQL store: read it, decide, and write it back, with no
- * other writer in between. */
+/* Locking rows of your own SQL tables: read them, decide, and write them back, with no other writer
+ * in between. And fencing a whole transaction of yours with a hold's token. */
 #ifndef HOLDFAST_ROW_H
 #define HOLDFAST_ROW_H
 
 #include <holdfast.h>
+#include <holdfast/connection.h>
 #include <string.h>
 
 #ifdef __cplusplus
@@ -75,7 +76,7 @@ HF_API hf_status hf_row_set(hf_row *row, hf_column column);
 
 /* Runs on the calling thread, and again with a fresh row if the write could not be made, so it
  * should change nothing but the row. Any result but HF_OK rolls back and ends the update with that
- * result. */
+ * result. A C++ exception rolls back too. */
 typedef hf_status (*hf_row_fn)(hf_row *row, void *arg);
 
 /* Updating */
@@ -109,6 +110,10 @@ typedef struct hf_row_options {
  * it sets. wait_ms, which may be HF_TRY or HF_FOREVER, limits waiting and starting again. `options`
  * may be NULL.
  *
+ * It commits on a private connection of the client's, so it is no part of any transaction of yours:
+ * it outlives your ROLLBACK, and waits for rows that you have locked. Do not nest these calls to
+ * change two rows; use hf_rows_update().
+ *
  * HF_BUSY: the row stayed locked. HF_CONFLICT: other writers kept coming between. HF_FENCED: the
  * row has seen a later token. HF_NOT_FOUND: there is no such row. HF_INVALID: there is no such
  * table or column, the key matches several rows, or the database refused a value. HF_UNSUPPORTED:
@@ -117,6 +122,78 @@ typedef struct hf_row_options {
 HF_API hf_status hf_row_update(hf_client *client, const char *table, const hf_column *key,
                                size_t key_count, int64_t wait_ms, const hf_row_options *options,
                                hf_row_fn update, void *arg);
+
+/* Several rows, all or none */
+
+#define HF_ROWS_MAX 1000 /* rows in one update, and also inserts */
+
+/* Names one row. Make it with hf_row_at(), and then set what differs from the options. */
+typedef struct hf_row_ref {
+    const char *table;
+    const hf_column *key;
+    size_t key_count;
+    /* NULL, or 0, takes the options' value. "" says that this row has no such thing. */
+    const char *schema;
+    const char *version_column;
+    const char *fence_column;
+    int64_t fence;
+} hf_row_ref;
+
+static inline hf_row_ref hf_row_at(const char *table, const hf_column *key, size_t key_count)
+{
+    hf_row_ref ref = {table, key, key_count, NULL, NULL, NULL, 0};
+    return ref;
+}
+
+typedef struct hf_rows hf_rows;
+
+/* The row that refs[index] named. If there is no such index this is NULL, and the update fails. */
+HF_API hf_row *hf_rows_get(hf_rows *rows, size_t index);
+
+/* Copies a new row, to be inserted after the others are written. The table is in the options'
+ * schema. If this fails, or the database refuses the row, so does the update. */
+HF_API hf_status hf_rows_insert(hf_rows *rows, const char *table, const hf_column *columns,
+                                size_t count);
+
+/* As hf_row_fn. */
+typedef hf_status (*hf_rows_fn)(hf_rows *rows, void *arg);
+
+/* hf_row_update() for `count` rows of any tables, in one transaction on a private connection. It
+ * locks them in the order of table and key, whatever their order here. An optimistic update checks
+ * the version of every row, even of one that it only read.
+ *
+ * Also HF_INVALID: two refs name the same row, or a table has no transactions, as with MyISAM. */
+HF_API hf_status hf_rows_update(hf_client *client, const hf_row_ref *refs, size_t count,
+                                int64_t wait_ms, const hf_row_options *options, hf_rows_fn update,
+                                void *arg);
+
+/* Inside your own transaction
+ *
+ * These need no client. The connection must be in a transaction, or the call is HF_INVALID.
+ *
+ * HF_ABORTED: the transaction cannot go on, and the database may already have undone all of it, as
+ * after a deadlock, a conflict with your snapshot or the loss of the connection. Roll back and
+ * start again. After any other failure the call's own work is undone, and yours is as it was. */
+
+/* hf_rows_update(), which takes effect when you commit. After HF_OK the rows stay locked until
+ * then, in either strategy. The callback may run statements on the connection, and they are undone
+ * with the rest. It must not end the transaction. */
+HF_API hf_status hf_rows_update_in(hf_connection connection, const hf_row_ref *refs, size_t count,
+                                   int64_t wait_ms, const hf_row_options *options,
+                                   hf_rows_fn update, void *arg);
+
+/* HF_OK if no transaction has committed a check of `name` with a later token, and then none can
+ * until yours ends. HF_FENCED if one has: roll back. HF_BUSY if another transaction that has
+ * checked the name stayed open for all of wait_ms.
+ *
+ * The tokens of one name must be the exclusive tokens of one lock, on any store. A check at any
+ * time before the commit stops a late writer. Make it first if the transaction writes what it has
+ * worked out from a read, or a predecessor could still commit in between.
+ *
+ * The first check creates the table holdfast_fences. On MySQL, where that would commit, it opens a
+ * second connection with the login of yours to do so. */
+HF_API hf_status hf_fence_check(hf_connection connection, const char *name, int64_t token,
+                                int64_t wait_ms);
 
 #ifdef __cplusplus
 }

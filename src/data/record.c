@@ -78,11 +78,16 @@ hf_status hf_record_delete(hf_client *client, const char *key, int64_t expected,
     return write_record(client, &write, NULL);
 }
 
+static void free_value(hf_record *record)
+{
+    free(record->value);
+}
+
 /* Sets *again if another attempt is safe and could succeed. */
 static hf_status update_once(hf_client *client, const char *key, int64_t fence,
                              hf_record_update_fn update, void *arg, int64_t *version, bool *again)
 {
-    hf_record record;
+    HFI_CLEANUP(free_value) hf_record record = {0};
     hf_status status = hf_record_get(client, key, fence, &record);
     *again = false;
     if (status == HF_OK || status == HF_NOT_FOUND) {
@@ -91,7 +96,6 @@ static hf_status update_once(hf_client *client, const char *key, int64_t fence,
         hf_status verdict = update(&record, &value, &size, arg);
         if (verdict == HF_OK)
             status = hf_record_put(client, key, value, size, record.version, fence, version);
-        free(record.value);
         if (verdict != HF_OK)
             return hfi_fail(verdict, "the callback ended the update of '%s': %s", key,
                             hf_status_text(verdict));

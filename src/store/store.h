@@ -231,7 +231,9 @@ struct hfi_driver {
     const char *version; /* HF_VERSION: a module works only with the library of its own release */
     size_t size;         /* of the store's struct, which the core allocates zeroed and frees */
     /* Checks the URL, taking the parameters that it knows, and sets store->ops. It does no network
-     * I/O, and cleans up after its own failure. The URL lives as long as the store. */
+     * I/O, and cleans up after its own failure. The URL lives as long as the store. A SQL
+     * driver also takes a NULL one: that store has only `rows`, for the caller's own connection,
+     * and needs no closing. */
     hf_status (*open)(struct hfi_store *store, struct hfi_url *url);
 };
 

@@ -8,6 +8,7 @@ import pytest
 from harness.agent import Agent
 from harness.process import PATIENCE
 from harness.stores.sql_pair import PAIRS
+from sql.bank import Bank, Teller
 
 
 class RowAgent(Agent):
@@ -37,6 +38,30 @@ def row_agents():
     """As `agents`, for the calls in row_agent.c."""
     with contextlib.ExitStack() as stack:
         yield lambda url: stack.enter_context(contextlib.closing(RowAgent(url)))
+
+
+@pytest.fixture
+def tellers(store):
+    """As `agents`, for the calls in teller_agent.c. Each has also opened a connection of its own."""
+    with contextlib.ExitStack() as stack:
+
+        def make(url=None, **more):
+            url = url or store.url()
+            teller = stack.enter_context(contextlib.closing(Teller(url)))
+            teller.log_in(store, url, **more)
+            return teller
+
+        yield make
+
+
+@pytest.fixture
+def teller(tellers):
+    return tellers()
+
+
+@pytest.fixture
+def bank(store):
+    return Bank(store)
 
 
 @pytest.fixture

@@ -213,7 +213,8 @@ def test_a_commit_whose_reply_was_lost_is_in_doubt_and_not_repeated(
     link, row_agents, table, optimistic
 ):
     clerk = row_agents(link.url())
-    link.drop_reply(b"precious" if optimistic else b"COMMIT")
+    commits_alone = optimistic and table.store.dialect == "postgres"
+    link.drop_reply(b"precious" if commits_alone else b"COMMIT")
     reply = clerk.update(**table.sale(optimistic, set={"note": "precious"}))
     assert (reply.status, reply.calls) == ("IN_DOUBT", 1)
     assert table.read() == (9, 1)

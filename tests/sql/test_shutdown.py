@@ -44,8 +44,8 @@ def test_it_ends_a_wait_for_a_row(store, row_agents, holder, optimistic):
     other = row_agents(store.url())
     assert other.update(**table.sale(pause=True)).status == "PAUSED"
     holder.send("update", **table.sale(optimistic, wait=FOREVER))
-    # On a server, an optimistic update waits inside the statement that writes.
-    in_doubt = {"IN_DOUBT"} if optimistic and store.dialect != "sqlite" else set()
+    # On PostgreSQL, an optimistic update waits inside the statement that writes.
+    in_doubt = {"IN_DOUBT"} if optimistic and store.dialect == "postgres" else set()
     assert shut_down(holder) in {"CANCELLED"} | in_doubt
     assert other.resume().status == "OK"
     assert holder.update(**table.sale()).status == "CANCELLED"

@@ -78,24 +78,31 @@ hf_status hfi_sql_savepoint(struct hfi_sql_connection *connection)
     return connection->fault >= HFI_SQL_UNSENT ? abort_with(hf_last_error()) : status;
 }
 
+static hf_status undo(struct hfi_sql_connection *connection, hf_status status)
+{
+    enum hfi_sql_fault fault = connection->fault;
+    char cause[HFI_MESSAGE_SIZE];
+    hfi_save_error(cause);
+    /* A savepoint ends with its transaction, so this also asks whether that is still there. */
+    bool undone = run_on_savepoint(connection, "ROLLBACK TO SAVEPOINT") == HF_OK &&
+                  run_on_savepoint(connection, "RELEASE SAVEPOINT") == HF_OK;
+    connection->fault = fault;
+    if (!undone)
+        return abort_with(cause);
+    /* The caller's snapshot, or the locks that it took earlier, would foil every other attempt. */
+    if (fault == HFI_SQL_RETRY)
+        return hfi_fail(HF_ABORTED, "%s; roll back your transaction and start again", cause);
+    return hfi_fail(fault == HFI_SQL_READ_ONLY ? HF_DENIED : status, "%s", cause);
+}
+
 hf_status hfi_sql_settle(struct hfi_sql_connection *connection, hf_status status)
 {
     if (!connection->savepoint)
         return status;
     if (status == HF_OK)
         status = run_on_savepoint(connection, "RELEASE SAVEPOINT");
-    if (status != HF_OK) {
-        enum hfi_sql_fault fault = connection->fault;
-        char cause[HFI_MESSAGE_SIZE];
-        hfi_save_error(cause);
-        /* A savepoint ends with its transaction, so this also asks whether that is still there. */
-        bool undone = run_on_savepoint(connection, "ROLLBACK TO SAVEPOINT") == HF_OK &&
-                      run_on_savepoint(connection, "RELEASE SAVEPOINT") == HF_OK;
-        connection->fault = fault;
-        status = undone || status == HF_ABORTED
-                     ? hfi_fail(undone ? status : HF_ABORTED, "%s", cause)
-                     : abort_with(cause);
-    }
+    if (status != HF_OK)
+        status = undo(connection, status);
     connection->savepoint = 0;
     return status;
 }

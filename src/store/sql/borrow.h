@@ -25,8 +25,8 @@ hf_status hfi_sql_savepoint(struct hfi_sql_connection *connection);
 
 /* Ends the savepoint, if there is one: keeps the work if `status` is HF_OK, and otherwise undoes
  * it. Returns `status`, with the message and the fault as they were, while the caller's transaction
- * lives on. HF_ABORTED if that is gone, as after a deadlock on MySQL or the loss of the connection.
- */
+ * can go on. HF_ABORTED if it cannot, as after a deadlock or the loss of the connection, and
+ * HF_DENIED if it is read-only. */
 hf_status hfi_sql_settle(struct hfi_sql_connection *connection, hf_status status);
 
 /* For dialects: the refusals of borrow(). */

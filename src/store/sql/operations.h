@@ -3,7 +3,6 @@
 #ifndef HOLDFAST_SQL_OPERATIONS_H
 #define HOLDFAST_SQL_OPERATIONS_H
 
-#include "store/row.h"
 #include "store/sql/request.h"
 
 hf_status hfi_sql_batch(struct hfi_store *store, struct hfi_step *steps, size_t count,
@@ -19,7 +18,5 @@ hf_status hfi_sql_record_get(struct hfi_store *store, const char *key, int64_t f
                              hf_record *record, const struct hfi_call *call);
 hf_status hfi_sql_record_write(struct hfi_store *store, const struct hfi_record_write *write,
                                int64_t *version, const struct hfi_call *call);
-
-extern const struct hfi_row_ops hfi_sql_rows;
 
 #endif

@@ -57,6 +57,7 @@ struct hfi_sql_macro {
 };
 
 struct hfi_sql_routine;
+struct hfi_sql_row_dialect;
 
 /* Calls of one routine, each about one name, to be made in order. */
 struct hfi_sql_calls {
@@ -126,12 +127,10 @@ struct hfi_sql_dialect {
     bool (*in_transaction)(struct hfi_sql_connection *connection);
     /* Puts the caller's handle in a zeroed connection, or fails as hfi_sql_borrow() does. */
     hf_status (*borrow)(struct hfi_sql_connection *connection, void *handle);
+    const struct hfi_sql_row_dialect *rows;
     /* These two are NULL for a server. Whether a borrowed connection has the store's file open. */
     bool (*is_own_file)(struct hfi_sql_connection *connection);
     int64_t (*lease_clock)(void); /* what the macro of that name gives */
-    /* Rewrites a SELECT or UPDATE, written up to the end of its WHERE clause, to wait about `ms`
-     * for a row lock, which is a second at most. NULL if the call's deadline does that. */
-    void (*limit_wait)(struct hfi_sql_text *statement, int64_t ms);
 
     /* Adds the statement that creates a routine. NULL if the database does not store routines. */
     void (*define)(const struct hfi_sql_routine *routine, struct hfi_sql_text *script);

@@ -7,6 +7,8 @@
 #include "store/sql/locks.h"
 #include "store/sql/operations.h"
 #include "store/sql/renewals.h"
+#include "store/sql/rows/fence.h"
+#include "store/sql/rows/update.h"
 #include "store/sql/tasks/tasks.h"
 #include "store/sql/waiting.h"
 
@@ -36,23 +38,26 @@ static hf_status ping(struct hfi_store *store, const struct hfi_call *call)
     return hfi_sql_time(store, &unix_ms, call);
 }
 
+static void give_back(struct hfi_sql_connection **connection)
+{
+    if (*connection)
+        hfi_sql_give(*connection);
+}
+
 static hf_status diagnose(struct hfi_store *store, hf_warning_fn warn, void *arg,
                           const struct hfi_call *call)
 {
     struct hfi_sql *sql = (struct hfi_sql *)store;
-    struct hfi_sql_connection *connection;
+    HFI_CLEANUP(give_back) struct hfi_sql_connection *connection = NULL; /* `warn` may throw */
     hf_status status = hfi_sql_take(&sql->pool, false, &connection, call);
-    if (status != HF_OK)
-        return status;
-    status = sql->dialect->diagnose(connection, warn, arg, call);
-    hfi_sql_give(connection);
-    return status;
+    return status == HF_OK ? sql->dialect->diagnose(connection, warn, arg, call) : status;
 }
 
 static hf_status schema(struct hfi_store *store, char **script)
 {
     static const struct hfi_sql_part *const parts[] = {
         &hfi_sql_base_part,
+        &hfi_sql_fence_part,
         &hfi_sql_collections_part,
         &hfi_sql_task_part,
     };
@@ -71,6 +76,9 @@ static const struct hfi_task_ops task_ops = {
     .mend = hfi_sql_task_mend,
 };
 
+static const struct hfi_row_ops row_ops = {.attempt = hfi_sql_update_rows,
+                                           .check_fence = hfi_sql_check_fence};
+
 static const struct hfi_store_ops ops = {
     .close = close_store,
     .tidy = tidy,
@@ -87,7 +95,7 @@ static const struct hfi_store_ops ops = {
     .record_get = hfi_sql_record_get,
     .record_write = hfi_sql_record_write,
     .schema = schema,
-    .rows = &hfi_sql_rows,
+    .rows = &row_ops,
     .tasks = &task_ops,
     .collections = &hfi_sql_collections,
 };
@@ -111,5 +119,13 @@ hf_status hfi_sql_open(struct hfi_sql *sql, const struct hfi_sql_dialect *dialec
     hfi_pool_init(&sql->collection_pool, &sql->store, hfi_store_pool_event, &sql->pool_ops,
                   dialect->pool_limit);
     hfi_sql_pop_watch_init(&sql->pop_watch);
+    return HF_OK;
+}
+
+hf_status hfi_sql_open_bare(struct hfi_sql *sql, const struct hfi_sql_dialect *dialect)
+{
+    sql->ops.rows = &row_ops;
+    sql->store.ops = &sql->ops;
+    sql->dialect = dialect;
     return HF_OK;
 }

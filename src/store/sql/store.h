@@ -7,4 +7,7 @@
 /* The last step in opening a SQL store. */
 hf_status hfi_sql_open(struct hfi_sql *sql, const struct hfi_sql_dialect *dialect);
 
+/* The whole of opening one without a URL. */
+hf_status hfi_sql_open_bare(struct hfi_sql *sql, const struct hfi_sql_dialect *dialect);
+
 #endif

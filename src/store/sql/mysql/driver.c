@@ -16,10 +16,6 @@
 /* The name of the user lock that is held while the script runs. */
 #define INSTALLING "LEFT(CONCAT('holdfast.', DATABASE()), 64)"
 
-/* A statement's time limit also counts its work, so a shorter one would take a slow server for a
- * locked row. */
-enum { SHORTEST_LIMIT_MS = 100 };
-
 static const char running_source[] =
 #include "processlist.sql.inc"
     ;
@@ -148,22 +144,6 @@ static bool in_transaction(struct hfi_sql_connection *connection)
            (connection->borrowed && !(state & SERVER_STATUS_AUTOCOMMIT));
 }
 
-/* Each server reads one of the two comments. An UPDATE keeps the session's limit of a second,
- * because a limit on the statement could strike after it has committed. */
-static void limit_wait(struct hfi_sql_text *statement, int64_t ms)
-{
-    if (statement->failed || strncmp(statement->data, "SELECT", strlen("SELECT")) != 0 || ms <= 0)
-        return;
-    ms = hfi_max(ms, SHORTEST_LIMIT_MS);
-    struct hfi_sql_text limited = {0};
-    hfi_sql_add(&limited,
-                "/*M! SET STATEMENT max_statement_time = %" PRId64 "e-3 FOR */ "
-                "SELECT /*+ MAX_EXECUTION_TIME(%" PRId64 ") */%s",
-                ms, ms, statement->data + strlen("SELECT"));
-    free(statement->data);
-    *statement = limited;
-}
-
 /* DDL is not transactional here, but each statement can be repeated, and routines come last. */
 static hf_status run_script(struct hfi_sql_connection *connection, const char *script,
                             const struct hfi_call *call)
@@ -237,7 +217,7 @@ static const struct hfi_sql_dialect dialect = {
     .confirm = hfi_mysql_confirm,
     .in_transaction = in_transaction,
     .borrow = hfi_mysql_borrow,
-    .limit_wait = limit_wait,
+    .rows = &hfi_mysql_rows,
     .define = define,
     .install = install,
     .diagnose = hfi_mysql_diagnose,
@@ -249,6 +229,8 @@ static const struct hfi_sql_dialect dialect = {
 static hf_status open_store(struct hfi_store *store, struct hfi_url *url)
 {
     struct hfi_mysql *mysql = (struct hfi_mysql *)store;
+    if (!url)
+        return hfi_sql_open_bare(&mysql->sql, &dialect);
     hf_status status = hfi_mysql_configure(mysql, url);
     if (status == HF_OK)
         status = hfi_sql_open(&mysql->sql, &dialect);

@@ -78,6 +78,10 @@ struct hfi_mysql_connection {
     struct hfi_mysql_commits before; /* the store's, when the latest statement was sent */
     hfi_time sent;
     bool met_table_lock; /* so the server gave up that statement, and undid it */
+    struct {
+        unsigned hash; /* of the latest tables that were found to have transactions */
+        hfi_time until;
+    } engines;
 };
 
 /* A stretch of calls into the client library, whose waits then keep to the call. */
@@ -117,6 +121,13 @@ void hfi_mysql_close(void *connection);
 /* borrow.c */
 
 hf_status hfi_mysql_borrow(struct hfi_sql_connection *base, void *handle);
+/* Runs a statement in the database of the caller's connection, but on a second one with the same
+ * login, where it commits nothing of the caller's. */
+hf_status hfi_mysql_run_beside(struct hfi_sql_connection *base, const char *statement);
+
+/* rows.c */
+
+extern const struct hfi_sql_row_dialect hfi_mysql_rows;
 
 /* statement.c */
 

@@ -134,6 +134,8 @@ static bool add_bound_rows(struct hfi_sql_result *result, MYSQL_STMT *prepared, 
  * UPDATE starts with the number that matched, in every language. */
 static int64_t count_matched(MYSQL *db, MYSQL_STMT *prepared, const char *text)
 {
+    if (strncmp(text, "/*", 2) == 0)
+        text = strstr(text, "*/ ") + strlen("*/ ");
     const char *summary = strncmp(text, "UPDATE", strlen("UPDATE")) == 0 ? mysql_info(db) : NULL;
     const char *number = summary ? strpbrk(summary, "0123456789") : NULL;
     return number ? strtoll(number, NULL, 10) : (int64_t)mysql_stmt_affected_rows(prepared);

@@ -139,16 +139,6 @@ static bool in_transaction(struct hfi_sql_connection *connection)
     return PQtransactionStatus(hfi_postgres_of(connection)) != PQTRANS_IDLE;
 }
 
-/* A SET would need a transaction around it to stay out of a pooler's other sessions. The
- * warning is the one that a commit was not confirmed. */
-static void limit_wait(struct hfi_sql_text *statement, int64_t ms)
-{
-    hfi_sql_add(statement,
-                " AND set_config('lock_timeout', '%" PRId64 "', true) IS NOT NULL"
-                " AND set_config('client_min_messages', 'warning', true) IS NOT NULL",
-                hfi_max(ms, 1));
-}
-
 /* A crowd that all ran the script would take many seconds, so whoever finds another at work waits
  * and then looks again. The lock ends with the statement. */
 static hf_status defer_to_installer(struct hfi_sql_connection *connection,
@@ -201,7 +191,7 @@ static const struct hfi_sql_dialect dialect = {
     .read_reply = hfi_postgres_read_reply,
     .in_transaction = in_transaction,
     .borrow = hfi_postgres_borrow,
-    .limit_wait = limit_wait,
+    .rows = &hfi_postgres_rows,
     .define = define,
     .install = install,
     .diagnose = hfi_postgres_diagnose,
@@ -211,6 +201,8 @@ static const struct hfi_sql_dialect dialect = {
 static hf_status open_store(struct hfi_store *store, struct hfi_url *url)
 {
     struct hfi_postgres *postgres = (struct hfi_postgres *)store;
+    if (!url)
+        return hfi_sql_open_bare(&postgres->sql, &dialect);
     hf_status status = hfi_postgres_configure(postgres, url);
     return status == HF_OK ? hfi_sql_open(&postgres->sql, &dialect) : status;
 }

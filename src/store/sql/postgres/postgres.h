@@ -70,6 +70,10 @@ void hfi_postgres_close(void *connection);
 
 hf_status hfi_postgres_borrow(struct hfi_sql_connection *connection, void *handle);
 
+/* rows.c */
+
+extern const struct hfi_sql_row_dialect hfi_postgres_rows;
+
 /* search_path.c */
 
 /* `options` are libpq's so far, or NULL. */

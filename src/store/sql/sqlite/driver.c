@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "store/sql/borrow.h"
 #include "store/sql/sqlite/notices.h"
 #include "store/sql/sqlite/sqlite.h"
 #include "store/sql/store.h"
@@ -89,7 +90,10 @@ static bool in_transaction(struct hfi_sql_connection *base)
 
 static hf_status borrow(struct hfi_sql_connection *base, void *handle)
 {
-    ((struct hfi_sqlite_connection *)base)->db = handle;
+    sqlite3 *db = ((struct hfi_sqlite_connection *)base)->db = handle;
+    for (sqlite3_stmt *statement = NULL; (statement = sqlite3_next_stmt(db, statement));)
+        if (sqlite3_stmt_busy(statement) && !sqlite3_stmt_readonly(statement))
+            return hfi_sql_refuse_busy();
     return HF_OK;
 }
 
@@ -126,6 +130,7 @@ static const struct hfi_sql_dialect dialect = {
     .call_many = hfi_sqlite_call_many,
     .in_transaction = in_transaction,
     .borrow = borrow,
+    .rows = &hfi_sqlite_rows,
     .is_own_file = is_own_file,
     .lease_clock = hfi_sqlite_read_lease_clock,
     .install = hfi_sqlite_script,
@@ -138,6 +143,8 @@ static const struct hfi_sql_dialect dialect = {
 static hf_status open_store(struct hfi_store *store, struct hfi_url *url)
 {
     struct hfi_sqlite *sqlite = (struct hfi_sqlite *)store;
+    if (!url)
+        return hfi_sql_open_bare(&sqlite->sql, &dialect);
     if (url->host_count > 0 || url->user || url->password || !*url->path)
         return hfi_fail(HF_INVALID, "a SQLite URL names a file and no host, as in "
                                     "sqlite:///absolute/path.db or sqlite:relative/path.db");

@@ -76,6 +76,10 @@ hf_status hfi_sqlite_query(struct hfi_sql_connection *base, const char *text,
 hf_status hfi_sqlite_script(struct hfi_sql_connection *base, const char *script,
                             const struct hfi_call *call);
 
+/* rows.c */
+
+extern const struct hfi_sql_row_dialect hfi_sqlite_rows;
+
 /* runner.c */
 
 hf_status hfi_sqlite_call(struct hfi_sql_connection *base, const struct hfi_sql_routine *routine,

@@ -42,6 +42,12 @@ hf_status hfi_sqlite_fail(struct hfi_sqlite_connection *connection, int code)
     int system_error = sqlite3_system_errno(db);
     enum hfi_sql_fault fault = fault_of(code, system_error, message);
 
+    /* The caller's transaction can wait for the lock only if it has not read yet. Otherwise the
+     * writer will outdate its snapshot, or is waiting for it to end. */
+    if (fault == HFI_SQL_RETRY && connection->base.borrowed &&
+        sqlite3_extended_errcode(db) != SQLITE_BUSY_SNAPSHOT &&
+        sqlite3_txn_state(db, NULL) != SQLITE_TXN_READ)
+        fault = HFI_SQL_LOCK_TIMEOUT;
     const struct hfi_call *call = connection->turn.call;
     if (fault == HFI_SQL_RETRY && call && hfi_call_check(call) != HF_OK) {
         hfi_sql_fail(&connection->base, HFI_SQL_LOCK_TIMEOUT,

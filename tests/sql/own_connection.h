@@ -1,0 +1,19 @@
+/* An application's own connection to any of the three databases, as a request describes it. */
+#ifndef HOLDFAST_TESTS_OWN_CONNECTION_H
+#define HOLDFAST_TESTS_OWN_CONNECTION_H
+
+#include <holdfast/connection.h>
+#include <jansson.h>
+
+/* dialect, and then url, or path, or port, user, password and database. It aborts on failure. */
+hf_connection own_connect(json_t *where);
+
+/* Gives the rows, whose cells are text or null, or else the error as a string. */
+json_t *own_run(hf_connection connection, const char *statement);
+
+/* Sends a statement and leaves it unfinished. */
+void own_start(hf_connection connection, const char *statement);
+
+void own_close(hf_connection connection);
+
+#endif
