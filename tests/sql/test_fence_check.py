@@ -61,7 +61,7 @@ def test_a_check_holds_until_the_commit(store, bank, tellers):
 def test_an_old_snapshot_hides_no_later_token(store, tellers):
     holder, name = tellers(), store.namespace
     if store.dialect == "sqlite":
-        store.ask("PRAGMA journal_mode = WAL")
+        store.ask("PRAGMA journal_mode = WAL")  # or the reader would block the writer
     assert check(holder, name, 5) == "OK"
     holder.ask("BEGIN ISOLATION LEVEL REPEATABLE READ" if store.dialect == "postgres" else "BEGIN")
     holder.ask("SELECT COUNT(*) FROM holdfast_fences")
