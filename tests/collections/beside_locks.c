@@ -1,6 +1,12 @@
 /* One SQL client that uses both locks and collections. tests/sql/test_collections.py runs these. */
 #include "elements.h"
 
+static void truncate_while_idle(const char *path)
+{
+    assert_int_equal(truncate(path, 0), 0);
+    sleep_ms(10); /* a pool does not check a connection that was used just now */
+}
+
 TEST(beside_locks_a_truncated_file_is_opened_again_by_either)
 {
     hf_client *client = open_client(0);
@@ -9,10 +15,10 @@ TEST(beside_locks_a_truncated_file_is_opened_again_by_either)
     assert_ok(probe(client, "lock", exclusive()));
     assert_ok(hf_counter_set(client, "n", 1));
 
-    assert_int_equal(truncate(path, 0), 0);
-    wait_until(probe(client, "lock", exclusive()) == HF_OK);
-    assert_int_equal(truncate(path, 0), 0);
-    wait_until(hf_counter_set(client, "n", 1) == HF_OK);
+    truncate_while_idle(path);
+    assert_ok(probe(client, "lock", exclusive()));
+    truncate_while_idle(path);
+    assert_ok(hf_counter_set(client, "n", 1));
 }
 
 static atomic_int additions_ended;
