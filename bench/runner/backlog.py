@@ -11,6 +11,7 @@ from runner.stage import Stage, redis_url
 from runner.tasks import Queue, race
 
 ORIGINALS = 1000  # tasks that holdfast adds to a SQL queue, of which the rest are copies
+COPIES_AT_ONCE = 50  # of each, in a statement that must end before its connection times out
 
 
 def _depths(stage: Stage) -> tuple[int, int]:
@@ -60,11 +61,14 @@ def _copy_tasks(store: SqlStore, times: int) -> None:
         "sqlite": "CAST({} || n AS BLOB)",
     }[store.dialect]
     values = [longer.format(name) if name in ("id", "path") else name for name in columns]
-    store.ask(
-        f"INSERT INTO holdfast_tasks ({', '.join(columns)}) WITH RECURSIVE copies (n) AS"
-        f" (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE n < {times})"
-        f" SELECT {', '.join(values)} FROM copies CROSS JOIN holdfast_tasks ORDER BY n, number"
-    )
+    store.ask("CREATE TABLE originals AS SELECT * FROM holdfast_tasks")
+    for first in range(1, times + 1, COPIES_AT_ONCE):
+        last = min(first + COPIES_AT_ONCE - 1, times)
+        store.ask(
+            f"INSERT INTO holdfast_tasks ({', '.join(columns)}) WITH RECURSIVE copies (n) AS"
+            f" (SELECT {first} UNION ALL SELECT n + 1 FROM copies WHERE n < {last})"
+            f" SELECT {', '.join(values)} FROM copies CROSS JOIN originals"
+        )
 
 
 def _on_sql(stage: Stage, name: str, store: SqlStore) -> Iterator[Line]:
