@@ -42,7 +42,7 @@ def row_agents():
 
 @pytest.fixture
 def tellers(store):
-    """As `agents`, for the calls in teller_agent.c. Each has also opened a connection of its own."""
+    """As `agents`, for the calls in teller_agent.c. Each has a connection of its own."""
     with contextlib.ExitStack() as stack:
 
         def make(url=None, **more):

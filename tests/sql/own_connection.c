@@ -29,6 +29,8 @@ hf_connection own_connect(json_t *where)
     }
     if (strcmp(text_of(where, "dialect"), "mysql") == 0) {
         MYSQL *db = mysql_init(NULL);
+        if (text_of(where, "ca"))
+            mysql_ssl_set(db, NULL, NULL, text_of(where, "ca"), NULL, NULL);
         if (!mysql_real_connect(db, "127.0.0.1", text_of(where, "user"), text_of(where, "password"),
                                 text_of(where, "database"),
                                 (unsigned)json_integer_value(json_object_get(where, "port")), NULL,

@@ -5,7 +5,8 @@
 #include <holdfast/connection.h>
 #include <jansson.h>
 
-/* dialect, and then url, or path, or port, user, password and database. It aborts on failure. */
+/* dialect, and then url, or path, or port, user, password, database and ca. It aborts on failure.
+ */
 hf_connection own_connect(json_t *where);
 
 /* Gives the rows, whose cells are text or null, or else the error as a string. */

@@ -5,6 +5,7 @@ import pytest
 from harness.agent import FOREVER
 from sql.bank import UNTOUCHED, WAIT, Bank
 from sql.test_schema import add_user, grant_as_documented, run_script
+from sql.test_tls import make_certificate, start_with_tls
 
 pytestmark = pytest.mark.stores("sql")
 direct = pytest.mark.only("postgres", "mariadb", "mysql")
@@ -125,3 +126,12 @@ def test_the_table_goes_beside_holdfast_s_others(empty, agents, tellers):
     teller.ask("SET search_path = tenant, public")
     assert check(teller, "n", 1) == "OK"
     assert empty.ask("SELECT token FROM public.holdfast_fences") == [(1,)]
+
+
+@pytest.mark.only("mariadb")
+def test_the_connection_that_creates_the_table_is_encrypted_too(store, servers, tellers, tmp_path):
+    certificate, key = make_certificate(tmp_path, "server")
+    secure = start_with_tls(store, servers, certificate, key)
+    name, url = add_user(secure)
+    secure.ask(f"GRANT CREATE ON {secure.database}.* TO {name} REQUIRE SSL")
+    assert check(tellers(url, ca=str(certificate)), "n", 1) == "OK"
