@@ -17,7 +17,7 @@ from torture.round import run
 
 OUTPUT = ROOT / "build" / "torture"
 STOPPING = threading.Event()  # each process has its own
-ROW = "{:<19}{:>9}{:>7}{:>7}{:>9}{:>8}{:>8}{:>12}"
+ROW = "{:<19}{:>9}{:>7}{:>7}{:>9}{:>8}{:>8}{:>7}{:>8}{:>12}"
 
 
 def positive(text):
@@ -29,7 +29,7 @@ def positive(text):
 def parse_arguments():
     parser = argparse.ArgumentParser(
         prog="scripts/torture",
-        description="Contends for locks on real servers under faults, and checks the history.",
+        description="Uses locks and tasks on real servers under faults, and checks the history.",
         epilog=f"Stores: {', '.join(DEPLOYMENTS)}. Exits 0 only if nothing was violated.",
     )
     add = parser.add_argument
@@ -66,7 +66,13 @@ def one_round(name, arguments):
 
 def figures(result):
     calls = result.grants, result.jobs, result.losses, result.writes["OK"], result.writes["FENCED"]
-    return *calls, result.faults.total(), len(result.violations)
+    return (
+        *calls,
+        result.tasks.added,
+        result.tasks.again,
+        result.faults.total(),
+        len(result.violations),
+    )
 
 
 def print_row(name, numbers):
@@ -79,7 +85,7 @@ def main():
     options = f"--seed {arguments.seed} --seconds {arguments.seconds}"
     options += "".join(f" --fault {kind}" for kind in arguments.fault)
     print(f"scripts/torture {options}\n")
-    titles = "grants", "jobs", "lost", "writes", "fenced", "faults", "violations"
+    titles = "grants", "jobs", "lost", "writes", "fenced", "tasks", "again", "faults", "violations"
     print(ROW.format("store", *titles), flush=True)
 
     results = {}

@@ -10,7 +10,7 @@ from harness.stores.redis_sentinel import Sentinel
 from harness.stores.sql_pair import MariaDbPair, PostgresPair
 from harness.stores.sqlite import Sqlite
 from harness.stores.zookeeper import ZooKeeper
-from torture.aimed import any_store, guard, redis, sql, zookeeper
+from torture.aimed import any_store, guard, redis, sql, tasks, zookeeper
 from torture.workshop import Edit
 
 LUA = "src/store/redis/layouts/lua"
@@ -192,4 +192,48 @@ GUARD = {
     ),
 }
 
-BREAKAGES = CORE_AND_REDIS | ON_SQL | ON_ZOOKEEPER | GUARD
+TASKS = {
+    "task-add-is-not-resent": Breakage(
+        [Edit("src/data/task_add.c", "settle_doubt(client->store, &add, call)", "HF_IN_DOUBT")],
+        tasks.lost_add_reply,
+        Redis,
+        "a lost reply left an add in doubt",
+    ),
+    "task-repeat-goes-unnoticed": Breakage(
+        [Edit(f"{LUA}/task_add.lua", "repeated = seen and", "repeated = false and")],
+        tasks.lost_add_reply,
+        Redis,
+        "a refused add was applied",
+    ),
+    "task-id-is-not-looked-up": Breakage(
+        [Edit(f"{LUA}/task_add.lua", "if old and old.state", "if false and old.state")],
+        tasks.repeated_id,
+        Redis,
+        "a queued id was added twice",
+    ),
+    "task-goes-with-its-lease": Breakage(
+        [Edit(f"{LUA}/task_settle.lua", "fail(t, '', 0)", "remove(t)")],
+        tasks.dead_worker,
+        Redis,
+        "an accepted task was lost",
+    ),
+    "task-lease-is-too-long": Breakage(
+        [Edit(f"{SQL}/tasks/task_take.sql", "due = :now + :lease", "due = :now + 6 * :lease")],
+        tasks.dead_worker,
+        Sqlite,
+        "a dead worker's task did not return in time",
+    ),
+    "task-ending-ignores-the-claim-id": Breakage(
+        [Edit(f"{SQL}/tasks/routines.c", "claim = :id AND :number IN (0,", ":number IN (-1,")],
+        tasks.late_finish,
+        Sqlite,
+    ),
+    "task-newest-first": Breakage(
+        [Edit(f"{SQL}/tasks/task_take.sql", "BY number LIMIT 1 {", "BY number DESC LIMIT 1 {")],
+        tasks.backlog,
+        Sqlite,
+        "a newer task started first",
+    ),
+}
+
+BREAKAGES = CORE_AND_REDIS | ON_SQL | ON_ZOOKEEPER | GUARD | TASKS

@@ -13,9 +13,10 @@ import heapq
 import itertools
 from collections import defaultdict
 from signal import SIGKILL, SIGTERM
-from typing import NamedTuple
 
 from torture.history import LOCKS, MS, SECOND, promised
+from torture.task_checker import task_promises
+from torture.violation import Violation
 
 OVERRUN = 20 * SECOND  # by which a call may outlast its wait
 STARVATION = 40 * SECOND  # of waiting without a fault: leases, the holds ahead, and slack
@@ -27,6 +28,12 @@ EXPECTED = {
     "start": {"OK", "BUSY", "UNAVAILABLE", "LOST"},
     "start-cancelled": {"CANCELLED"},
     "start-until-cancel": {"OK", "CANCELLED", "LOST"},
+    "add": {"OK", "CONFLICT", "UNAVAILABLE", "IN_DOUBT"},
+    "take": {"OK", "BUSY", "UNAVAILABLE"},
+    "take-last": {"OK", "BUSY", "UNAVAILABLE", "NOT_FOUND"},
+    "take-start": {"OK", "BUSY", "UNAVAILABLE", "LOST"},
+    "take-cancelled": {"CANCELLED"},
+    "census": {"OK"},
     "lost-event": {"LOST"},
     "check": {"OK", "LOST"},
     "reenter": {"OK", "LOST"},
@@ -35,20 +42,14 @@ EXPECTED = {
     "read": {"OK", "NOT_FOUND", "FENCED", "UNAVAILABLE"},
     "write": {"OK", "FENCED", "UNAVAILABLE", "IN_DOUBT"},
 }
-EXPECTED_EXITS = {"exit": {0, 69, 75, 125}, "stopped": {125, 128 + SIGKILL, 128 + SIGTERM}}
-LOGGING_IN = *LOCKS, "unlock", "read", "write"  # the calls that may need a new connection
+EXPECTED_EXITS = {
+    "exit": {0, 69, 75, 125},
+    "stopped": {125, 128 + SIGKILL, 128 + SIGTERM},
+    "work-exit": {0, 69, -SIGTERM},  # the last if it had only just started
+    "drain-exit": {0},
+}
+LOGGING_IN = *LOCKS, "unlock", "read", "write", "add"  # the calls that may need a new connection
 EXIT_DENIED = 77
-
-
-class Violation(NamedTuple):
-    promise: str
-    summary: str
-    name: str
-    events: list
-
-    @property
-    def time(self):
-        return max(event.end for event in self.events)
 
 
 def _by_name(items, name_of):
@@ -221,14 +222,11 @@ def abandoned_holds(history):
 
 def _rightly_denied(event, history):
     """The password was not the clients' at some time during the call."""
-    if event.kind == "exit":
+    if event.kind in ("exit", "work-exit"):
         denied = event.value == EXIT_DENIED
     else:
         denied = event.status == "DENIED" and event.kind in LOGGING_IN
-    return denied and any(
-        fault.name == "password" and fault.start <= event.end and event.start <= fault.end
-        for fault in history.faults
-    )
+    return denied and history.meets(event, "password")
 
 
 def statuses(history):
@@ -241,7 +239,9 @@ def statuses(history):
         elif event.kind == "stopped" and event.value == 0:
             yield Violation("P5", "a job that was told to stop ran to its end", event.name, [event])
         elif event.kind in EXPECTED_EXITS and event.value not in EXPECTED_EXITS[event.kind]:
-            yield Violation("P5", f"holdfast run exited with {event.value}", event.name, [event])
+            command = "run" if event.kind in ("exit", "stopped") else "task work"
+            summary = f"holdfast {command} exited with {event.value}"
+            yield Violation("P5", summary, event.name, [event])
 
 
 def _longest_calm(start, end, faults):
@@ -288,4 +288,5 @@ CHECKS = overlaps, losses, loss_events, tokens, fences, abandoned_holds, statuse
 
 def check(history):
     """Every violation, the earliest first."""
-    return sorted((v for one in CHECKS for v in one(history)), key=lambda v: v.time)
+    found = (v for one in (*CHECKS, task_promises) for v in one(history))
+    return sorted(found, key=lambda v: v.time)

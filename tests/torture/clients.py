@@ -191,6 +191,12 @@ class Jobs(Client):
         job = ["job", mode, self.random.randrange(longest_ms), self.random.randrange(2)]
         return name, [*run, *self.command, *job]
 
+    def _let_run(self):
+        """A job ends by itself."""
+
+    def _note_exit(self, name, errors, start, status):
+        self.journal.note("exit", name, f"{self.name}: {errors}", start, status)
+
     def _loop(self):
         while not self._stopping:
             name, command = self._next_job()
@@ -198,8 +204,9 @@ class Jobs(Client):
             with self._gate:
                 nothing = subprocess.DEVNULL
                 self._spawn(command, stdin=nothing, stdout=nothing, start_new_session=True)
+            self._let_run()
             status, errors = self._reap()
             if status not in (-signal.SIGKILL, None):
-                self.journal.note("exit", name, f"{self.name}: {errors}", start, status)
+                self._note_exit(name, errors, start, status)
             if status:
                 threading.Event().wait(0.1)

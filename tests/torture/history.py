@@ -23,7 +23,7 @@ since boot, taken before and after a call. MODE is `x`, or `s` and a limit (0 fo
     offer              (a write is about to be sent)
     write
 
-The harness adds these:
+task_history.py has the lines about tasks. The harness adds these:
 
     fault              (NAME is its kind, DETAIL its target)
     forget             the ms after END for which the docs give up the promises in DETAIL (the
@@ -32,12 +32,15 @@ The harness adds these:
                        servers, only one of which has the latest holds)
     exit               the status of a `holdfast run` that was not killed
     stopped            the same, for one that a fault told to stop
+    work-exit          the same, for a `holdfast task work` that failed or was told to stop
+    drain-exit         the same, with --drain and no fault
     crash              (NAME died or printed DETAIL)
     stuck              (NAME did not answer)
     residue            (the store still had DETAIL after every client had long been idle)
 """
 
 import contextlib
+import re
 import sys
 import threading
 from collections import defaultdict
@@ -49,7 +52,9 @@ from harness.process import now
 MS = 1000
 SECOND = 1000 * MS
 STARTS = ("start", "start-cancelled", "start-until-cancel")
-LOCKS = ("lock", "lock-all", "lock-until-cancel", *STARTS)
+TAKES = ("take", "take-last", "take-start", "take-cancelled")
+LOCKS = ("lock", "lock-all", "lock-until-cancel", *STARTS, *TAKES)  # the calls that give a hold
+FACTS = re.compile(r"(?:[a-z]+=[\w-]+(?: |$))*")
 
 
 class Event(NamedTuple):
@@ -69,6 +74,10 @@ class Event(NamedTuple):
     def client(self):
         """The same for each process that a client has been, however often it was killed."""
         return self.process.rpartition("-")[0]
+
+    @property
+    def facts(self):
+        return dict(word.split("=") for word in FACTS.match(self.detail)[0].split())
 
 
 def parse(process, lines):
@@ -102,6 +111,10 @@ class Hold:
     promise: Event | None = None  # the event that reaches furthest
     leave: Event | None = None
     events: list = field(default_factory=list)
+
+    @property
+    def is_delivery(self):
+        return "#" in self.grant.name
 
     @property
     def valid(self):
@@ -146,6 +159,13 @@ class History:
                 for key in keys:
                     self.windows[key].append((event.start, event.end + event.value * MS))
         self.origin = min((event.start for event in self.events), default=0)
+
+    def meets(self, event, kind):
+        """Whether a fault of this kind lasted for some of the event's time."""
+        return any(
+            fault.name == kind and fault.start <= event.end and event.start <= fault.end
+            for fault in self.faults
+        )
 
     @classmethod
     def read(cls, folder):

@@ -19,6 +19,10 @@ def _what(history, event):
     text = f"{event.kind} {event.mode} token {event.token}: {event.status}"
     if event.kind in LOCKS:
         text += f" (wait {event.value} ms)"
+    elif event.kind == "add-offer":
+        text = f"add-offer (delay {event.value} ms)"
+    elif event.kind in ("add", "listed", "census"):
+        text = f"{event.kind}: {event.status}"
     elif event.kind == "check" and event.status == "OK":
         text += f", promised until {_seconds(history, promised(event))}"
     elif event.kind in ("read", "reenter") and event.status == "OK":

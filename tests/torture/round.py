@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.process import PATIENCE, now
+from torture import tasks
 from torture.checker import STARVATION, check
 from torture.clients import NAMES, Jobs, WallClock, Worker
 from torture.deployments import DEPLOYMENTS
@@ -18,18 +19,19 @@ from torture.report import report
 from torture.schedule import storms
 from torture.signals import SignalledJobs
 
-WORKERS, JOB_LOOPS = 6, 2
+WORKERS, JOB_LOOPS, TASK_JOB_LOOPS = 6, 2, 2
 THREADS = 12, 4  # in a worker without a link, and with one
 PROBE_WAIT = STARVATION / SECOND + 1
 
 
 class Result(NamedTuple):
-    grants: int
+    grants: int  # of locks
     jobs: int  # among the grants
     starts: int  # among the grants, those that came as events
     losses: int
     writes: Counter  # by status
     faults: Counter  # by kind
+    tasks: tasks.Figures
     violations: list
     report: str
 
@@ -49,14 +51,21 @@ def _each(function, items):
 
 def _clients(stack, deployment, journal, seed):
     """Half of each kind go through a link of their own, and a third have a clock to step."""
-    env = {"TORTURE_SHARED_MODES": " ".join(deployment.shared_modes)}
-    for kind, count in (Worker, WORKERS), (Jobs, JOB_LOOPS):
+    counts = {Worker: WORKERS, Jobs: JOB_LOOPS}
+    if deployment.has_tasks:
+        counts[tasks.TaskJobs] = TASK_JOB_LOOPS
+    for kind, count in counts.items():
         for index in range(count):
             name = f"{kind.__name__.lower()}{index + 1}"
             link = deployment.link() if index % 2 else None
             if not link:
                 deployment.direct_clients.append(name)
             stepped = deployment.steps_clocks and index % 3 == 0
+            env = {"TORTURE_SHARED_MODES": " ".join(deployment.shared_modes)}
+            if kind is tasks.TaskJobs:
+                stepped &= deployment.has_own_clock
+            elif deployment.has_tasks and (deployment.has_own_clock or not stepped):
+                env["TORTURE_TASKS"] = "1"
             wall_clock = WallClock(journal.folder / f"{name}.clock") if stepped else None
             options = {"threads": THREADS[bool(link)]} if kind is Worker else {}
             url = deployment.url(link)
@@ -111,7 +120,13 @@ def look_for_residue(journal, store, worker, patience=PATIENCE):
 
 
 def _is_meant_to_stay(item):
-    return "record-" in item or "sweeper" in item
+    return any(word in item for word in ("record-", "sweeper", *tasks.QUEUES))
+
+
+def _drain_queues(deployment, journal, workers):
+    drainer = tasks.Drainer(journal, "drainer", deployment.url(None))
+    _each(lambda one: one.drain() if one is drainer else tasks.drain(one), [drainer, *workers])
+    tasks.take_census(workers[0])
 
 
 def _play(stack, deployment, journal, seed, seconds, kinds):
@@ -133,6 +148,8 @@ def _play(stack, deployment, journal, seed, seconds, kinds):
             break
 
     _each(lambda client: client.ask("rest") if client in workers else client.close(), clients)
+    if deployment.has_tasks:
+        _drain_queues(deployment, journal, workers)
     _probe_all(workers, 0)
     look_for_residue(journal, deployment, workers[0])
 
@@ -140,13 +157,15 @@ def _play(stack, deployment, journal, seed, seconds, kinds):
 def judge(folder):
     history = History.read(folder)
     violations = check(history)
+    holds = [hold for hold in history.holds if not hold.is_delivery]
     return Result(
-        grants=len(history.holds),
-        jobs=sum(hold.grant.kind == "job" for hold in history.holds),
-        starts=sum(hold.grant.kind in STARTS for hold in history.holds),
-        losses=sum(any(e.status == "LOST" for e in hold.events) for hold in history.holds),
+        grants=len(holds),
+        jobs=sum(hold.grant.kind == "job" for hold in holds),
+        starts=sum(hold.grant.kind in STARTS for hold in holds),
+        losses=sum(any(e.status == "LOST" for e in hold.events) for hold in holds),
         writes=Counter(event.status for event in history.events if event.kind == "write"),
         faults=Counter(fault.name for fault in history.faults),
+        tasks=tasks.figures(history),
         violations=violations,
         report=report(history, violations, folder),
     )

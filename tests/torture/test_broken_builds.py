@@ -26,5 +26,5 @@ def test_a_broken_build_is_caught(breakage, tmp_path):
 @each_breakage
 def test_the_sound_build_passes_the_same_scene(breakage, tmp_path):
     result = play(breakage.scene, breakage.store, tmp_path)
-    assert result.grants > 0
+    assert result.grants + result.tasks.deliveries > 0
     assert not result.violations, result.report

@@ -8,6 +8,7 @@ from torture.history import History, Journal
 from torture.round import run
 from torture.schedule import storms
 from torture.signals import WAYS
+from torture.tasks import QUEUES
 
 SEED = 1
 
@@ -25,6 +26,13 @@ ROUNDS = [
 ]
 
 
+def _assert_tasks_were_exercised(tasks):
+    assert tasks.judged > 20, tasks
+    assert tasks.starts > 5 and tasks.deliveries - tasks.starts - tasks.jobs > 5, tasks
+    assert tasks.jobs > 0 and tasks.again > 2 and tasks.late_finishes > 0, tasks
+    assert tasks.queues_counted == len(QUEUES), tasks
+
+
 @pytest.mark.parametrize("name", ROUNDS)
 def test_a_short_round_violates_nothing(name, tmp_path):
     seconds = SECONDS.get(name, 1)
@@ -39,6 +47,8 @@ def test_a_short_round_violates_nothing(name, tmp_path):
     if DEPLOYMENTS[name].steps_clocks:
         assert {"clock-ahead", "clock-behind"} <= set(result.faults)
     assert set(WAYS) & set(result.faults)
+    if DEPLOYMENTS[name].has_tasks:
+        _assert_tasks_were_exercised(result.tasks)
 
 
 def _schedule(seed):

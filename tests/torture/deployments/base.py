@@ -15,6 +15,8 @@ class Deployment:
     params = {}  # for the URL
     has_user = True  # clients log in as USER
     shared_modes = "s0", "s3"  # that its layout offers
+    has_tasks = True
+    has_own_clock = True  # or else delays follow the clients', so those that step use no tasks
     serves_in_order = True
     steps_clocks = True  # the wall clocks of some clients
 

@@ -231,7 +231,7 @@ class OnPairByDefault(OnPair):
 
     @contextlib.contextmanager
     def _move_address(self):
-        with self.journal.forgetting(LEASE, "P1", "P2", "P3"):
+        with self.journal.forgetting(LEASE, "P1", "P2", "P3", "tasks"):
             self._fail_over()
         yield
         self.store.rejoin()

@@ -19,6 +19,7 @@ FRAMES = struct.Struct("=16xI76xI")  # in the log, and copied from it by checkpo
 class OnSqlite(Deployment):
     make_store = Sqlite
     has_user = False
+    has_own_clock = False
 
     def link(self):
         return None
@@ -77,7 +78,8 @@ class OnSqliteSideFiles(OnSqlite):
             logged, copied = FRAMES.unpack(os.pread(index.fileno(), FRAMES.size, 0))
             if copied not in (0, logged):
                 return False
-            with self.journal.forgetting(LEASE, "P2"), self.journal.forgetting(0, "P1-if-killed"):
+            forgetting = self.journal.forgetting
+            with forgetting(LEASE, "P2"), forgetting(0, "P1-if-killed", "earlier-tasks"):
                 self._side_file("-wal").unlink()
             return True
 

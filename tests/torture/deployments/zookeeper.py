@@ -14,6 +14,7 @@ from torture.faults import Fault, between
 class OnZooKeeper(Deployment):
     make_store = ZooKeeper
     has_user = False
+    has_tasks = False
 
     @contextlib.contextmanager
     def _rotate_password(self):

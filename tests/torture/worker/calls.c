@@ -61,9 +61,9 @@ static void write_line(const struct turn *turn, const char *kind, hf_status stat
         snprintf(mode, sizeof mode, "s%" PRIu32, turn->options.limit);
     char line[1024];
     int size = snprintf(line, sizeof line,
-                        "%" PRId64 " %" PRId64 " %d %s %s %s %" PRId64 " %s %" PRId64 " %.400s\n",
+                        "%" PRId64 " %" PRId64 " %d %s %s %s %" PRId64 " %s %" PRId64 " %s%.400s\n",
                         start, end, turn->thread, kind, turn->name, mode, turn->token,
-                        status_name(status), value, plain ? "" : message);
+                        status_name(status), value, turn->facts, plain ? "" : message);
     if (write(history, line, (size_t)size) != size)
         die("cannot write the history");
 }

@@ -13,6 +13,7 @@ struct turn {
     hf_client *client;
     int thread;
     char name[64];
+    char facts[128]; /* of a task, for the start of each line's detail: "key=value "... */
     hf_lock_options options;
     hf_hold hold;
     int64_t token;

@@ -8,4 +8,8 @@
  * session and ignores SIGTERM. */
 void job_run(const char *url, const char *mode, int64_t length, bool stubborn);
 
+/* Works for up to `length` on the task of the `holdfast task work` that started this process. Some
+ * such jobs fail, and some are stubborn. */
+_Noreturn void job_work_on_task(const char *queue, int64_t length);
+
 #endif
