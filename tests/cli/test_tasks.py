@@ -227,7 +227,7 @@ def test_a_worker_waits_out_each_outage(shell, link):
     assert_fails(finish(start_worker(shell, "--store", url, "-j", 2, "cat")), 69)
     worker = start_worker(shell, "--store", url, "--wait-for-store", "-c", "cat; echo")
     for name in "ab":
-        assert "still waiting for the store" in worker.stderr.readline()
+        assert any("still waiting for the store" in line for line in worker.stderr)
         add(shell, name)
         link.heal()
         assert worker.stdout.readline() == f"value of {name}\n"

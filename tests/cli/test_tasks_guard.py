@@ -139,7 +139,8 @@ def test_a_worker_goes_on_when_part_of_a_guard_is_killed(shell, names):
     worker = start_worker(shell, "-j", 2, *SHORT, "--drain", "-c", STUBBORN_ONCE)
     above = processes_above(shell, shell.tree()[0])
     for name in names:
-        above[name].send(SIGKILL)
+        with contextlib.suppress(ProcessLookupError):  # the guard may have finished
+            above[name].send(SIGKILL)
     done = finish(worker)
     assert (done.returncode, shell.lines("second"), counts(shell)) == (0, ["alone"], {})
     assert "a process that guards it was killed" in done.stderr
