@@ -5,6 +5,7 @@ import contextlib
 import pytest
 
 from harness.agent import FOREVER
+from harness.collection_command import Collections
 from harness.process import wait_until
 from harness.stores.redis import RedisServer
 from harness.tour import DEAD, DELAYED, READY, RUNNING
@@ -199,6 +200,14 @@ def test_very_many_overdue_tasks_take_short_scripts_and_keep_their_order(queue, 
     assert agent.take().id == ("newest" if state == "l" else "t0")
     assert queue.calls("evalsha") > count / 500
     assert agent.count().counts == ([0, 0, 1, count] if state == "l" else [count, 0, 1, 0])
+
+
+def test_takes_that_share_a_batch_wait_for_overdue_tasks_too(queue, agents):
+    agents(queue.url).add(id="newest")
+    past = queue.now_ms() - 1
+    queue.plant(3000, "l", lambda _: past)
+    words = "task", "work", "q", "--jobs", 16, "--drain", "--", "printenv", "HOLDFAST_TASK_ID"
+    assert Collections(f"{queue.url}?timeout=60s")(*words) == b"newest\n"
 
 
 @pytest.mark.parametrize(("state", "listed"), [("w", DELAYED), ("r", RUNNING), ("d", DEAD)])

@@ -81,7 +81,7 @@ def test_tasks_and_workers_outlast_a_failover(store, agents):
     holder.add(id="running")
     task = holder.take()
     idle.send("take", wait=FOREVER)
-    where = [slot_of(store)] if store.name == "cluster" else []
+    where = [slot_of(store)] if hasattr(store, "slot") else []
     old = store.primary(*where)
     old.kill()
     store.primary(*where, other_than=old)
