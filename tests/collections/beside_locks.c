@@ -1,23 +1,22 @@
 /* One SQL client that uses both locks and collections. tests/sql/test_collections.py runs these. */
 #include "elements.h"
 
-static void truncate_while_idle(const char *path)
+static void truncate_while_idle(void)
 {
-    assert_int_equal(truncate(path, 0), 0);
+    const char *path = getenv("TEST_FILE");
+    assert_true(path && truncate(path, 0) == 0);
     sleep_ms(10); /* a pool does not check a connection that was used just now */
 }
 
 TEST(beside_locks_a_truncated_file_is_opened_again_by_either)
 {
     hf_client *client = open_client(0);
-    const char *path = getenv("TEST_FILE");
-    assert_non_null(path);
     assert_ok(probe(client, "lock", exclusive()));
     assert_ok(hf_counter_set(client, "n", 1));
 
-    truncate_while_idle(path);
+    truncate_while_idle();
     assert_ok(probe(client, "lock", exclusive()));
-    truncate_while_idle(path);
+    truncate_while_idle();
     assert_ok(hf_counter_set(client, "n", 1));
 }
 

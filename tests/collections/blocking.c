@@ -147,6 +147,15 @@ TEST(a_shutdown_ends_blocked_pops_and_later_calls_and_takes_nothing)
     hf_cancel_free(unfired);
 }
 
+/* Of a URL for the store's driver, or for Redis's if that has no server. */
+static const char *url_start(void)
+{
+    const char *store = getenv("TEST_STORE");
+    if (store && strstr(store, "postgres://"))
+        return "postgres://u@";
+    return store && strstr(store, "mysql://") ? "mysql://u@" : "redis://";
+}
+
 TEST(a_pop_that_is_still_connecting_ends_at_its_deadline_a_cancel_or_a_shutdown)
 {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
@@ -156,12 +165,7 @@ TEST(a_pop_that_is_still_connecting_ends_at_its_deadline_a_cancel_or_a_shutdown)
                      0);
     assert_int_equal(listen(mute, 8), 0);
     char url[64];
-    const char *store = getenv("TEST_STORE");
-    snprintf(url, sizeof url, "%s127.0.0.1:%d/0?timeout=30s",
-             strstr(store, "postgres://") ? "postgres://u@"
-             : strstr(store, "mysql://")  ? "mysql://u@"
-                                          : "redis://",
-             ntohs(address.sin_port));
+    snprintf(url, sizeof url, "%s127.0.0.1:%d/0?timeout=30s", url_start(), ntohs(address.sin_port));
     hf_client *client;
     hf_cancel *cancel;
     assert_ok(hf_open(url, &client));

@@ -59,9 +59,9 @@ enum { THREADS = 6, ROUNDS = 25 };
 
 struct worker {
     hf_client *client;
-    int first;
     atomic_int *popped;
     pthread_t thread;
+    int first;
     hf_status status;
 };
 
@@ -98,7 +98,7 @@ TEST(clients_that_race_lose_and_repeat_nothing)
     struct worker workers[THREADS];
     for (int i = 0; i < THREADS; i++) {
         workers[i] =
-            (struct worker){open_client_with("timeout=60s", NULL), i * ROUNDS, .popped = popped};
+            (struct worker){open_client_with("timeout=60s", NULL), popped, .first = i * ROUNDS};
         assert_int_equal(pthread_create(&workers[i].thread, NULL, work, &workers[i]), 0);
     }
     for (int i = 0; i < THREADS; i++) {

@@ -115,22 +115,21 @@ def test_writes_that_wait_for_a_collection_take_no_connection_from_locks(empty):
 
 
 @servers
-def test_idle_pops_leave_room_on_a_server_that_is_short_of_connections(store):
-    holdfast = Collections(store.url())
+def test_more_pops_can_wait_than_the_server_has_connections(store, link):
+    holdfast, names = Collections(store.url()), [f"queue{i}" for i in range(6)]
     holdfast("queue", "length", "q")
-    user, count = SqlUser(store, 4), 6
+    as_user = Collections(SqlUser(store, 4).url(port=link.port))
     with contextlib.ExitStack() as stack:
-        waiters = [
-            Collections(user.url()).start("queue", "pop", "q", "-w", "2m") for _ in range(count)
-        ]
-        for waiter in waiters:
-            stack.enter_context(waiter)
-            stack.callback(waiter.kill)
-        wait_until(lambda: user.sessions() > 0, "a pop to connect")
-        wait_until(lambda: user.sessions() <= 1, "the pops to rest")
-        for i in range(count):
-            holdfast("queue", "push", "q", i)
-        assert sorted(int(finish(waiter).stdout) for waiter in waiters) == list(range(count))
+        waiters = []
+        for name in names:
+            link.cut_at(name.encode().hex().encode())  # only a poll has the name in hex
+            waiters.append(stack.enter_context(as_user.start("queue", "pop", name, "--block")))
+            stack.callback(waiters[-1].kill)
+            link.wait_for_fault(len(waiters))
+            link.heal()
+        for name in names:
+            holdfast("queue", "push", name, name)
+        assert [finish(waiter).stdout.decode() for waiter in waiters] == names
 
 
 @servers
