@@ -52,6 +52,7 @@ static void end_wait(struct hfi_sql_pop_watch *watch, struct hfi_sql_popper *pop
                      hf_status status)
 {
     bool was_first = popper == watch->line;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the popper is in the line */
     DL_DELETE(watch->line, popper);
     popper->ended = true;
     popper->status = status;
