@@ -59,6 +59,16 @@ static hf_status split_records(const struct hfi_sql_result *whole, struct hfi_sq
     return added ? HF_OK : hfi_no_memory();
 }
 
+/* Frees `whole`, which a request has given with that status. */
+static hf_status split(struct hfi_sql_connection *connection, hf_status status,
+                       struct hfi_sql_result *whole, struct hfi_sql_result *result)
+{
+    if (status == HF_OK && (status = split_records(whole, result)) != HF_OK)
+        connection->fault = HFI_SQL_LOST;
+    hfi_sql_result_free(whole);
+    return status;
+}
+
 /* Frees the text. */
 static hf_status run(struct hfi_sql_connection *connection, struct hfi_sql_text *text,
                      struct hfi_sql_result *result, const struct hfi_call *call)
@@ -67,11 +77,8 @@ static hf_status run(struct hfi_sql_connection *connection, struct hfi_sql_text 
     struct hfi_sql_result whole = {0};
     if (status == HF_OK)
         status = hfi_postgres_query(connection, text->data, NULL, 0, &whole, call);
-    if (status == HF_OK && (status = split_records(&whole, result)) != HF_OK)
-        connection->fault = HFI_SQL_LOST;
-    hfi_sql_result_free(&whole);
     free(text->data);
-    return status;
+    return split(connection, status, &whole, result);
 }
 
 hf_status hfi_postgres_call(struct hfi_sql_connection *connection,
@@ -79,10 +86,18 @@ hf_status hfi_postgres_call(struct hfi_sql_connection *connection,
                             const struct hfi_sql_value *values, size_t count,
                             struct hfi_sql_result *result, const struct hfi_call *call)
 {
+    bool prepared;
+    hf_status status = hfi_postgres_prepare(connection, routine, values, count, &prepared, call);
+    if (status != HF_OK)
+        return status;
+    if (prepared) {
+        struct hfi_sql_result whole = {0};
+        status = hfi_postgres_execute(connection, routine->name, values, count, &whole, call);
+        return split(connection, status, &whole, result);
+    }
     struct hfi_sql_text text = {0};
-    /* A server that waits for a lock does not notice its client leave, so it gives up first. */
     hfi_sql_add(&text, BEGIN_CALL "SET LOCAL statement_timeout = %" PRId64 ";SELECT %s",
-                connection->sql->store.timeout_ms * 9 / 10 + 1, routine->name);
+                hfi_postgres_routine_ms(connection), routine->name);
     hfi_sql_add_arguments(&text, connection->sql, values, count);
     if (connection->confirm_reads) /* locking the bucket has given the commit something to log */
         hfi_sql_add(&text, ";SELECT set_config('synchronous_commit', 'on', true)"

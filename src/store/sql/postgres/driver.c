@@ -59,7 +59,7 @@ static const struct hfi_sql_macro macros[] = {
     {"lazy", "VAR TEXT :setting;\n"
              ":setting = set_config('synchronous_commit', 'off', true)"},
     {"skip_replicas", "PERFORM set_config('synchronous_commit', 'local', true)"},
-    {"gives_bytes", "PERFORM set_config('bytea_output', 'hex', true)"},
+    {"gives_bytes", "VAR TEXT :setting;\n:setting = set_config('bytea_output', 'hex', true)"},
     {"wake_granted", "PERFORM pg_notify('holdfast_' || SUBSTR(id, 1, 16), id || token)\n"
                      "            FROM holdfast_claims\n"
                      "            WHERE {queue} AND token <= :last AND granted IS NULL"},
@@ -90,7 +90,7 @@ static const struct hfi_sql_macro macros[] = {
      * only then looks for one. So either it sees a claim that is becoming idle, or that claim fails
      * to get the lock and polls. The first number is "task" in ASCII. */
     {"queue_lock", "1952543595, hashtext(encode(:space || :name, 'hex'))"},
-    {"announce_work", "PERFORM pg_advisory_xact_lock_shared({queue_lock})"},
+    {"announce_work", "VAR TEXT :setting;\n:setting = pg_advisory_xact_lock_shared({queue_lock})"},
     {"test_quiet", ":quiet = CASE WHEN pg_try_advisory_xact_lock({queue_lock}) THEN 1 ELSE 0 END"},
     {"wake_sleeper", "PERFORM pg_notify('holdfast_' || SUBSTR(:sleeper, 1, 16), :sleeper || '0')"},
     /* The same for the caller's transaction, which leaves the claim's row alone. One that has

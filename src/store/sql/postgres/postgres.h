@@ -1,5 +1,5 @@
-/* PostgreSQL, through libpq. Only the listener keeps state in a session, so the rest works through
- * a pooler in transaction mode. */
+/* PostgreSQL, through libpq. Only the listener and prepared.c keep state in a session, and neither
+ * does through a pooler. */
 #ifndef HOLDFAST_POSTGRES_H
 #define HOLDFAST_POSTGRES_H
 
@@ -41,6 +41,11 @@ struct hfi_postgres_connection {
     struct hfi_sql_connection base;
     PGconn *pg;
     bool unconfirmed; /* the latest statement stopped waiting for a synchronous standby */
+    struct {
+        unsigned calls; /* that might have been prepared */
+        bool never;     /* it leads to a pooler, or its state is not known */
+        bool routines[HFI_SQL_ROUTINES];
+    } prepared;
 };
 
 static inline PGconn *hfi_postgres_of(struct hfi_sql_connection *connection)
@@ -94,12 +99,32 @@ hf_status hfi_postgres_check_session(struct hfi_sql_connection *connection, bool
 hf_status hfi_postgres_query(struct hfi_sql_connection *connection, const char *statement,
                              const struct hfi_sql_value *values, size_t count,
                              struct hfi_sql_result *result, const struct hfi_call *call);
+/* The same for the prepared statement of that name. */
+hf_status hfi_postgres_execute(struct hfi_sql_connection *connection, const char *name,
+                               const struct hfi_sql_value *values, size_t count,
+                               struct hfi_sql_result *result, const struct hfi_call *call);
 /* Reads up to the server's word that it is ready, which follows the commit. */
 hf_status hfi_postgres_read_reply(struct hfi_sql_connection *connection,
                                   struct hfi_sql_result *result, const struct hfi_call *call);
 /* Waits for input and reads it. */
 hf_status hfi_postgres_receive(struct hfi_sql_connection *connection, short events,
                                const struct hfi_call *call);
+
+/* prepared.c */
+
+/* Says whether this call should execute the statement that is named after its routine, and prepares
+ * that if it has become worth it. */
+hf_status hfi_postgres_prepare(struct hfi_sql_connection *connection,
+                               const struct hfi_sql_routine *routine,
+                               const struct hfi_sql_value *values, size_t count, bool *prepared,
+                               const struct hfi_call *call);
+
+/* How long the server may work on a routine. One that waits for a lock does not notice its client
+ * leave, so it gives up first. */
+static inline int64_t hfi_postgres_routine_ms(const struct hfi_sql_connection *connection)
+{
+    return connection->sql->store.timeout_ms * 9 / 10 + 1;
+}
 
 /* calls.c */
 

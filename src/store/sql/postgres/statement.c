@@ -25,6 +25,7 @@ static enum hfi_sql_fault fault_of(const PGresult *error)
         {"42501", HFI_SQL_DENIED},
         {"3F000", HFI_SQL_DENIED},
         {"25006", HFI_SQL_READ_ONLY},
+        {"26000", HFI_SQL_UNSENT}, /* the session has lost its prepared statements */
         {"53", HFI_SQL_AILING},
         {"58", HFI_SQL_AILING},
         {"XX", HFI_SQL_AILING},
@@ -137,8 +138,8 @@ hf_status hfi_postgres_read_reply(struct hfi_sql_connection *connection,
 }
 
 /* The server infers each value's type. False if memory ran out or libpq refused. */
-static bool send_bound(PGconn *pg, const char *statement, const struct hfi_sql_value *values,
-                       size_t count)
+static bool send_bound(PGconn *pg, const char *statement, bool is_name,
+                       const struct hfi_sql_value *values, size_t count)
 {
     const char **data = calloc(count, sizeof *data);
     int *sizes = calloc(2 * count, sizeof *sizes);
@@ -159,12 +160,22 @@ static bool send_bound(PGconn *pg, const char *statement, const struct hfi_sql_v
         sizes[i] = (int)values[i].size;
         sizes[count + i] = binary;
     }
-    sent =
-        sent && PQsendQueryParams(pg, statement, (int)count, NULL, data, sizes, sizes + count, 0);
+    if (sent && is_name)
+        sent = PQsendQueryPrepared(pg, statement, (int)count, data, sizes, sizes + count, 0);
+    else if (sent)
+        sent = PQsendQueryParams(pg, statement, (int)count, NULL, data, sizes, sizes + count, 0);
     free(texts.data);
     free(sizes);
     free((void *)data);
     return sent;
+}
+
+static hf_status fail_to_send(struct hfi_sql_connection *connection)
+{
+    PGconn *pg = hfi_postgres_of(connection);
+    return PQstatus(pg) == CONNECTION_OK && !*PQerrorMessage(pg)
+               ? hfi_sql_fail(connection, HFI_SQL_NO_MEMORY, "")
+               : fail_with(connection, HFI_SQL_UNSENT, PQerrorMessage(pg));
 }
 
 hf_status hfi_postgres_query(struct hfi_sql_connection *connection, const char *statement,
@@ -177,12 +188,20 @@ hf_status hfi_postgres_query(struct hfi_sql_connection *connection, const char *
     if (connection->session) /* for running.sql */
         hfi_sql_add(&text, "/* holdfast %" PRId64 " */ ", connection->session);
     hfi_sql_add_bytes(&text, statement, strlen(statement));
-    bool sent = !text.failed &&
-                (count > 0 ? send_bound(pg, text.data, values, count) : PQsendQuery(pg, text.data));
+    bool sent = !text.failed && (count > 0 ? send_bound(pg, text.data, false, values, count)
+                                           : PQsendQuery(pg, text.data));
     free(text.data);
-    if (sent)
-        return hfi_postgres_read_reply(connection, result, call);
-    return text.failed || (PQstatus(pg) == CONNECTION_OK && !*PQerrorMessage(pg))
-               ? hfi_sql_fail(connection, HFI_SQL_NO_MEMORY, "")
-               : fail_with(connection, HFI_SQL_UNSENT, PQerrorMessage(pg));
+    if (text.failed)
+        return hfi_sql_fail(connection, HFI_SQL_NO_MEMORY, "");
+    return sent ? hfi_postgres_read_reply(connection, result, call) : fail_to_send(connection);
+}
+
+hf_status hfi_postgres_execute(struct hfi_sql_connection *connection, const char *name,
+                               const struct hfi_sql_value *values, size_t count,
+                               struct hfi_sql_result *result, const struct hfi_call *call)
+{
+    ((struct hfi_postgres_connection *)connection)->unconfirmed = false;
+    return send_bound(hfi_postgres_of(connection), name, true, values, count)
+               ? hfi_postgres_read_reply(connection, result, call)
+               : fail_to_send(connection);
 }
