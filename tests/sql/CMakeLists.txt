@@ -20,4 +20,8 @@ if(TARGET PkgConfig::HOLDFAST_postgres AND TARGET PkgConfig::HOLDFAST_mysql
   set_target_properties(teller_agent PROPERTIES LINKER_LANGUAGE C) # which has a sanitizer's flags
   target_link_libraries(teller_agent PRIVATE PkgConfig::JANSSON PkgConfig::HOLDFAST_postgres
     PkgConfig::HOLDFAST_mysql PkgConfig::HOLDFAST_sqlite)
+
+  holdfast_program(task_agent task_agent.c own_connection.c)
+  target_link_libraries(task_agent PRIVATE PkgConfig::JANSSON PkgConfig::HOLDFAST_postgres
+    PkgConfig::HOLDFAST_mysql PkgConfig::HOLDFAST_sqlite)
 endif()

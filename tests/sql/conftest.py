@@ -9,6 +9,7 @@ from harness.agent import Agent
 from harness.process import PATIENCE
 from harness.stores.sql_pair import PAIRS
 from sql.bank import Bank, Teller
+from sql.worker import Worker
 
 
 class RowAgent(Agent):
@@ -62,6 +63,20 @@ def teller(tellers):
 @pytest.fixture
 def bank(store):
     return Bank(store)
+
+
+@pytest.fixture
+def workers(store):
+    """As `tellers`, for the calls in task_agent.c."""
+    with contextlib.ExitStack() as stack:
+
+        def make(url=None, connected_to=None):
+            url = url or store.url()
+            worker = stack.enter_context(contextlib.closing(Worker(url)))
+            worker.log_in(store, connected_to or url)
+            return worker
+
+        yield make
 
 
 @pytest.fixture

@@ -24,6 +24,9 @@ struct adding {
     const struct hfi_task_add *add;
     struct hfi_sql_task_path path;
     const struct hfi_call *call;
+    /* MySQL keeps a task that a statement finds in its way locked, which would stop its worker. */
+    bool must_look;
+    bool saw_dead; /* in the latest look() */
 };
 
 static hf_status refuse_elsewhere(void)
@@ -43,9 +46,9 @@ static uint64_t hash_of(const struct hfi_sql_cell *home)
 
 /* On a connection of the client's own: creates the tables, and notes where they are. HF_CONFLICT if
  * the id is taken. */
-static hf_status look(const struct adding *it)
+static hf_status look(struct adding *it)
 {
-    enum { HOME = HFI_SQL_FORMAT_COLUMN + 1, TAKEN, COLUMNS };
+    enum { HOME = HFI_SQL_FORMAT_COLUMN + 1, DEAD, COLUMNS };
     struct hfi_sql_value path = hfi_sql_string(HFI_SQL_BYTES, it->path.text);
     struct hfi_sql_result result;
     hf_status status =
@@ -53,15 +56,16 @@ static hf_status look(const struct adding *it)
     if (status != HF_OK)
         return status;
     it->sql->tasks.home = hash_of(&hfi_sql_row(&result, 0)[HOME]);
-    status = hfi_sql_row(&result, 0)[TAKEN].data ? HF_CONFLICT : HF_OK;
+    const struct hfi_sql_cell *dead = &hfi_sql_row(&result, 0)[DEAD];
+    it->saw_dead = hfi_sql_cell_number(dead, 0) == 1;
+    status = dead->data && !it->saw_dead ? HF_CONFLICT : HF_OK;
     hfi_sql_result_free(&result);
     return status;
 }
 
 /* Runs a statement that may use macros on the caller's connection. */
-static hf_status run(const struct adding *it, const char *source,
-                     const struct hfi_sql_value *values, size_t count,
-                     struct hfi_sql_result *result)
+static hf_status run(struct adding *it, const char *source, const struct hfi_sql_value *values,
+                     size_t count, struct hfi_sql_result *result)
 {
     struct hfi_sql_text text = {0};
     hfi_sql_expand(&text, it->sql->dialect->macros, source);
@@ -74,8 +78,8 @@ static hf_status run(const struct adding *it, const char *source,
 }
 
 /* HF_CONFLICT if the statement changes no row. */
-static hf_status change(const struct adding *it, const char *source,
-                        const struct hfi_sql_value *values, size_t count)
+static hf_status change(struct adding *it, const char *source, const struct hfi_sql_value *values,
+                        size_t count)
 {
     struct hfi_sql_result result;
     hf_status status = run(it, source, values, count, &result);
@@ -85,7 +89,7 @@ static hf_status change(const struct adding *it, const char *source,
     return status;
 }
 
-static hf_status insert(const struct adding *it)
+static hf_status insert(struct adding *it)
 {
     const struct hfi_task_add *add = it->add;
     const struct hfi_sql_value values[] = {
@@ -106,7 +110,7 @@ static hf_status insert(const struct adding *it)
                   values, sizeof values / sizeof *values);
 }
 
-static hf_status delete_dead(const struct adding *it)
+static hf_status delete_dead(struct adding *it)
 {
     char now[24] = "{lease_clock}";
     if (it->sql->dialect->lease_clock)
@@ -121,16 +125,18 @@ static hf_status delete_dead(const struct adding *it)
 }
 
 /* The task in the way may also be finished between the statements. */
-static hf_status insert_or_replace(const struct adding *it)
+static hf_status insert_or_replace(struct adding *it)
 {
-    hf_status status = insert(it);
+    if (it->must_look && !it->saw_dead)
+        return insert(it);
+    hf_status status = it->must_look ? HF_CONFLICT : insert(it);
     if (status == HF_CONFLICT && ((status = delete_dead(it)) == HF_OK || status == HF_CONFLICT))
         status = insert(it);
     return status;
 }
 
 /* The place that was noted may be out of date, as after a restart. */
-static hf_status check_home(const struct adding *it)
+static hf_status check_home(struct adding *it)
 {
     struct hfi_sql_result result;
     hf_status status = run(it, "SELECT {task_home}", NULL, 0, &result);
@@ -144,7 +150,7 @@ static hf_status check_home(const struct adding *it)
     return home == it->sql->tasks.home ? HF_OK : refuse_elsewhere();
 }
 
-static hf_status wake_at_commit(const struct adding *it)
+static hf_status wake_at_commit(struct adding *it)
 {
     const struct hfi_sql_value values[] = {HFI_SQL_QUEUE(&it->sql->store, it->add->queue)};
     struct hfi_sql_result result;
@@ -153,7 +159,7 @@ static hf_status wake_at_commit(const struct adding *it)
     return status;
 }
 
-static hf_status add_under_savepoint(const struct adding *it, enum hfi_sql_fault *fault)
+static hf_status add_under_savepoint(struct adding *it)
 {
     hf_status status = hfi_sql_savepoint(it->theirs);
     if (status == HF_OK)
@@ -164,32 +170,36 @@ static hf_status add_under_savepoint(const struct adding *it, enum hfi_sql_fault
     }
     if (status == HF_OK && it->add->delay_ms < WAKING_DELAY_MS)
         status = wake_at_commit(it);
-    status = hfi_sql_settle(it->theirs, status);
-    *fault = status == HF_ABORTED ? HFI_SQL_LOST : it->theirs->fault;
-    return status;
+    return hfi_sql_settle(it->theirs, status);
 }
 
-static hf_status add_on_server(const struct adding *it)
+/* To PostgreSQL, a task in the way that is newer than the caller's snapshot is a serialization
+ * failure. The savepoint has kept the transaction alive. */
+static hf_status unless_duplicate(struct adding *it, hf_status status)
 {
-    /* MySQL would keep a task that is in the way locked, and so stop its worker. */
-    bool looked = !it->sql->tasks.home || it->sql->dialect->driver == HF_DRIVER_MYSQL;
+    char cause[HFI_MESSAGE_SIZE];
+    hfi_save_error(cause);
+    return look(it) == HF_CONFLICT ? HF_CONFLICT : hfi_fail(status, "%s", cause);
+}
+
+static hf_status add_on_server(struct adding *it)
+{
+    bool looked = it->must_look || !it->sql->tasks.home;
     hf_status status = looked ? look(it) : HF_OK;
-    enum hfi_sql_fault fault = HFI_SQL_NO_FAULT;
     if (status == HF_OK)
-        status = add_under_savepoint(it, &fault);
-    if (fault == HFI_SQL_NO_TABLE && !looked && (status = look(it)) == HF_OK)
-        status = add_under_savepoint(it, &fault);
-    if (fault == HFI_SQL_NO_TABLE && status == HF_INVALID)
+        status = add_under_savepoint(it);
+    if (it->theirs->fault == HFI_SQL_NO_TABLE && !looked && (status = look(it)) == HF_OK) {
+        looked = true;
+        status = add_under_savepoint(it);
+    }
+    if (it->theirs->fault == HFI_SQL_NO_TABLE && looked && status == HF_INVALID)
         return refuse_elsewhere();
-    /* A task in the way that is newer than the caller's snapshot is a serialization failure. */
-    if (fault == HFI_SQL_RETRY && (status = look(it)) == HF_OK)
-        return hfi_fail(HF_ABORTED, "the add conflicts with another transaction, so roll back and "
-                                    "start again");
-    return status;
+    return it->theirs->fault == HFI_SQL_RETRY && !it->must_look ? unless_duplicate(it, status)
+                                                                : status;
 }
 
 /* Only the caller can write to the file now, and its DDL is undone by a rollback like any write. */
-static hf_status create_tables(const struct adding *it)
+static hf_status create_tables(struct adding *it)
 {
     struct hfi_sql_text text = {0};
     hfi_sql_expand(&text, it->sql->dialect->macros, hfi_sql_task_part.tables);
@@ -200,7 +210,7 @@ static hf_status create_tables(const struct adding *it)
     return status;
 }
 
-static hf_status add_to_file(const struct adding *it)
+static hf_status add_to_file(struct adding *it)
 {
     if (!it->sql->dialect->is_own_file(it->theirs))
         return refuse_elsewhere();
@@ -218,7 +228,8 @@ hf_status hfi_sql_task_add_in(struct hfi_store *store, hf_connection theirs,
     struct adding it = {.sql = (struct hfi_sql *)store,
                         .add = add,
                         .path = hfi_sql_task_path(store, add->queue, add->id),
-                        .call = call};
+                        .call = call,
+                        .must_look = theirs.driver == HF_DRIVER_MYSQL};
     hf_status status = hfi_sql_borrow(it.sql, theirs, &it.theirs);
     if (status != HF_OK)
         return status;

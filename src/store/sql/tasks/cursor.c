@@ -34,16 +34,18 @@ struct hfi_sql_task_place hfi_sql_cursor_place(struct hfi_sql_task_cursors *curs
     return place;
 }
 
-void hfi_sql_cursor_move(struct hfi_sql_task_cursors *cursors, const char *queue, int64_t number,
-                         int64_t caught_up)
+void hfi_sql_cursor_move(struct hfi_sql_task_cursors *cursors, const char *queue,
+                         struct hfi_sql_task_place from, struct hfi_sql_task_place to)
 {
     struct hfi_sql_task_cursor *cursor = slot_of(cursors, queue);
     pthread_mutex_lock(&cursors->mutex);
     bool same = strcmp(cursor->queue, queue) == 0;
-    if (number > 0) {
+    if (to.floor > 0) {
         snprintf(cursor->queue, sizeof cursor->queue, "%s", queue);
         cursor->streak = same ? cursor->streak + 1 : 1;
-        cursor->place = (struct hfi_sql_task_place){number, caught_up};
+        /* A task that had come back says nothing of where the others are. */
+        cursor->place.floor = to.floor < from.floor ? from.floor + BACK_NUMBERS : to.floor;
+        cursor->place.since = to.since;
     } else if (same) {
         cursor->streak = 0;
     }

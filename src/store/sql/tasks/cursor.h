@@ -35,8 +35,9 @@ struct hfi_sql_task_cursors {
 struct hfi_sql_task_place hfi_sql_cursor_place(struct hfi_sql_task_cursors *cursors,
                                                const char *queue);
 
-/* After a take: the task's number, or 0 for none, and a time before which nothing was overdue. */
-void hfi_sql_cursor_move(struct hfi_sql_task_cursors *cursors, const char *queue, int64_t number,
-                         int64_t caught_up);
+/* After a take that started at `from`. `to` has the task's number, or 0 for none, and a time before
+ * which nothing was overdue. */
+void hfi_sql_cursor_move(struct hfi_sql_task_cursors *cursors, const char *queue,
+                         struct hfi_sql_task_place from, struct hfi_sql_task_place to);
 
 #endif

@@ -70,6 +70,8 @@ static const struct hfi_sql_macro pieces[] = {
     {"first_ready", "SELECT number FROM {tasks_in_order}\n"
                     "    WHERE {this_queue} AND state = 0 AND due = 0 ORDER BY number LIMIT 1"},
     {"short_value", "CASE WHEN size BETWEEN 1 AND 2048 THEN value END"},
+    {"earlier_timer", "CASE WHEN :first_delay IS NULL OR :first_lease < :first_delay\n"
+                      "    THEN :first_lease ELSE :first_delay END"},
     /* What a dialect may replace. */
     {"lowest_ready", "0"},
     {"counter_into_token",

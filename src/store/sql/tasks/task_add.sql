@@ -17,20 +17,20 @@ IF :changed = 0 THEN
     {insert_new} INTO holdfast_task_clients (space, queue, idle, id, sequence, accepted, expires)
         VALUES (:space, :name, 0, :id, :sequence, 1, :wall + 2 * :remember){unless_present};
     {count_changed};
-END IF;
-IF :changed = 0 THEN
-    SELECT sequence, accepted INTO :latest, :accepted FROM holdfast_task_clients
-        WHERE {this_sender} {for_update};
+    IF :changed = 0 THEN
+        SELECT sequence, accepted INTO :latest, :accepted FROM holdfast_task_clients
+            WHERE {this_sender} {for_update};
 -- The original may not have reached the disk or a replica. This write takes it there.
-    UPDATE holdfast_task_clients SET sequence = {greatest}(sequence, :sequence),
-            accepted = CASE WHEN :latest < :sequence THEN 1 ELSE accepted END,
-            expires = {greatest}(expires + 1, :wall + :remember)
-        WHERE {this_sender};
-    IF :latest >= :sequence THEN
-        {let} :outcome = CASE WHEN :latest = :sequence AND :accepted = 1 THEN 'ok'
-                              ELSE 'conflict' END;
-        {flush_file};
-        {return};
+        UPDATE holdfast_task_clients SET sequence = {greatest}(sequence, :sequence),
+                accepted = CASE WHEN :latest < :sequence THEN 1 ELSE accepted END,
+                expires = {greatest}(expires + 1, :wall + :remember)
+            WHERE {this_sender};
+        IF :latest >= :sequence THEN
+            {let} :outcome = CASE WHEN :latest = :sequence AND :accepted = 1 THEN 'ok'
+                                  ELSE 'conflict' END;
+            {flush_file};
+            {return};
+        END IF;
     END IF;
 END IF;
 

@@ -21,8 +21,7 @@ SELECT ({first_ready}),
        (SELECT due - :wall FROM {tasks_in_order} WHERE {this_queue} AND state = 1
             AND due BETWEEN 0 AND :wall + :horizon ORDER BY due LIMIT 1)
     INTO :ready, :first_lease, :first_delay;
-{let} :next_due = CASE WHEN :first_delay IS NULL OR :first_lease < :first_delay THEN :first_lease
-                       ELSE :first_delay END;
+{let} :next_due = {earlier_timer};
 IF :drain = 1 AND :ready IS NULL AND :next_due IS NULL THEN
     {let} :outcome = 'absent';
     DELETE FROM holdfast_task_clients WHERE {this_sleeper};

@@ -1,5 +1,5 @@
--- Where holdfast_tasks is, and 1 if the task at the path $1 is ready, delayed or running.
+-- Where holdfast_tasks is; and 1 if the task at the path $1 is dead, 0 if not, or NULL for none.
 SELECT b.format, {task_home},
-       (SELECT 1 FROM holdfast_tasks WHERE path = $1 AND state + 0 <> 3
-            AND NOT (state + 0 = 2 AND last_attempt = 1 AND due + 0 <= {lease_clock}))
+       (SELECT CASE WHEN state = 3 OR (state = 2 AND last_attempt = 1 AND due <= {lease_clock})
+                    THEN 1 ELSE 0 END FROM holdfast_tasks WHERE path = $1)
     FROM holdfast_buckets AS b WHERE b.bucket = 0

@@ -53,9 +53,9 @@ END IF;
 IF :first_lease IS NULL AND :first_delay IS NULL THEN
     {let} :caught_up = :now;
 ELSE
-    {let} :caught_up = :since;
-    {let} :lowest = 0;
+    {let} :caught_up = {earlier_timer};
     {advance_tasks}
+    SELECT {lowest_ready} INTO :lowest;
 END IF;
 
 SELECT number, attempts + 1, size, id, {short_value}, token, path, bucket
