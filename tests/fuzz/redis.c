@@ -4,6 +4,7 @@
  * With $FUZZ_SERVER, a socket's path, it talks to that instead, so that seeds can be recorded. */
 #include <holdfast/admin.h>
 #include <holdfast/record.h>
+#include <holdfast/task.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <sys/socket.h>
@@ -49,6 +50,28 @@ static void check_warning(const char *problem, const char *mend, void *arg)
     require_one_line(mend);
 }
 
+static int check_task(const hf_task_info *task, void *arg)
+{
+    (void)arg;
+    require(task->id && task->reason && task->host && task->label);
+    return 0;
+}
+
+static void use_tasks(hf_client *client)
+{
+    hf_task *task;
+    if (hf_task_add(client, "q", "v", 1, NULL, NULL) != HF_OK ||
+        hf_task_take(client, "q", HF_TRY, NULL, &task) != HF_OK)
+        return;
+    require(hf_token(task->hold) > 0 && task->attempt > 0);
+    require(((const char *)task->data)[task->size] == '\0');
+    hf_task_count(client, "q", (int64_t[HF_TASK_STATES]){0});
+    hf_task_list(client, "q", HF_TASK_RUNNING, check_task, NULL);
+    hf_task_retry(client, "q", NULL, NULL);
+    hf_task_finish(task->hold);
+    hf_task_free(task);
+}
+
 static void use(hf_client *client, unsigned choice)
 {
     hf_hold hold;
@@ -66,6 +89,8 @@ static void use(hf_client *client, unsigned choice)
             require(((char *)record.value)[record.size] == '\0');
         free(record.value);
         hf_diagnose(client, check_warning, NULL);
+    } else if (choice == 2) {
+        use_tasks(client);
     }
 }
 
@@ -100,7 +125,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
              layouts[data[0] % 4]);
     hf_client *client;
     require(hf_open(url, &client) == HF_OK);
-    use(client, data[0] / 4 % 2);
+    use(client, data[0] / 4 % 3);
     hf_close(client);
 
     shutdown(server.listener, SHUT_RDWR);

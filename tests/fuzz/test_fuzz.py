@@ -69,7 +69,7 @@ def record(seed, port):
 
 def test_the_redis_store_survives_any_reply(deployments, tmp_path):
     redis = deployments("redis")
-    for choice in range(8):
+    for choice in range(12):
         redis.server.ask("FLUSHALL")
         seed = tmp_path / str(choice)
         seed.write_bytes(bytes([choice]))
