@@ -64,6 +64,8 @@ static const struct hfi_sql_macro macros[] = {
     {"task_options", " ENGINE = InnoDB ROW_FORMAT = DYNAMIC"},
     {"task_client_keys", ",\n    INDEX holdfast_task_clients_expires (expires)"},
     {"tasks_in_order", "holdfast_tasks FORCE INDEX (holdfast_tasks_order)"},
+    /* A search of a range also locks the first row after it, which may be another queue's. */
+    {"from_lowest", ""},
     {"plain_clock", "{wall_clock}"},
     {"task_home", "CAST(CONCAT_WS(' ', @@hostname, @@port, @@datadir, DATABASE()) AS BINARY)"},
     {NULL, NULL},

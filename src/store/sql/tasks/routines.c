@@ -76,6 +76,7 @@ static const struct hfi_sql_macro pieces[] = {
     {"lowest_ready", "0"},
     {"counter_into_token",
      ";\n    SELECT counter INTO :token FROM holdfast_buckets WHERE bucket = :bucket"},
+    {"from_lowest", " AND number >= :lowest"},
     {NULL, NULL},
 };
 

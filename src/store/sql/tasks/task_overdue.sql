@@ -5,11 +5,16 @@ VAR NUMBER :batch_end;
 {let} :batch_end = :settled + 256;
 WHILE :from IS NOT NULL AND :settled < :batch_end {do}
     {let} :overdue = NULL;
-    SELECT path, due INTO :overdue, :from FROM {tasks_in_order}
-        WHERE {this_queue} AND state = :timed AND due BETWEEN :from AND :until
-        ORDER BY due, number LIMIT 1 {skip_locked};
+-- The range is read without locks, since MySQL would also lock the first row after it.
+    SELECT (SELECT due FROM {tasks_in_order} WHERE {this_queue} AND state = :timed
+                AND due BETWEEN :from AND :until ORDER BY due LIMIT 1) INTO :from;
+    IF :from IS NOT NULL THEN
+        SELECT path INTO :overdue FROM {tasks_in_order}
+            WHERE {this_queue} AND state = :timed AND due = :from
+            ORDER BY number LIMIT 1 {skip_locked};
+    END IF;
     IF :overdue IS NULL THEN
-        {let} :from = NULL;
+        {let} :from = :from + 1;
     ELSE
         UPDATE holdfast_tasks SET state = 3 * last_attempt, returned = 1 - last_attempt, due = 0,
                 claim = NULL, reason = CASE WHEN :timed = 1 THEN reason END

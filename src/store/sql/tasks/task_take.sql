@@ -60,7 +60,7 @@ END IF;
 
 SELECT number, attempts + 1, size, id, {short_value}, token, path, bucket
     INTO :number, :attempt, :size, :task, :value, :token, :path, :bucket
-    FROM {tasks_in_order} WHERE {this_queue} AND state = 0 AND due = 0 AND number >= :lowest
+    FROM {tasks_in_order} WHERE {this_queue} AND state = 0 AND due = 0{from_lowest}
     ORDER BY number LIMIT 1 {skip_locked};
 IF :number IS NULL THEN
     {lazy};
