@@ -37,7 +37,8 @@ def plant_tasks(store, ids, state, due=0):
         return f"({', '.join(map(store.literal, texts))}, 0, {state}, {due}, 0, 0)"
 
     store.ask(
-        "INSERT INTO holdfast_tasks (path, space, queue, id, value, bucket, state, due, added, size)"
+        "INSERT INTO holdfast_tasks"
+        " (path, space, queue, id, value, bucket, state, due, added, size)"
         f" VALUES {', '.join(map(row, ids))}"
     )
 

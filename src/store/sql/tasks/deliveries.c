@@ -87,7 +87,8 @@ static int64_t retry_ms(struct hfi_sql *sql, const struct hfi_claim *claim,
 
 static hf_status send_take(struct hfi_sql *sql, const struct hfi_claim *claim,
                            const struct hfi_ask *ask, bool idle, struct hfi_sql_task_place place,
-                           bool *unsent, struct hfi_sql_result *result, const struct hfi_call *call)
+                           struct hfi_answer *answer, struct hfi_sql_result *result,
+                           const struct hfi_call *call)
 {
     struct sleeper *sleeper = claim->state;
     const struct hfi_sql_value values[] = {
@@ -107,7 +108,7 @@ static hf_status send_take(struct hfi_sql *sql, const struct hfi_claim *claim,
     };
     struct hfi_sql_request request = {HFI_SQL_TASK_ROUTINE(HFI_SQL_TASK_TAKE),
                                       HFI_SQL_VALUES(values), .columns = COLUMNS,
-                                      .lease_ms = ask->lease_ms, .unsent = unsent};
+                                      .lease_ms = ask->lease_ms, .unsent = &answer->unsent};
     hf_status status = hfi_sql_run(&sql->store, &request, result, call);
     if (sleeper && idle)
         sleeper->was_idle = true;
@@ -116,14 +117,15 @@ static hf_status send_take(struct hfi_sql *sql, const struct hfi_claim *claim,
 
 /* Asks until the answer is for the whole queue. */
 static hf_status search(struct hfi_sql *sql, const struct hfi_claim *claim,
-                        const struct hfi_ask *ask, bool idle, bool *unsent,
+                        const struct hfi_ask *ask, bool idle, struct hfi_answer *answer,
                         struct hfi_sql_result *result, const struct hfi_call *call)
 {
     struct hfi_sql_task_place place = {0};
     if (sql->dialect->keeps_dead_entries)
         place = hfi_sql_cursor_place(&sql->tasks.cursors, claim->name);
-    for (;; place = (struct hfi_sql_task_place){0}, unsent = NULL) {
-        hf_status status = send_take(sql, claim, ask, idle, place, unsent, result, call);
+    for (bool first = true;; first = false, place = (struct hfi_sql_task_place){0}) {
+        hf_status status = send_take(sql, claim, ask, idle, place, answer, result, call);
+        answer->unsent &= first;
         if (status != HF_OK)
             return status;
         const struct hfi_sql_cell *row = hfi_sql_row(result, 0);
@@ -149,7 +151,7 @@ hf_status hfi_sql_task_take(struct hfi_store *store, struct hfi_claim *claim,
     /* A claim that cannot hear a wake-up must not use one up. */
     bool idle = ask->queue && sql->listener.listening && !sql->dialect->watch;
     struct hfi_sql_result result;
-    hf_status status = search(sql, claim, ask, idle, &answer->unsent, &result, call);
+    hf_status status = search(sql, claim, ask, idle, answer, &result, call);
     if (status != HF_OK)
         return status;
     const struct hfi_sql_cell *row = hfi_sql_row(&result, 0);
