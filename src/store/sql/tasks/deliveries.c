@@ -8,6 +8,8 @@
 /* A claim that polls pauses for this part of the time that it has waited, within these limits. */
 enum { PAUSE_DIVISOR = 8, SHORTEST_PAUSE_MS = 2, LONGEST_PAUSE_MS = 250 };
 
+enum { LOOK_AT_LOAD_MS = 5000 };
+
 static const char value_source[] =
 #include "task_value.sql.inc"
     ;
@@ -162,6 +164,9 @@ hf_status hfi_sql_task_take(struct hfi_store *store, struct hfi_claim *claim,
         answer->token = status == HF_OK ? token : 0;
         answer->lease_ms = status == HF_OK ? ask->lease_ms : 0;
     } else if (status == HF_BUSY && ask->queue) {
+        /* On a full server the listener leaves room. A failure to ask is none of the claim's. */
+        if (!sql->dialect->watch)
+            hfi_sql_ask_for_load(&sql->pool, LOOK_AT_LOAD_MS, call);
         answer->retry_ms = retry_ms(sql, claim, row, idle);
     }
     hfi_sql_result_free(&result);
