@@ -30,7 +30,7 @@ def _assert_tasks_were_exercised(tasks):
     assert tasks.judged > 20, tasks
     assert tasks.starts > 5 and tasks.deliveries - tasks.starts - tasks.jobs > 5, tasks
     assert tasks.jobs > 0 and tasks.again > 2 and tasks.late_finishes > 0, tasks
-    assert tasks.queues_counted == len(QUEUES), tasks
+    assert tasks.choices > 0 and tasks.queues_counted == len(QUEUES), tasks
 
 
 @pytest.mark.parametrize("name", ROUNDS)
