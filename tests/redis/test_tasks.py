@@ -165,6 +165,51 @@ def test_an_index_that_is_lost_is_built_again(queue, agents):
     assert work_off(agent) == ["ready", "later"]
 
 
+def test_a_busy_queue_keeps_its_order_when_its_index_is_lost(queue, agents):
+    agent = agents(queue.url)
+    agent.add(id="running"), agent.add(id="older")
+    agent.take()
+    queue.redis.delete(queue.key("task-index"))
+    agent.add(id="newer")
+    assert work_off(agent) == ["older", "newer"]
+
+
+@pytest.mark.parametrize("between", ["add", "renew"])
+def test_a_queue_whose_keys_are_deleted_one_by_one_starts_afresh(queue, agents, between):
+    agent = agents(queue.url)
+    agent.add()
+    task = agent.take()
+    queue.redis.delete(queue.key("task-index"))
+    assert getattr(agent, between)(hold=task.hold).status == "OK"
+    queue.redis.delete(queue.key("tasks"))
+    assert agent.add(id="new").status == "OK"
+    assert agent.count().counts == [1, 0, 0, 0]
+
+
+def test_a_rebuild_that_has_missed_a_task_is_repeated(queue, agents):
+    """The cursor of a scan means nothing to a server that has restarted or taken over."""
+    agent = agents(queue.url)
+    agent.add(id="missed")
+    tasks, index = queue.key("tasks"), queue.key("task-index")
+    senders = {f"s:{i:x}": f"1 1 {queue.now_ms() + 600000}" for i in range(3000)}
+    queue.redis.hset(tasks, mapping=senders)
+    number, cursor, page = queue.redis.hget(tasks, "i:missed"), 0, {}
+    while number not in page:
+        cursor, page = queue.redis.hscan(tasks, cursor, count=1)
+    queue.redis.delete(index)
+    queue.redis.zadd(index, {f"#{cursor}": 8 * 10**15 + 1})
+    assert agent.count().counts == [1, 0, 0, 0]
+    assert queue.redis.pttl(tasks) == -1
+
+
+def test_a_field_that_is_not_holdfast_s_does_not_keep_a_rebuild_going(queue, agents):
+    agent = agents(queue.url)
+    agent.add(id="a")
+    queue.redis.hset(queue.key("tasks"), "note", "x")
+    queue.redis.delete(queue.key("task-index"))
+    assert work_off(agent) == ["a"]
+
+
 def test_an_index_from_an_older_dump_loses_no_task(queue, agents):
     agent = agents(queue.url)
     agent.add(id="finished"), agent.add(id="old")

@@ -8,10 +8,6 @@ local actions = {}
 -- The lowest and highest score of each state, in the order of hf_task_state.
 local BANDS = {{READY, MARK - 1}, {DELAYED + now + 1, RUNNING - 1}, {RUNNING, READY - 1}, {DEAD, 0}}
 
-local function count(lowest, highest)
-  return call('ZCOUNT', index, text(lowest), text(highest))
-end
-
 function actions.count()
   local counts = {}
   for state, band in ipairs(BANDS) do counts[state] = count(band[1], band[2]) end

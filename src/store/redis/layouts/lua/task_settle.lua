@@ -1,9 +1,20 @@
 -- Catching up with the clock, a page at a time. Needs task_upkeep.lua.
 local PAGE, DUE_PAGE = 100, 500
 
+local function count(lowest, highest)
+  return call('ZCOUNT', index, text(lowest), text(highest))
+end
+
+-- The hash has 6 fields of its own, 3 for a task, and 1 for a delivery or a sender.
+local function index_falls_short()
+  return call('HLEN', tasks) >
+    6 + 3 * count(DEAD, MARK - 1) + count(RUNNING, READY - 1) + count(SENDERS, 9e15)
+end
+
 -- One step in building an index that was evicted or deleted. Until the last, the index has the
--- member '#CURSOR' in place of its mark.
-local function rebuild(progress)
+-- member '#CURSOR' in place of its mark, with the score MARK + pass. A cursor means nothing after a
+-- restart, a failover or a migration, so a first pass that falls short is followed by a second.
+local function rebuild(progress, pass)
   local cursor = progress and string.sub(progress, 2) or '0'
   local page = call('HSCAN', tasks, cursor, 'MATCH', '[0-9s]*', 'COUNT', '1000')
   ignore_maxmemory()
@@ -17,7 +28,8 @@ local function rebuild(progress)
     end
   end
   if progress then call('ZREM', index, progress) end
-  if page[1] ~= '0' then return call('ZADD', index, text(MARK + 1), '#' .. page[1]) end
+  if page[1] ~= '0' then return call('ZADD', index, text(MARK + pass), '#' .. page[1]) end
+  if pass == 1 and index_falls_short() then return call('ZADD', index, text(MARK + 2), '#0') end
   call('ZADD', index, text(MARK), '#')
   call('HSET', tasks, 'soonest', '0')
   if is_empty() then expire(call('HGET', tasks, 'keep') or '0') end
@@ -27,9 +39,9 @@ end
 -- ready. The caller is about to take `taking` of them, so that many wake nobody. Returns false if
 -- there is more to do: the script then returns AGAIN.
 local function settle(delays, taking)
-  local mark = between(MARK, MARK + 1, '1')[1]
-  if mark ~= '#' then
-    rebuild(mark)
+  local mark = between(MARK, MARK + 2, '1', 'WITHSCORES')
+  if mark[1] ~= '#' then
+    rebuild(mark[1], mark[2] and mark[2] - MARK or 1)
     return false
   end
   local over = between(RUNNING, RUNNING + now, PAGE)

@@ -17,8 +17,11 @@ end
 
 local number, fields, attempts, unchanged, id = look()
 local soonest = tonumber(fields[2] or 0)
+-- The index may be behind the clock, or lack its mark and so the oldest task.
+local behind = soonest <= now or
+  try('ZRANGEBYSCORE', index, '8000000000000000', '8000000000000000')[1] ~= '#'
 
-if not id or fields[1] ~= '1' or soonest <= now or fields[4] then
+if not id or fields[1] ~= '1' or behind or fields[4] then
   -- include: task_upkeep.lua
   -- include: task_settle.lua
   local idle_ms, drain, DRAINED = tonumber(ARGV[5]), ARGV[6] == '1', -2
@@ -36,10 +39,9 @@ if not id or fields[1] ~= '1' or soonest <= now or fields[4] then
             call('HGET', tasks, 'v' .. own.number)}
   end
 
-  if soonest <= now or not between(MARK, MARK, '1')[1] then
+  if behind then
     if not settle(true, 1) then return AGAIN end
-    -- A minute at most, so that a busy queue still notices the loss of its index.
-    soonest = now + 60000
+    soonest = now + 60000 -- if nothing is due before
     for _, band in ipairs({DELAYED, RUNNING}) do
       local due = between(band, band + soonest, '1', 'WITHSCORES')[2]
       if due then soonest = math.floor(due - band) end

@@ -70,11 +70,18 @@ local function exists(fields)
   return false
 end
 
+-- Whether a sorted set that has no hash is an index. It may lack its mark, since a write to an index
+-- that was deleted or evicted starts a new one.
+local function is_index()
+  local first = call('ZRANGE', index, '0', '0', 'WITHSCORES')
+  local member = first[1]
+  return math.abs(first[2]) > DELAYED and (string.find(member, '^#%d*$') or
+    string.find(member, '^s:%x+$') or #member % 16 == 0 and string.find(member, '^%x+$'))
+end
+
 local function create()
   local stray = call('TYPE', index).ok ~= 'none'
-  if stray and not string.find(between(MARK, MARK + 1, '1')[1] or '', '^#%d*$') then
-    error('WRONGTYPE')
-  end
+  if stray and not is_index() then error('WRONGTYPE') end
   local soon = text(now + 5000)
   call('HSET', tasks, '#', '1', 'last', '0', 'soonest', '0', 'idle', '0', 'draining', '0',
     'keep', '0')
