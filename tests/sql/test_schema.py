@@ -1,5 +1,6 @@
 """Creating the tables, and living with ones that others made."""
 
+import contextlib
 import re
 import subprocess
 
@@ -7,7 +8,9 @@ import pytest
 
 from harness import ROOT
 from harness.agent import assert_exclusive
+from harness.collection_command import Collections
 from harness.process import program
+from harness.stores.sql import run
 from sql.test_batches import numbered
 from sql.test_waiters import queue_up
 
@@ -155,3 +158,18 @@ def test_tables_that_were_dropped_come_back_and_the_holder_is_told(empty, agents
         empty.ask(f"DROP TABLE holdfast_{table}")
     assert agent.renew(hold=held.hold).status == "LOST"
     assert agents(empty.url()).hold("n").token > held.token
+
+
+@direct
+def test_the_printed_schema_runs_again_without_waiting_for_writers(empty):
+    """While it waited, it would keep everyone else from writing, and so from renewing."""
+    script = Collections(empty.url())("schema").decode()
+    run_script(empty, script)
+    postgres = empty.dialect == "postgres"
+    impatient = "SET lock_timeout = 5000;" if postgres else "SET lock_wait_timeout = 5;"
+    with contextlib.closing(empty.connect()) as writer:
+        run(writer, "BEGIN")
+        for table in re.findall(r"CREATE TABLE IF NOT EXISTS (\w+)", script):
+            if table != "holdfast_buckets":
+                run(writer, f"DELETE FROM {table}")
+        run_script(empty, f"{impatient}\n{script}")

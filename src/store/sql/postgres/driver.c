@@ -8,6 +8,12 @@
 /* The advisory lock that is held while the script runs: "holdfast" in ASCII. */
 #define INSTALLING "7525352680829580148"
 
+/* CREATE INDEX IF NOT EXISTS would lock its table against writes before it looks. It would wait for
+ * any open transaction that has written there, and no hold could be renewed meanwhile. */
+#define INDEX(name, definition)                                                                    \
+    "DO $$ BEGIN\nIF to_regclass(quote_ident(current_schema()) || '." name "') IS NULL THEN\n"     \
+    "    CREATE INDEX " name " ON " definition ";\nEND IF;\nEND $$;\n"
+
 static const char running_source[] =
 #include "running.sql.inc"
     ;
@@ -31,8 +37,7 @@ static const struct hfi_sql_macro macros[] = {
     {"value_type", "BYTEA"},
     {"insert_new", "INSERT"},
     {"unless_present", " ON CONFLICT DO NOTHING"},
-    {"separate_index",
-     "CREATE INDEX IF NOT EXISTS holdfast_claims_expires ON holdfast_claims (expires);"},
+    {"separate_index", INDEX("holdfast_claims_expires", "holdfast_claims (expires)")},
     {"do", "LOOP"},
     {"done", "END LOOP"},
     {"return", "RETURN"},
@@ -73,14 +78,14 @@ static const struct hfi_sql_macro macros[] = {
     {"task_keys", "PRIMARY KEY (path)"},
     /* By default a long queue would be vacuumed more rarely than a short one. */
     {"task_options", " WITH (autovacuum_vacuum_scale_factor = 0.01)"},
-    {"task_indexes", "CREATE INDEX IF NOT EXISTS holdfast_tasks_order\n"
-                     "    ON holdfast_tasks (space, queue, state, due, number);\n"
-                     "CREATE INDEX IF NOT EXISTS holdfast_tasks_claim ON holdfast_tasks (claim)\n"
-                     "    WHERE claim IS NOT NULL;\n"
-                     "CREATE INDEX IF NOT EXISTS holdfast_tasks_returned\n"
-                     "    ON holdfast_tasks ((space || queue), number) WHERE returned = 1;\n"
-                     "CREATE INDEX IF NOT EXISTS holdfast_task_clients_expires ON "
-                     "holdfast_task_clients (expires);"},
+    {"task_indexes", "{order_index}{claim_index}{returned_index}{clients_index}"},
+    {"order_index",
+     INDEX("holdfast_tasks_order", "holdfast_tasks (space, queue, state, due, number)")},
+    {"claim_index",
+     INDEX("holdfast_tasks_claim", "holdfast_tasks (claim) WHERE claim IS NOT NULL")},
+    {"returned_index", INDEX("holdfast_tasks_returned",
+                             "holdfast_tasks ((space || queue), number) WHERE returned = 1")},
+    {"clients_index", INDEX("holdfast_task_clients_expires", "holdfast_task_clients (expires)")},
     {"tasks_in_order", "holdfast_tasks"},
     {"lowest_ready",
      "CASE WHEN :floor = 0 THEN 0 ELSE LEAST(:floor, (SELECT number FROM holdfast_tasks\n"
