@@ -43,7 +43,7 @@ static int64_t await_ms(hfi_time end)
     return hfi_max(hfi_min((end - hfi_now()) / HFI_MS + 1, AWAIT_MS), 1);
 }
 
-/* HF_OK means that a pop is worth trying. */
+/* HF_OK means that a pop is worth trying, and HF_NOT_FOUND that the queue was empty to the end. */
 static hf_status await_element(hf_client *client, const char *name, bool failing,
                                hfi_time *turn_end, const struct hfi_call *wait)
 {
@@ -62,7 +62,10 @@ static hf_status await_element(hf_client *client, const char *name, bool failing
     /* A store that is still silent then shows it within a timeout=. */
     int64_t ms = failing ? 1 : await_ms(end);
     struct hfi_call call = request_within(client, wait, ms);
-    return hfi_client_finish(client, ops->await(client->store, name, ms, &call));
+    hf_status status = ops->await(client->store, name, ms, &call);
+    if (status == HF_NOT_FOUND && hfi_now() < wait->deadline)
+        return HF_OK;
+    return hfi_client_finish(client, status);
 }
 
 /* No cancel or shutdown stops it, since the other pops would then be late. So it is brief. */
@@ -98,7 +101,8 @@ static hf_status pop_within(hf_client *client, struct hfi_collection_request pop
             return status;
         if (hfi_now() >= wait->deadline && outage)
             return status;
-        if (hfi_now() >= wait->deadline)
+        /* A wait that may have ended on an element is followed by its pop, even if it is late. */
+        if (hfi_now() >= wait->deadline && status == HF_NOT_FOUND)
             return hfi_fail(HF_BUSY, "the queue '%s' is still empty", name);
         if (status != HF_OK) /* that there is an element does not show that a pop works */
             hfi_outage_note(client, &failing_since, status);

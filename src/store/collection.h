@@ -67,8 +67,8 @@ struct hfi_collection_ops {
      * sent, and a pop that has been sent gets a whole timeout=, whatever the call's deadline. */
     hf_status (*run)(struct hfi_store *store, const struct hfi_collection_request *request,
                      struct hfi_collection_result *result, const struct hfi_call *call);
-    /* Returns HF_OK once the list has an element, or wait_ms is over. It takes nothing, so it may
-     * be cut off at any moment, and it holds up no other request. */
+    /* Returns HF_OK once the list has an element, or HF_NOT_FOUND once wait_ms is over. It takes
+     * nothing, so it may be cut off at any moment, and it holds up no other request. */
     hf_status (*await)(struct hfi_store *store, const char *name, int64_t wait_ms,
                        const struct hfi_call *call);
     /* Gives every page its own hfi_store_call(). */

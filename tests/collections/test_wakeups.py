@@ -5,9 +5,9 @@ import signal
 
 import pytest
 
-from harness.collection_command import Collections
+from harness.collection_command import Collections, finish
 from harness.idle_pops import WATCHERS, IdlePops
-from harness.process import PATIENCE, now
+from harness.process import PATIENCE, now, wait_until
 from harness.stores.redis import servers_of
 
 single = pytest.mark.only("redis")
@@ -127,6 +127,28 @@ def test_an_element_is_taken_even_if_every_watcher_is_killed(store):
             process.kill()
             process.wait()
         assert push(pops, b"a") == pops.popped()
+
+
+@single
+def test_a_pop_that_never_gets_a_turn_looks_before_it_gives_up(store):
+    def blocked():
+        with store.server.client() as client:
+            return client.info("clients")["blocked_clients"]
+
+    for wait in 1, 2, 4, 8, 16:
+        with IdlePops([store.server], store.url(), f"q{wait}") as pops:
+            watchers = pops.start_processes(WATCHERS)
+            for process in watchers:
+                process.send_signal(signal.SIGSTOP)
+            deadline = now() + wait
+            waiter = Collections(pops.url).start("queue", "pop", pops.queue, "-w", f"{wait}s")
+            wait_until(lambda p=waiter: blocked() > WATCHERS or p.poll() is not None, "the pop")
+            push(pops, b"a")
+            in_time = now() < deadline
+            done = finish(waiter)
+        if in_time:
+            break
+    assert (done.stderr, done.stdout) == ("", b"a")
 
 
 @single

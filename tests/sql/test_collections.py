@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import subprocess
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -9,7 +10,7 @@ import pytest
 
 from harness import c_tests
 from harness.collection_command import Collections, finish
-from harness.process import wait_until
+from harness.process import now, program, wait_until
 from harness.stores.sql import run
 from harness.stores.sql_user import SqlUser
 from harness.tour import tour_collections
@@ -225,3 +226,58 @@ def test_no_common_call_reads_more_of_a_long_collection_and_a_visit_reads_it_onc
         read, output = cost(line)
         assert output.count(b"\n") == length
         assert read < length * (6 if empty.dialect == "mysql" else 0.2), line
+
+
+@servers
+def test_a_pop_that_rests_until_its_deadline_takes_what_came_meanwhile(store, link):
+    holdfast = Collections(store.url())
+    holdfast("queue", "length", "q")
+    resting = Collections(SqlUser(store, 2).url(port=link.port))
+    for wait in 1, 2, 4, 8, 16:
+        queue, deadline = f"queue{wait}", now() + wait
+        link.cut_at(queue.encode().hex().encode())  # only a poll has the name in hex
+        waiter = resting.start("queue", "pop", queue, "-w", f"{wait}s")
+        link.wait_for_fault(wait.bit_length())
+        link.heal()
+        holdfast("queue", "push", queue, "a")
+        in_time = now() < deadline
+        done = finish(waiter)
+        if in_time:
+            break
+    assert (done.stderr, done.stdout) == ("", b"a")
+
+
+def test_a_crowd_that_is_first_to_use_collections_loses_and_doubles_nothing(empty, holdfast):
+    numbers = [str(number) for number in range(8)]
+    pops = [holdfast.start("queue", "pop", "q", "-w", "120s") for _ in numbers]
+    writes = [
+        holdfast.start(*words, number)
+        for number in numbers
+        for words in (("queue", "push", "q"), ("counter", "add", "n"))
+    ]
+    assert [finish(write).stderr for write in writes] == [""] * len(writes)
+    assert sorted(finish(pop).stdout.decode() for pop in pops) == numbers
+    assert play(holdfast, "queue length q", "counter get n") == [b"0\n", b"28\n"]
+
+
+@servers
+def test_collections_outlast_a_dump_and_its_restore(empty, holdfast):
+    """The dump of MariaDB and MySQL leaves out the routines."""
+    value = bytes(range(256))
+    for words in "queue push q", "set add s", "map put m k":
+        holdfast(*words.split(), "-", stdin=value)
+    play(holdfast, "queue push q b", "counter set n 7")
+    if empty.dialect == "postgres":
+        dump = [program("pg_dump"), "--clean", empty.base_url()]
+        restore = [program("psql"), "-X", "-v", "ON_ERROR_STOP=1", empty.base_url()]
+    else:
+        login = ["--no-defaults", "--skip-ssl", "-uroot", f"--socket={empty.server.socket}"]
+        dump = [program("mariadb-dump"), *login, empty.database]
+        restore = [program("mariadb"), *login, empty.database]
+    script = subprocess.check_output(dump)
+    play(holdfast, "queue pop q", "counter add n")
+    if empty.dialect == "mysql":
+        empty.ask("DROP PROCEDURE holdfast_v1_list")
+    subprocess.run(restore, input=script, check=True)
+    lines = "queue pop q", "queue pop q", "map get m k", "set members s -z", "counter add n"
+    assert play(holdfast, *lines) == [value, b"b", value, value + b"\0", b"8\n"]

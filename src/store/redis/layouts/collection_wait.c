@@ -56,6 +56,8 @@ static hf_status block(struct hfi_redis *redis, const char *key, int64_t wait_ms
         status = hfi_redis_refusal(&request);
         if (status == HF_UNSUPPORTED)
             redis->no_blmove = true;
+        if (status == HF_OK && request.reply->type == REDIS_REPLY_NIL)
+            status = HF_NOT_FOUND;
         /* For a key of another type, the poll says what that holds. */
         *must_poll = status == HF_UNSUPPORTED || status == HF_INVALID ||
                      hfi_redis_reply_says(request.reply, "OOM");
@@ -80,7 +82,7 @@ static hf_status poll_length(struct hfi_store *store, const char *key, hfi_time 
             return status;
         status = hfi_back_off(FULL_PAUSE, POLL_MS, &pause);
         if (status != HF_OK)
-            return status == HF_CANCELLED ? status : HF_OK;
+            return status == HF_CANCELLED ? status : HF_NOT_FOUND;
     }
 }
 

@@ -106,7 +106,7 @@ static void tell(struct hfi_sql_pop_watch *watch, const struct hfi_sql_result *h
     for (struct hfi_sql_popper *popper = watch->line, *next; popper; popper = next) {
         next = popper->next;
         if (popper->asked && (status != HF_OK || popper->until <= watch->looked))
-            end_wait(watch, popper, status);
+            end_wait(watch, popper, status == HF_OK ? HF_NOT_FOUND : status);
     }
 }
 
