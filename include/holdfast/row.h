@@ -177,7 +177,8 @@ HF_API hf_status hf_rows_update(hf_client *client, const hf_row_ref *refs, size_
 
 /* hf_rows_update(), which takes effect when you commit. After HF_OK the rows stay locked until
  * then, in either strategy. The callback may run statements on the connection, and they are undone
- * with the rest. It must not end the transaction. */
+ * with the rest. It must not end the transaction. HF_INVALID if they change a column that it also
+ * sets in that row. */
 HF_API hf_status hf_rows_update_in(hf_connection connection, const hf_row_ref *refs, size_t count,
                                    int64_t wait_ms, const hf_row_options *options,
                                    hf_rows_fn update, void *arg);

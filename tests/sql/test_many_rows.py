@@ -58,6 +58,33 @@ def test_a_row_that_is_named_twice_in_any_way_is_refused(bank, teller, inside, o
     assert bank.state() == UNTOUCHED
 
 
+@servers
+@anywhere
+def test_a_row_that_is_also_named_through_a_view_makes_no_money(store, bank, teller, inside):
+    view = f"{bank.accounts}_view"
+    store.ask(f"CREATE VIEW {view} AS SELECT id, balance FROM {bank.accounts}")
+    rows = [bank.row(1, -5), bank.row(1, 5, table=view)]
+    reply = teller.transact(**bank.transfer(inside=inside, rows=rows, version_column=None))
+    assert (reply.status, "named twice" in reply.error) == ("INVALID", True), reply
+    assert bank.state() == UNTOUCHED
+
+
+def test_a_trigger_s_write_to_another_of_the_rows_is_not_lost(store, bank, teller):
+    fees = f"{bank.accounts}_fees"
+    store.ask(f"CREATE TABLE {fees} AS SELECT id, balance FROM {bank.accounts}")
+    body = f"BEGIN UPDATE {fees} SET balance = balance + 1;"
+    if store.dialect == "postgres":
+        store.ask(
+            f"CREATE FUNCTION {fees}() RETURNS trigger LANGUAGE plpgsql AS '{body} RETURN NEW; END'"
+        )
+    action = f"EXECUTE FUNCTION {fees}()" if store.dialect == "postgres" else f"{body} END"
+    store.ask(f"CREATE TRIGGER {fees} AFTER UPDATE ON {bank.accounts} FOR EACH ROW {action}")
+    rows = [bank.row(1, -5), bank.row(1, 5, table=fees)]
+    reply = teller.update(**bank.transfer(rows=rows, version_column=None))
+    assert (reply.status, "'balance'" in reply.error) == ("INVALID", True), reply
+    assert bank.state() == UNTOUCHED
+
+
 def test_rows_of_several_tables_have_their_own_versions_and_fences(store, bank, teller):
     """The two rows read alike, which must not be taken for one that is named twice."""
     twin = f"{bank.accounts}_twin"
@@ -131,6 +158,30 @@ def test_a_wait_for_a_row_ends_on_time(bank, teller, inside, optimistic):
     assert bank.state() == UNTOUCHED
 
 
+@pytest.mark.only("postgres")
+def test_a_wait_behind_another_waiter_ends_on_time(store, bank, teller):
+    """When the first leaves, the server starts the second's lock_timeout again."""
+    waiters = f"SELECT 1 FROM pg_locks WHERE locktype = 'tuple' AND relation = '{bank.accounts}'"
+    waiters += "::regclass"
+
+    def wait_first():
+        timed_out = pytest.raises(Exception, match="lock timeout")
+        with contextlib.closing(store.connect()) as connection, timed_out:
+            run(connection, f"SET lock_timeout = 1400; {bank.touch(1)}")
+
+    def lateness():
+        first = threading.Thread(target=wait_first)
+        first.start()
+        wait_until(lambda: store.ask(waiters) or not first.is_alive(), "the first to wait")
+        start = now()
+        assert teller.transact(**bank.transfer(inside=True, wait=1500)).status == "BUSY"
+        first.join()
+        return now() - start - 1.5
+
+    with bank.locked(1):
+        assert any(lateness() < 0.6 for _ in range(SLACK))
+
+
 @servers
 @anywhere
 def test_a_wait_of_an_insert_ends_too(bank, teller, inside):
@@ -173,6 +224,20 @@ def test_a_table_that_cannot_roll_back_is_refused(store, bank, teller, inside):
 
     lone = bank.transfer(rows=[bank.row(1, 5, table=old)], insert=[], optimistic=True)
     assert teller.update(**lone).status == "OK"
+
+
+@pytest.mark.stores("mariadb", "mysql")
+def test_a_write_that_cannot_roll_back_is_not_repeated_when_its_reply_is_lost(
+    store, link, bank, tellers
+):
+    old = f"{bank.accounts}_old"
+    store.ask(f"CREATE TABLE {old} ENGINE = MyISAM AS SELECT * FROM {bank.accounts}")
+    teller, balance = tellers(link.url()), b"money"
+    link.drop_reply(balance)
+    rows = [bank.row(1, int.from_bytes(balance, "little") - 1000, table=old)]
+    reply = teller.update(**bank.transfer(rows=rows, insert=[], optimistic=True))
+    assert (reply.status, reply.calls) == ("IN_DOUBT", 1)
+    assert store.ask(f"SELECT version FROM {old} WHERE id = 1") == [(1,)]
 
 
 @two_connections

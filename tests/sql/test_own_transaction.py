@@ -39,6 +39,28 @@ def test_a_failure_undoes_its_own_work_and_the_callback_s_but_no_more(bank, tell
     assert bank.state() == ([900, 1100, 1000], [7, 100])
 
 
+@both
+def test_the_callback_s_own_write_to_a_row_is_never_overwritten(bank, teller, optimistic):
+    transfer = bank.transfer(inside=True, optimistic=optimistic)
+    reply = teller.transact(**transfer, run=bank.touch(1))
+    assert (reply.status, "'balance'" in reply.error) == ("INVALID", True), reply
+    assert bank.state() == UNTOUCHED
+    rename = f"UPDATE {bank.accounts} SET owner = 'eve' WHERE id = 1"
+    assert teller.transact(**transfer, run=rename).status == "OK"
+    assert bank.state() == TRANSFERRED
+
+
+@pytest.mark.stores("mariadb", "mysql")
+def test_a_lax_sql_mode_clips_no_balance_and_no_token(store, bank, teller):
+    store.ask(f"ALTER TABLE {bank.accounts} MODIFY balance BIGINT UNSIGNED, MODIFY fence INT")
+    teller.ask("SET sql_mode = ''")
+    fenced = [bank.row(1, fence_column="fence", fence=2**40)]
+    for change in {"amount": 5000}, {"rows": fenced}, {"insert": [bank.line(1, 2**40)]}:
+        reply = teller.transact(**bank.transfer(inside=True, **change))
+        assert (reply.status, "Out of range" in reply.error) == ("INVALID", True), reply
+    assert bank.state() == UNTOUCHED
+
+
 def test_a_write_that_changes_nothing_is_no_failure(bank, teller):
     """MySQL counts it as no row, on a connection with the default flags."""
     same = bank.transfer(inside=True, rows=[bank.row(1, 0)], insert=[], version_column=None)

@@ -167,15 +167,15 @@ static hf_status execute(const struct hfi_mysql_io *io, MYSQL_STMT *prepared, co
     return added ? HF_OK : hfi_sql_lose_reply(&io->connection->base);
 }
 
-/* Compared with a number, '1 or so' is 1, and the server only warns of it. */
-static hf_status refuse_mangled(const struct hfi_mysql_io *io)
+/* Fails if the last statement gave the warning with this code. */
+static hf_status refuse_warning(const struct hfi_mysql_io *io, int64_t code)
 {
     enum { LEVEL, CODE, MESSAGE, COLUMNS };
     struct hfi_sql_result warnings = {0};
     hf_status status = run_text(io, "SHOW WARNINGS", &warnings, NULL);
     for (size_t i = 0; status == HF_OK && warnings.columns == COLUMNS && i < warnings.rows; i++) {
         const struct hfi_sql_cell *row = hfi_sql_row(&warnings, i);
-        if (hfi_sql_cell_number(&row[CODE], 0) == ER_TRUNCATED_WRONG_VALUE && row[MESSAGE].data)
+        if (hfi_sql_cell_number(&row[CODE], 0) == code && row[MESSAGE].data)
             status = hfi_sql_fail(&io->connection->base, HFI_SQL_REFUSED, row[MESSAGE].data);
     }
     hfi_sql_result_free(&warnings);
@@ -193,8 +193,13 @@ static hf_status run_bound(const struct hfi_mysql_io *io, const char *statement,
         text.data && !text.failed && !bindings.failed ? mysql_stmt_init(db) : NULL;
     hf_status status = prepared ? execute(io, prepared, text.data, (void *)bindings.data, result)
                                 : hfi_sql_fail(&io->connection->base, HFI_SQL_NO_MEMORY, "");
-    if (status == HF_OK && result->rows > 0 && mysql_warning_count(db) > 0)
-        status = refuse_mangled(io);
+    bool warned = status == HF_OK && mysql_warning_count(db) > 0;
+    /* Compared with a number, '1 or so' is 1. And under a lax sql_mode, a balance or a token that
+     * does not fit its column is clipped, which a transaction can still undo. */
+    if (warned && result->rows > 0)
+        status = refuse_warning(io, ER_TRUNCATED_WRONG_VALUE);
+    else if (warned && io->connection->for_user && (db->server_status & SERVER_STATUS_IN_TRANS))
+        status = refuse_warning(io, ER_WARN_DATA_OUT_OF_RANGE);
     if (prepared)
         mysql_stmt_close(prepared);
     free(text.data);

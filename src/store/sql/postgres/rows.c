@@ -73,6 +73,7 @@ const struct hfi_sql_row_dialect hfi_postgres_rows = {
     .upsert = "ON CONFLICT (name) DO UPDATE"
               " SET token = GREATEST(holdfast_fences.token, excluded.token)",
     .times_lone_update = true,
+    .waits_twice = true,
     .limit_statement = limit_statement,
     .limit_session = limit_session,
     .create_fences = create_fences,

@@ -23,6 +23,9 @@ struct hfi_sql_row_dialect {
     const char *upsert; /* ends the INSERT of a fence, to keep the greater token */
     /* An UPDATE that commits by itself can also end its wait on time. */
     bool times_lone_update;
+    /* The limit applies first to a wait behind a row's other waiters, and then afresh to a wait for
+     * its holder. So a statement is given half of the time that is left. */
+    bool waits_twice;
 
     /* Rewrites a statement, written up to the end of any WHERE clause, to wait about `ms` for a
      * lock. NULL if the call's deadline does that. */

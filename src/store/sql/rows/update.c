@@ -93,38 +93,43 @@ static bool has_writes(const struct attempt *attempt)
     return writes;
 }
 
-static bool are_alike(const struct hfi_sql_result *a, const struct hfi_sql_result *b)
+/* A column that is not there reads as NULL. */
+static struct hfi_sql_cell cell_in(const struct hfi_sql_result *found, const char *column)
 {
-    bool alike = a->count == b->count;
-    for (size_t i = 0; i < a->count && alike; i++) {
-        const struct hfi_sql_cell *cell = &a->cells[i];
-        alike = cell->type == b->cells[i].type && cell->size == b->cells[i].size &&
-                (cell->size == 0 || memcmp(cell->data, b->cells[i].data, cell->size) == 0);
-    }
-    return alike;
+    for (size_t i = 0; column && i < found->columns; i++)
+        if (strcmp(hfi_sql_column_name(found, i), column) == 0)
+            return hfi_sql_row(found, 0)[i];
+    return (struct hfi_sql_cell){.type = HFI_SQL_NULL};
 }
 
-/* Two keys can name one row in ways that only the database knows, such as an id and an address. The
- * two then read alike, and a write of the first shows in the second. */
-static hf_status refuse_twin(struct attempt *attempt, size_t at)
+static bool are_alike(struct hfi_sql_cell a, struct hfi_sql_cell b)
 {
-    const struct hfi_sql_result *before = &attempt->readings[at].locked;
-    bool suspect = false;
-    for (size_t i = 0; i < at && !suspect; i++)
-        suspect = attempt->rows.list[i].change_count > 0 &&
-                  are_alike(&attempt->readings[i].locked, before);
-    if (!suspect)
-        return HF_OK;
+    return a.type == b.type && a.size == b.size &&
+           (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+/* A lock keeps out only other transactions. This one may have changed the row since it was read: in
+ * the callback, through a trigger, or under a name that only the database knows to be the same row,
+ * such as another key or a view. To write over that change would lose it. */
+static hf_status refuse_overwrite(struct attempt *attempt, size_t at)
+{
+    const hf_row *row = &attempt->rows.list[at];
     struct hfi_sql_result now = {0};
     hf_status status = read_row(attempt, at, HFI_SQL_LOCK, &now);
-    if (status == HF_NOT_FOUND || (status == HF_OK && !are_alike(before, &now)))
-        status = hfi_fail(HF_INVALID, "a row of '%s' is named twice, by different keys",
-                          attempt->update->culprit->table);
+    for (size_t i = 0; i < row->change_count && (status == HF_OK || status == HF_NOT_FOUND); i++) {
+        const char *column = row->changes[i].name;
+        if (status == HF_NOT_FOUND ||
+            !are_alike(cell_in(&attempt->readings[at].locked, column), cell_in(&now, column)))
+            status = hfi_fail(HF_INVALID,
+                              "the update would overwrite its own change to '%s' in a row of '%s': "
+                              "the row is named twice, or the callback or a trigger has written it",
+                              column, row->ref->table);
+    }
     hfi_sql_result_free(&now);
     return status;
 }
 
-/* The guards matter even under a lock, for a lone row of a table that has no locks. */
+/* The guards matter even under a lock, for a view of a table that has no locks. */
 static hf_status write_row(struct attempt *attempt, const hf_row *row, bool alone)
 {
     struct hfi_sql_work *work = &attempt->work;
@@ -153,7 +158,7 @@ static hf_status check_tables(struct attempt *attempt)
 {
     const struct hfi_sql_row_dialect *dialect = attempt->work.sql->dialect->rows;
     struct hfi_call call = hfi_sql_work_call(&attempt->work);
-    return dialect->check_tables && !is_lone(attempt)
+    return dialect->check_tables
                ? dialect->check_tables(attempt->work.connection, &attempt->rows, &call)
                : HF_OK;
 }
@@ -166,10 +171,15 @@ static hf_status write_all(struct attempt *attempt)
     if (status != HF_OK || !has_writes(attempt))
         return status;
     status = hfi_sql_work_limit(work, true);
+    bool written = work->terms->theirs != NULL; /* perhaps, by the callback */
     for (size_t i = 0; i < attempt->update->count && status == HF_OK; i++) {
-        status = refuse_twin(attempt, i);
-        if (status == HF_OK && attempt->rows.list[i].change_count > 0)
+        if (attempt->rows.list[i].change_count == 0)
+            continue;
+        if (written)
+            status = refuse_overwrite(attempt, i);
+        if (status == HF_OK)
             status = write_row(attempt, &attempt->rows.list[i], false);
+        written = true;
     }
     if (status == HF_OK)
         attempt->update->culprit = NULL;
@@ -193,10 +203,8 @@ static hf_status run_pessimistic(struct attempt *attempt)
 /* A NULL counts as 0. */
 static int64_t number_in(const struct hfi_sql_result *found, const char *column)
 {
-    for (size_t i = 0; column && i < found->columns; i++)
-        if (strcmp(hfi_sql_column_name(found, i), column) == 0)
-            return hfi_sql_cell_number(&hfi_sql_row(found, 0)[i], 0);
-    return 0;
+    struct hfi_sql_cell cell = cell_in(found, column);
+    return hfi_sql_cell_number(&cell, 0);
 }
 
 static hf_status validate(struct attempt *attempt, size_t at)
@@ -226,9 +234,14 @@ static hf_status run_optimistic(struct attempt *attempt)
 
     if (!work->connection && (status = hfi_sql_work_connect(work)) != HF_OK)
         return status;
-    if (is_lone(attempt) && work->sql->dialect->rows->times_lone_update)
-        return write_row(attempt, attempt->rows.list, true);
-    status = begin(attempt);
+    if (is_lone(attempt)) {
+        /* In a table that cannot roll back, the UPDATE is the commit, even after a BEGIN. */
+        status = check_tables(attempt);
+        if (status == HF_INVALID || work->sql->dialect->rows->times_lone_update)
+            return write_row(attempt, attempt->rows.list, true);
+    }
+    if (status == HF_OK)
+        status = begin(attempt);
     for (size_t i = 0; i < attempt->update->count && status == HF_OK; i++)
         status = validate(attempt, i);
     return status == HF_OK ? write_all(attempt) : status;

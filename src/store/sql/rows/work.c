@@ -24,7 +24,10 @@ static int64_t slice_ms(const struct hfi_sql_work *work, bool patient)
     int64_t most = !terms->theirs  ? SLICE_MS
                    : terms->cancel ? CANCELLABLE_SLICE_MS
                                    : LONGEST_SLICE_MS;
-    int64_t left = hfi_min(terms->deadline - hfi_now(), most * HFI_MS);
+    int64_t left = terms->deadline - hfi_now();
+    if (work->sql->dialect->rows->waits_twice && left > SHORTEST_WAIT_MS * HFI_MS)
+        left /= 2;
+    left = hfi_min(left, most * HFI_MS);
     return hfi_max((left + HFI_MS - 1) / HFI_MS, patient ? SHORTEST_WAIT_MS : 0);
 }
 
