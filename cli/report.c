@@ -30,7 +30,6 @@ int exit_status_of(hf_status status)
     case HF_BUSY:
     case HF_CONFLICT:
     case HF_CANCELLED:
-    case HF_ABORTED:
         return EX_TEMPFAIL;
     case HF_LOST:
     case HF_NOT_OWNER:

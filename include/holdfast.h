@@ -21,7 +21,7 @@ HF_API const char *hf_version(void);
 
 /* Statuses */
 
-#define HF_STATUS_TABLE(X)                                                                         \
+#define HF_ENUMERATED_STATUSES(X)                                                                  \
     X(HF_OK, 0, "ok")                                                                              \
     X(HF_BUSY, 1, "busy")                                                                          \
     X(HF_LOST, 2, "lock lost")                                                                     \
@@ -35,12 +35,20 @@ HF_API const char *hf_version(void);
     X(HF_DENIED, 10, "access denied")                                                              \
     X(HF_INVALID, 11, "invalid input")                                                             \
     X(HF_UNSUPPORTED, 12, "unsupported")                                                           \
-    X(HF_NO_MEMORY, 13, "out of memory")                                                           \
-    X(HF_ABORTED, 14, "the transaction must start again")
+    X(HF_NO_MEMORY, 13, "out of memory")
 
 #define HF_STATUS_ENUMERATOR(name, value, text) name = (value),
-typedef enum hf_status { HF_STATUS_TABLE(HF_STATUS_ENUMERATOR) } hf_status;
+typedef enum hf_status { HF_ENUMERATED_STATUSES(HF_STATUS_ENUMERATOR) } hf_status;
 #undef HF_STATUS_ENUMERATOR
+
+/* Only a call inside your own transaction gives this. It is no enumerator, so that a switch over
+ * all the others draws no warning. To have a case for it, switch on (int)status. */
+#define HF_ABORTED ((hf_status)14)
+
+/* Every status. */
+#define HF_STATUS_TABLE(X)                                                                         \
+    HF_ENUMERATED_STATUSES(X)                                                                      \
+    X(HF_ABORTED, 14, "the transaction must start again")
 
 /* A few static words for a status. */
 HF_API const char *hf_status_text(hf_status status);
