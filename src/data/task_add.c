@@ -173,11 +173,8 @@ static hf_status run_errand(hf_client *client, struct hfi_errand *errand)
 
 static hf_status start_errand(hf_events *events, const struct hfi_task_add *add, void *tag)
 {
-    hf_client *client = events->client;
     struct errand *errand =
-        hfi_first_lane(client, true)
-            ? malloc(sizeof *errand + strlen(add->queue) + 1 + strlen(add->id) + 1 + add->size)
-            : NULL;
+        malloc(sizeof *errand + strlen(add->queue) + 1 + strlen(add->id) + 1 + add->size);
     struct hfi_notice *notice = errand ? hfi_notice_new(events, HF_EVENT_TASK_ADDED, tag) : NULL;
     if (!notice) {
         free(errand);
@@ -188,8 +185,12 @@ static hf_status start_errand(hf_events *events, const struct hfi_task_add *add,
     errand->add.queue = errand->copies;
     errand->add.id = id;
     errand->add.data = memcpy(stpcpy(id, add->id) + 1, add->data, add->size);
+    if (!hfi_errand_start(events->client, add->queue, &errand->base)) {
+        hfi_notice_free(notice);
+        free(errand);
+        return hfi_no_memory();
+    }
     events->pending++;
-    hfi_errand_start(hfi_lane_named(client, add->queue, true), &errand->base);
     return HF_OK;
 }
 

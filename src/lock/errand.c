@@ -2,12 +2,23 @@
 
 #include <stdlib.h>
 
-void hfi_errand_start(struct hfi_lane *lane, struct hfi_errand *errand)
+bool hfi_errand_start(hf_client *client, const char *queue, struct hfi_errand *errand)
 {
+    struct hfi_entry *entry =
+        hfi_first_lane(client, true) ? hfi_entry_get(client, queue, true) : NULL;
+    if (!entry)
+        return false;
+    /* A queue's lane changes as the client learns where it is, and the new one would overtake. */
+    struct hfi_lane *lane =
+        entry->last_errand ? entry->last_errand->lane : hfi_lane_of(client, entry);
+    entry->last_errand = errand;
+    errand->entry = entry;
+    errand->lane = lane;
     errand->started = hfi_now();
     DL_APPEND(lane->errands, errand);
     if (hfi_lane_has_errand(lane))
-        hfi_call_worker(lane->client);
+        hfi_call_worker(client);
+    return true;
 }
 
 /* Ends the oldest. */
@@ -15,6 +26,9 @@ static void end(struct hfi_lane *lane, hf_status status, const char *message)
 {
     struct hfi_errand *errand = lane->errands;
     DL_DELETE(lane->errands, errand);
+    if (errand->entry->last_errand == errand)
+        errand->entry->last_errand = NULL;
+    hfi_entry_put(lane->client, errand->entry);
     if (status != HF_OK)
         hfi_result_say(&errand->notice->result, "%s", message);
     hfi_result_deliver(lane->client, &errand->notice->result, status);

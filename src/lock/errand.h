@@ -12,11 +12,14 @@ struct hfi_errand {
     hf_status (*run)(hf_client *client, struct hfi_errand *errand);
     struct hfi_notice *notice;
 
+    struct hfi_entry *entry;
+    struct hfi_lane *lane;
     hfi_time started;
     struct hfi_errand *prev, *next;
 };
 
-void hfi_errand_start(struct hfi_lane *lane, struct hfi_errand *errand);
+/* Puts it behind the queue's other errands. False if memory ran out. */
+bool hfi_errand_start(hf_client *client, const char *queue, struct hfi_errand *errand);
 
 /* For a worker that has set lane->on_errand: runs the oldest, unlocking the mutex meanwhile. */
 void hfi_errand_run(struct hfi_lane *lane);

@@ -61,12 +61,13 @@ struct hfi_lane *hfi_first_lane(hf_client *client, bool for_tasks)
     return lane_at(client, for_tasks);
 }
 
-struct hfi_lane *hfi_lane_named(hf_client *client, const char *name, bool for_tasks)
+struct hfi_lane *hfi_lane_of(hf_client *client, const struct hfi_entry *entry)
 {
     struct hfi_store *store = client->store;
-    size_t index = store->ops->shard_of ? store->ops->shard_of(store, name) % HFI_SHARDS_MAX : 0;
-    struct hfi_lane *lane = lane_at(client, 2 * index + for_tasks);
-    return lane ? lane : client->lanes[for_tasks];
+    size_t index =
+        store->ops->shard_of ? store->ops->shard_of(store, entry->name) % HFI_SHARDS_MAX : 0;
+    struct hfi_lane *lane = lane_at(client, 2 * index + entry->is_task_queue);
+    return lane ? lane : client->lanes[entry->is_task_queue];
 }
 
 void hfi_lane_remove(struct hfi_own_claim *claim)

@@ -43,15 +43,10 @@ bool hfi_lanes_init(hf_client *client);
 void hfi_lanes_free(hf_client *client);
 
 /* The lane that serves when a shard's own cannot be made. That of tasks is made on first use, and
- * is NULL if memory ran out; the next two functions need it to exist. */
+ * is NULL if memory ran out; the next function needs it to exist. */
 struct hfi_lane *hfi_first_lane(hf_client *client, bool for_tasks);
 
-struct hfi_lane *hfi_lane_named(hf_client *client, const char *name, bool for_tasks);
-
-static inline struct hfi_lane *hfi_lane_of(hf_client *client, const struct hfi_entry *entry)
-{
-    return hfi_lane_named(client, entry->name, entry->is_task_queue);
-}
+struct hfi_lane *hfi_lane_of(hf_client *client, const struct hfi_entry *entry);
 
 /* Queues the claim for a worker, or moves it from another queue. */
 void hfi_lane_push(struct hfi_own_claim *claim, enum hfi_lane_queue which);

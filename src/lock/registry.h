@@ -12,7 +12,7 @@
 
 #include "lock/client.h"
 
-/* A name. It lives while any waiter or claim refers to it. */
+/* A name. It lives while any waiter, claim or errand refers to it. */
 struct hfi_entry {
     struct hfi_link link;
     size_t refs;
@@ -22,7 +22,8 @@ struct hfi_entry {
     struct hfi_waiter *queue;    /* those that want the name exclusively, and wait their turn */
     struct hfi_waiter *blocked;  /* those that wait for the reply to another claim or a release */
     struct hfi_waiter *claiming; /* those that have a claim */
-    bool is_task_queue;          /* and so unrelated to the lock of this name */
+    struct hfi_errand *last_errand; /* of those for this queue that have not ended */
+    bool is_task_queue;             /* and so unrelated to the lock of this name */
     char name[];
 };
 

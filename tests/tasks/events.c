@@ -52,6 +52,22 @@ TEST(an_event_loop_adds_in_order_and_works_as_blocking_calls_do)
     deliver(client, usual(), "c", 2);
 }
 
+/* The first request is how a client learns which node of a cluster has the queue. */
+TEST(adds_keep_their_order_while_the_client_finds_its_way)
+{
+    enum { EARLY = 500 };
+    hf_client *client; /* not open_client(), which sends a ping */
+    assert_ok(hf_open(getenv("TEST_STORE"), &client));
+    hf_events *events = open_events(client);
+    for (size_t i = 0; i < EARLY; i++)
+        start_add(events, numbered(i), i);
+    expect(events, HF_EVENT_TASK_ADDED, HF_OK, 0);
+    start_add(events, "late", EARLY);
+    for (size_t i = 1; i <= EARLY; i++)
+        expect(events, HF_EVENT_TASK_ADDED, HF_OK, i);
+    hf_close(client);
+}
+
 TEST(idle_takes_each_get_one_task_or_are_cancelled)
 {
     enum { TAKES = 12 };
