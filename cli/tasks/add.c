@@ -30,11 +30,17 @@ int task_add_command(const struct args *args, hf_client *client)
     else if (result != HF_OK)
         return report(result);
 
-    if (given(args, OPT_JSON))
-        return print_json(
+    if (given(args, OPT_JSON)) {
+        status = print_json(
             json_pack("{s:s, s:s, s:b}", "queue", queue, "id", id, "added", result == HF_OK));
-    if (isatty(STDOUT_FILENO))
-        make_printable(id, INT_MAX);
-    puts(id);
-    return 0;
+    } else {
+        if (isatty(STDOUT_FILENO))
+            make_printable(id, INT_MAX);
+        puts(id);
+    }
+    if (status == 0)
+        status = flush_output();
+    if (status != 0) /* or the caller would add it a second time */
+        say(QUIET, "the task '%s' is in '%s' all the same", id, queue);
+    return status;
 }

@@ -49,6 +49,14 @@ def test_zookeeper_says_that_it_has_no_tasks(shell):
 
 
 @on_one_store
+@pytest.mark.parametrize("form", ["", "--json"])
+def test_an_add_that_cannot_print_names_the_task_that_it_added(shell, form):
+    done = shell.sh(f"holdfast task add q v {form} > /dev/full")
+    [(made,)] = tasks(shell, "id")
+    assert (done.returncode, f"'{made}' is in 'q'" in done.stderr) == (74, True)
+
+
+@on_one_store
 def test_an_id_that_is_queued_is_not_added_again(shell):
     made = shell.ok("task", "add", "q", "first").strip()
     again = shell.run("task", "add", "q", "second", "--id", made)
