@@ -1,13 +1,17 @@
 #include "tasks/verdict.h"
 
 #include <inttypes.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/wait.h>
 
+#include "clock.h"
 #include "job/launch.h"
 #include "report.h"
 #include "signals.h"
 #include "text.h"
+
+enum { CHECK_AGAIN_MS = 250 };
 
 static struct phrase reason_for(const struct worker *worker, const struct outcome *outcome)
 {
@@ -73,6 +77,24 @@ static void fail_task(const struct worker *worker, const hf_task *task, const ch
         task->id, task->attempt, attempts, dead ? ", and is dead" : "", reason);
 }
 
+/* The library resends a finish that failed, but only while the client is open. So this stays until
+ * the delivery is over, or a worker that was told to stop would leave the work to be done again. */
+static void finish_task(const struct worker *worker, const hf_task *task)
+{
+    char handle[HF_HANDLE_SIZE] = "";
+    hf_handle_of(task->hold, handle);
+    int64_t lease_end = now_ms() + hf_remaining_ms(task->hold);
+    hf_status result = hf_task_finish(task->hold);
+    if (is_recorded(task, result, "exit 0"))
+        say(VERBOSE, "finished the task '%s'", task->id);
+    struct pollfd halt = {worker->stopping.halt, POLLIN, 0};
+    bool pending = result == HF_UNAVAILABLE;
+    while (pending && poll(&halt, 1, CHECK_AGAIN_MS) <= 0 && now_ms() < lease_end) {
+        result = hf_handle_check(worker->client, handle);
+        pending = result == HF_OK || result == HF_UNAVAILABLE;
+    }
+}
+
 /* The worker stops before the task is ready again, or another of its threads would take it. */
 void record_verdict(struct worker *worker, const hf_task *task, const struct outcome *outcome,
                     bool halted)
@@ -88,8 +110,7 @@ void record_verdict(struct worker *worker, const hf_task *task, const struct out
         put_back(task, NORMAL, "stopped with its worker");
     } else if (outcome->ending == ENDED_ITSELF && outcome->status == 0) {
         worker->command_works = true;
-        if (is_recorded(task, hf_task_finish(task->hold), "exit 0"))
-            say(VERBOSE, "finished the task '%s'", task->id);
+        finish_task(worker, task);
     } else {
         int status = shell_failure(worker, outcome);
         bool first = status != 0 && stop_with(status);

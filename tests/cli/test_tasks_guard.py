@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import subprocess
 import time
 from signal import SIGCONT, SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGSTOP, SIGTERM
 
@@ -70,6 +71,28 @@ def test_a_task_that_is_granted_as_term_comes_is_put_back(shell, link):
     worker.send_signal(SIGCONT)
     assert (finish(worker).returncode, shell.exists("ran")) == (0, False)
     assert tasks(shell, "state", "attempts") == [("ready", 0)]
+
+
+@on_one_store
+@pytest.mark.parametrize("then", ["the store returns", "quit", "the lease ends"])
+def test_a_stopping_worker_stays_to_finish_a_task_through_an_outage(shell, link, then):
+    add(shell, "a")
+    lease = "4s" if then == "the lease ends" else "1h"
+    url = link.url(timeout="1s")
+    worker = start_worker(shell, "--store", url, "--lease", lease, "-c", HELD_JOB)
+    shell.wait_for("job-a")
+    worker.terminate()
+    link.cut()
+    shell.let_go()
+    assert "may run again" in worker.stderr.readline()
+    if then == "the store returns":
+        with pytest.raises(subprocess.TimeoutExpired):
+            worker.wait(1.5)
+        link.heal()
+    elif then == "quit":
+        worker.send_signal(SIGQUIT)
+    assert finish(worker).returncode == (128 + SIGQUIT if then == "quit" else 0)
+    assert (counts(shell) == {}) == (then == "the store returns")
 
 
 @on_one_store
