@@ -96,8 +96,8 @@ BREAKAGES = {
     "silent-shard-delays-the-others": breakage(
         "P5: .* (found a healthy store unavailable|after its deadline)",
         "lane.c",
-        "size_t index = store->ops->shard_of ?",
-        "size_t index = false ?",
+        "store->ops->shard_of ?",
+        "false ?",
     ),
     "descriptor-relies-on-a-thread": breakage(
         "P2: .* hf_events_fd is not readable",
