@@ -8,12 +8,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "agent_cancel.h"
 #include "agent_io.h"
 
 enum { KEY_MAX = 40 };
 
 static hf_client *client;
-static hf_cancel *cancel;
 
 /* Decoded bytes are kept in `value`. */
 static hf_column column_of(const char *name, json_t *value)
@@ -116,12 +116,6 @@ static hf_status schema(void)
     return status;
 }
 
-static void on_signal(int signal_number)
-{
-    (void)signal_number;
-    hf_cancel_fire(cancel);
-}
-
 /* One hold at a time: lock (name), renew and unlock. Also put (key). */
 static hf_status serve(void)
 {
@@ -151,9 +145,7 @@ static void *shut_down_on_signal(void *arg)
 int main(int argc, char **argv)
 {
     reply = json_object();
-    if (hf_cancel_new(&cancel) != HF_OK)
-        abort();
-    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART}, NULL);
+    cancel_on_signal();
     sigemptyset(&just_sigusr2);
     sigaddset(&just_sigusr2, SIGUSR2);
     pthread_sigmask(SIG_BLOCK, &just_sigusr2, NULL);

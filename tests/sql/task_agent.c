@@ -1,15 +1,14 @@
 /* task_agent URL: as teller_agent, for the queue "q". It has one delivery at a time. */
 #include <holdfast/task.h>
-#include <signal.h>
 #include <stdlib.h>
 
+#include "agent_cancel.h"
 #include "agent_io.h"
 #include "own_connection.h"
 
 static const char queue[] = "q";
 
 static hf_client *client;
-static hf_cancel *cancel;
 static hf_connection own;
 static hf_hold hold;
 
@@ -96,18 +95,12 @@ static hf_status serve(void)
     return HF_OK;
 }
 
-static void on_signal(int signal_number)
-{
-    (void)signal_number;
-    hf_cancel_fire(cancel);
-}
-
 int main(int argc, char **argv)
 {
     reply = json_object();
-    if (argc != 2 || hf_cancel_new(&cancel) != HF_OK)
+    if (argc != 2)
         abort();
-    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART}, NULL);
+    cancel_on_signal();
     send_reply(hf_open(argv[1], &client));
     for (; (request = read_request()); json_decref(request))
         send_reply(serve());

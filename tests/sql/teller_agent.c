@@ -3,9 +3,9 @@
 #include <holdfast/admin.h>
 #include <holdfast/record.h>
 #include <holdfast/row.h>
-#include <signal.h>
 #include <stdlib.h>
 
+#include "agent_cancel.h"
 #include "agent_io.h"
 #include "exceptions.h"
 #include "own_connection.h"
@@ -13,7 +13,6 @@
 enum { COLUMNS_MAX = 4 };
 
 static hf_client *client;
-static hf_cancel *cancel;
 static hf_connection own;
 static int calls;
 
@@ -167,19 +166,13 @@ static hf_status serve(void)
     return HF_OK;
 }
 
-static void on_signal(int signal_number)
-{
-    (void)signal_number;
-    hf_cancel_fire(cancel);
-}
-
 /* Every reply says whether the call `threw`, and how many `calls` of change_rows() it made. */
 int main(int argc, char **argv)
 {
     reply = json_object();
-    if (argc != 2 || hf_cancel_new(&cancel) != HF_OK)
+    if (argc != 2)
         abort();
-    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART}, NULL);
+    cancel_on_signal();
     send_reply(hf_open(argv[1], &client));
     for (; (request = read_request()); json_decref(request)) {
         hf_status status = HF_OK;
