@@ -43,8 +43,8 @@ typedef struct hf_task_add_options {
  * replaced.
  *
  * A request whose reply was lost is sent again, and adds nothing twice even if the task has been
- * finished meanwhile. The call is HF_IN_DOUBT only if that goes on failing for a second timeout=;
- * repeat it with the same id. After any other failure nothing was added. */
+ * finished meanwhile. The call is HF_IN_DOUBT only if that is refused, or fails for a second
+ * timeout=; repeat it with the same id. After any other failure nothing was added. */
 HF_API hf_status hf_task_add(hf_client *client, const char *queue, const void *data, size_t size,
                              const hf_task_add_options *options, char id[HF_TASK_ID_SIZE]);
 
