@@ -49,7 +49,8 @@ HF_API hf_status hf_task_add(hf_client *client, const char *queue, const void *d
                              const hf_task_add_options *options, char id[HF_TASK_ID_SIZE]);
 
 /* hf_task_add() inside your transaction, so that the task exists if and only if you commit. The
- * connection must lead to the client's database. Nothing is sent twice here. */
+ * connection must lead to the client's database. Nothing is sent twice here. As any INSERT may, it
+ * changes the connection's last insert id. */
 HF_API hf_status hf_task_add_in(hf_client *client, hf_connection connection, const char *queue,
                                 const void *data, size_t size, const hf_task_add_options *options,
                                 char id[HF_TASK_ID_SIZE]);

@@ -11,6 +11,7 @@ static const char queue[] = "q";
 static hf_client *client;
 static hf_connection own;
 static hf_hold hold;
+static hf_events *events;
 
 static int64_t number(const char *key)
 {
@@ -49,6 +50,14 @@ static hf_status take(void)
     return HF_OK;
 }
 
+/* Its event is never read. */
+static hf_status start_take(void)
+{
+    hf_status status = events ? HF_OK : hf_events_new(client, &events);
+    return status == HF_OK ? hf_task_take_start(events, queue, HF_FOREVER, NULL, NULL, NULL)
+                           : status;
+}
+
 static hf_status count(void)
 {
     int64_t counts[HF_TASK_STATES] = {0};
@@ -71,6 +80,10 @@ static hf_status serve(void)
         return add();
     if (is_call("take"))
         return take();
+    if (is_call("start_take"))
+        return start_take();
+    if (is_call("lock"))
+        return hf_lock(client, queue, HF_TRY, NULL, &(hf_hold){0});
     if (is_call("count"))
         return count();
     if (is_call("finish"))
@@ -105,6 +118,7 @@ int main(int argc, char **argv)
     for (; (request = read_request()); json_decref(request))
         send_reply(serve());
     own_close(own);
+    hf_events_free(events);
     hf_close(client);
     return 0;
 }

@@ -168,6 +168,28 @@ def test_a_take_passes_over_a_task_that_another_has_locked(store, workers):
     assert worker.work() == "a"
 
 
+@pytest.mark.only("postgres")
+def test_takes_that_wait_for_their_table_leave_the_connections_of_locks_free(empty, workers):
+    worker = workers(empty.url(timeout="60s"))
+    assert worker.take().status == "BUSY"
+
+    def blocked():
+        return empty.ask(
+            "SELECT pid, query_start FROM pg_stat_activity"
+            " WHERE datname = current_database() AND wait_event = 'relation' ORDER BY pid"
+        )
+
+    with contextlib.closing(empty.connect()) as connection:
+        run(connection, "BEGIN")
+        run(connection, "LOCK holdfast_tasks")  # as VACUUM FULL does
+        for _ in range(4):
+            assert worker.start_take().status == "OK"
+        wait_until(lambda: len(blocked()) == 4, "the takes to wait")
+        takes = blocked()
+        assert worker.lock().status == "OK"
+        assert blocked() == takes
+
+
 def test_the_tokens_of_an_id_rise_though_the_clock_has_gone_back(empty, workers):
     worker = workers(empty.url(timeout="60s"))
     worker.must_add("a")
@@ -252,6 +274,9 @@ def test_after_a_reboot_running_tasks_return_and_delays_go_on(empty, workers):
 
     after = workers(empty.url())
     assert after.counts() == [1, 1, 0, 1]
+    after.ask("BEGIN")
+    after.must_add("last", inside=True)
+    after.ask("ROLLBACK")
     task = after.take()
     assert (task.id, task.attempt) == ("running", 2)
     assert after.counts() == [0, 1, 1, 1]

@@ -124,3 +124,25 @@ def test_a_connection_to_another_schema_is_refused(empty, workers):
     assert adder.add(id="a", inside=True).status == "INVALID"
     adder.ask("COMMIT")
     assert other.counts() == [0, 0, 0, 0]
+
+
+@pytest.mark.only("postgres")
+def test_the_same_database_is_recognised_whatever_the_session_prints(workers):
+    adder = workers()
+    adder.ask("BEGIN")
+    adder.ask("SET LOCAL extra_float_digits = -9")
+    adder.must_add("a", inside=True)
+    adder.ask("COMMIT")
+    assert adder.work() == "a"
+
+
+@pytest.mark.only("sqlite")
+def test_a_task_never_goes_to_an_attached_file(store, empty, workers):
+    other, adder = workers(), workers(empty.url())
+    assert other.counts() == [0, 0, 0, 0]
+    adder.ask(f"ATTACH '{store.path}' AS other")
+    adder.ask("BEGIN")
+    adder.must_add("a", inside=True)
+    adder.ask("COMMIT")
+    assert other.counts() == [0, 0, 0, 0]
+    assert adder.work() == "a"

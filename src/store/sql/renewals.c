@@ -66,6 +66,7 @@ hf_status hfi_sql_extend(struct hfi_store *store, struct hfi_renewal *renewals, 
     if (renewals->claim->delivery) {
         request.routine = hfi_sql_task_routine(HFI_SQL_TASK_RENEW);
         request.part = &hfi_sql_task_part;
+        request.pool = hfi_sql_task_pool(store);
     }
     struct hfi_sql_result result = {0};
     hf_status status = names.failed || holds.failed ? hfi_no_memory()

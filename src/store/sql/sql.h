@@ -175,6 +175,7 @@ struct hfi_sql {
      * commit each statement unless told otherwise, and keep the server's other defaults. */
     struct hfi_pool user_pool;
     struct hfi_pool collection_pool; /* so that heavy use of a collection delays no lock */
+    struct hfi_pool task_pool;       /* likewise: see hfi_sql_task_pool() */
     struct hfi_sql_pop_watch pop_watch;
     atomic_size_t claims_sent;
     _Atomic hfi_time

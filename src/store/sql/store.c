@@ -19,6 +19,7 @@ static void close_store(struct hfi_store *store)
     hfi_pool_destroy(&sql->pool);
     hfi_pool_destroy(&sql->user_pool);
     hfi_pool_destroy(&sql->collection_pool);
+    hfi_pool_destroy(&sql->task_pool);
     hfi_sql_pop_watch_destroy(&sql->pop_watch);
     pthread_mutex_destroy(&sql->tasks.cursors.mutex);
     if (sql->dialect->close)
@@ -29,6 +30,7 @@ static bool tidy(struct hfi_store *store, const struct hfi_call *call)
 {
     struct hfi_sql *sql = (struct hfi_sql *)store;
     bool left = hfi_pool_tidy(&sql->pool, call);
+    left |= hfi_pool_tidy(&sql->task_pool, call);
     return hfi_pool_tidy(&sql->collection_pool, call) || left;
 }
 
@@ -117,6 +119,8 @@ hf_status hfi_sql_open(struct hfi_sql *sql, const struct hfi_sql_dialect *dialec
                   dialect->pool_limit);
     hfi_pool_init(&sql->user_pool, &sql->store, hfi_store_pool_event, &sql->pool_ops, HFI_POOL_MAX);
     hfi_pool_init(&sql->collection_pool, &sql->store, hfi_store_pool_event, &sql->pool_ops,
+                  dialect->pool_limit);
+    hfi_pool_init(&sql->task_pool, &sql->store, hfi_store_pool_event, &sql->pool_ops,
                   dialect->pool_limit);
     hfi_sql_pop_watch_init(&sql->pop_watch);
     return HF_OK;

@@ -107,9 +107,10 @@ static const struct hfi_sql_macro macros[] = {
      " WHERE space = $1 AND queue = $2 AND idle = 1 AND expires + 0 > {wall_clock}"
      " AND current_setting('max_prepared_transactions') = '0' ORDER BY id LIMIT 1)"},
     {"plain_clock", "{wall_clock}"},
+    /* Whole numbers alone, which no setting of the caller's session prints differently. */
     {"task_home",
-     "CONCAT(date_part('epoch', pg_postmaster_start_time()), ' ', current_database(), ' ',"
-     " CAST(to_regclass('holdfast_tasks') AS OID))"},
+     "CONCAT(CAST(date_part('epoch', pg_postmaster_start_time()) * 1000000 AS BIGINT),"
+     " ' ', hashtext(current_database()), ' ', CAST(to_regclass('holdfast_tasks') AS OID))"},
     {NULL, NULL},
 };
 

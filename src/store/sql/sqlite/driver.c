@@ -78,6 +78,8 @@ static const struct hfi_sql_macro macros[] = {
     {"wake_sleeper", "SELECT holdfast_wake(:sleeper)"},
     {"end_earlier_boot", earlier_boot_source},
     {"or_earlier_boot", " OR renewed > {lease_clock}"},
+    /* The caller may have attached another file that has holdfast's tables. */
+    {"in_main", "main."},
     /* The wall clock, on a connection that lacks holdfast's functions. */
     {"plain_clock", "CAST((julianday('now') - 2440587.5) * 86400000 + 0.5 AS INTEGER) * 1000"},
     {NULL, NULL},

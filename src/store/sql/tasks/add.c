@@ -18,7 +18,7 @@ hf_status hfi_sql_task_add(struct hfi_store *store, const struct hfi_task_add *a
         hfi_sql_number(add->remember_ms * 1000),
         hfi_sql_number(hfi_sql_task_clients_to_sweep(store)),
     };
-    struct hfi_sql_request request = {HFI_SQL_TASK_ROUTINE(HFI_SQL_TASK_ADD),
+    struct hfi_sql_request request = {HFI_SQL_TASK_ROUTINE(store, HFI_SQL_TASK_ADD),
                                       HFI_SQL_VALUES(values), .once = true};
     return hfi_sql_run_for_outcome(store, request, call);
 }

@@ -103,23 +103,27 @@ static hf_status insert(struct adding *it)
         hfi_sql_number(add->delay_ms * 1000),
     };
 #define INSERT_TASK(due)                                                                           \
-    "{insert_new} INTO holdfast_tasks"                                                             \
+    "{insert_new} INTO {in_main}holdfast_tasks"                                                    \
     " (path, space, queue, id, value, bucket, size, state, due, added)"                            \
     " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, " due ", {plain_clock}){unless_present}"
     return change(it, add->delay_ms > 0 ? INSERT_TASK("$9 + {plain_clock}") : INSERT_TASK("$9"),
                   values, sizeof values / sizeof *values);
 }
 
+/* On a file the insert before this has taken the write lock, so no renewal is later than `now`. */
 static hf_status delete_dead(struct adding *it)
 {
-    char now[24] = "{lease_clock}";
-    if (it->sql->dialect->lease_clock)
-        snprintf(now, sizeof now, "%" PRId64, it->sql->dialect->lease_clock());
+    char lease_over[96] = "due <= {lease_clock}";
+    if (it->sql->dialect->lease_clock) { /* which a reboot sets back: see earlier_boot.sql */
+        int64_t now = it->sql->dialect->lease_clock();
+        snprintf(lease_over, sizeof lease_over, "due <= %" PRId64 " OR renewed > %" PRId64, now,
+                 now);
+    }
     char statement[256];
     snprintf(statement, sizeof statement,
-             "DELETE FROM holdfast_tasks WHERE path = $1"
-             " AND (state = 3 OR (state = 2 AND last_attempt = 1 AND due <= %s))",
-             now);
+             "DELETE FROM {in_main}holdfast_tasks WHERE path = $1"
+             " AND (state = 3 OR (state = 2 AND last_attempt = 1 AND (%s)))",
+             lease_over);
     struct hfi_sql_value path = hfi_sql_string(HFI_SQL_BYTES, it->path.text);
     return change(it, statement, &path, 1);
 }

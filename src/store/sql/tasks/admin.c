@@ -60,7 +60,7 @@ static hf_status settle(struct hfi_store *store, const char *queue, bool delays)
 {
     enum { SETTLED = HFI_SQL_OUTCOME_COLUMN + 1, COLUMNS };
     const struct hfi_sql_value values[] = {HFI_SQL_QUEUE(store, queue), hfi_sql_number(delays)};
-    struct hfi_sql_request request = {HFI_SQL_TASK_ROUTINE(HFI_SQL_TASK_SETTLE),
+    struct hfi_sql_request request = {HFI_SQL_TASK_ROUTINE(store, HFI_SQL_TASK_SETTLE),
                                       HFI_SQL_VALUES(values), .columns = COLUMNS};
     for (;;) {
         struct hfi_call call = hfi_store_call(store);
@@ -141,7 +141,7 @@ hf_status hfi_sql_task_mend(struct hfi_store *store, const char *queue, const ch
         const struct hfi_sql_value values[] = {
             HFI_SQL_QUEUE(store, queue), hfi_sql_string(HFI_SQL_BYTES, path.text),
             hfi_sql_number(action == HFI_DEAD_DISCARD), hfi_sql_number(after)};
-        struct hfi_sql_request request = {HFI_SQL_TASK_ROUTINE(HFI_SQL_TASK_MEND),
+        struct hfi_sql_request request = {HFI_SQL_TASK_ROUTINE(store, HFI_SQL_TASK_MEND),
                                           HFI_SQL_VALUES(values), .columns = COLUMNS, .once = true};
         struct hfi_call call = hfi_store_call(store);
         struct hfi_sql_result result;

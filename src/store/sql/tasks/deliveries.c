@@ -108,7 +108,7 @@ static hf_status send_take(struct hfi_sql *sql, const struct hfi_claim *claim,
         hfi_sql_string(HFI_SQL_BYTES, claim->label),
         hfi_sql_number(claim->pid),
     };
-    struct hfi_sql_request request = {HFI_SQL_TASK_ROUTINE(HFI_SQL_TASK_TAKE),
+    struct hfi_sql_request request = {HFI_SQL_TASK_ROUTINE(&sql->store, HFI_SQL_TASK_TAKE),
                                       HFI_SQL_VALUES(values), .columns = COLUMNS,
                                       .lease_ms = ask->lease_ms, .unsent = &answer->unsent};
     hf_status status = hfi_sql_run(&sql->store, &request, result, call);
@@ -166,7 +166,7 @@ hf_status hfi_sql_task_take(struct hfi_store *store, struct hfi_claim *claim,
     } else if (status == HF_BUSY && ask->queue) {
         /* On a full server the listener leaves room. A failure to ask is none of the claim's. */
         if (!sql->dialect->watch)
-            hfi_sql_ask_for_load(&sql->pool, LOOK_AT_LOAD_MS, call);
+            hfi_sql_ask_for_load(hfi_sql_task_pool(store), LOOK_AT_LOAD_MS, call);
         answer->retry_ms = retry_ms(sql, claim, row, idle);
     }
     hfi_sql_result_free(&result);
@@ -186,7 +186,7 @@ hf_status hfi_sql_task_release(struct hfi_store *store, const struct hfi_claim *
         hfi_sql_number(failed ? delivery->delay_ms * 1000 : 0),
         hfi_sql_string(HFI_SQL_BYTES, failed ? delivery->reason : ""),
     };
-    struct hfi_sql_request request = {HFI_SQL_TASK_ROUTINE(HFI_SQL_TASK_RELEASE),
+    struct hfi_sql_request request = {HFI_SQL_TASK_ROUTINE(store, HFI_SQL_TASK_RELEASE),
                                       HFI_SQL_VALUES(values)};
     return hfi_sql_run_for_outcome(store, request, call);
 }

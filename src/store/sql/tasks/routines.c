@@ -97,6 +97,12 @@ const struct hfi_sql_routine *hfi_sql_task_routine(enum hfi_sql_routine_id id)
     return &routines[id - HFI_SQL_TASK_ADD];
 }
 
+struct hfi_pool *hfi_sql_task_pool(struct hfi_store *store)
+{
+    struct hfi_sql *sql = (struct hfi_sql *)store;
+    return sql->dialect->locks_rows ? &sql->task_pool : &sql->pool;
+}
+
 struct hfi_sql_task_path hfi_sql_task_path(const struct hfi_store *store, const char *queue,
                                            const char *id)
 {
@@ -129,8 +135,10 @@ hf_status hfi_sql_read_tasks(struct hfi_store *store, const char *query,
             hfi_sql_add_binary(&text, (struct hfi_sql *)store, value->data, value->size);
     }
     hfi_sql_add(&text, "%s", query);
-    struct hfi_sql_request request = {
-        .query = text.data, .part = &hfi_sql_task_part, .columns = columns};
+    struct hfi_sql_request request = {.query = text.data,
+                                      .part = &hfi_sql_task_part,
+                                      .pool = hfi_sql_task_pool(store),
+                                      .columns = columns};
     *result = (struct hfi_sql_result){0};
     hf_status status = text.failed ? hfi_no_memory() : hfi_sql_run(store, &request, result, call);
     free(text.data);

@@ -12,8 +12,14 @@ enum { HFI_SQL_TASK_PAGE = 256 };
 
 const struct hfi_sql_routine *hfi_sql_task_routine(enum hfi_sql_routine_id id);
 
-/* Sets `routine` and `part` in a request's initializer. */
-#define HFI_SQL_TASK_ROUTINE(id) .routine = hfi_sql_task_routine(id), .part = &hfi_sql_task_part
+/* On a server tasks have connections of their own, so that requests which wait for their tables or
+ * rows cost the client no lock. A file has one writer at a time, so there they share. */
+struct hfi_pool *hfi_sql_task_pool(struct hfi_store *store);
+
+/* Sets `routine`, `part` and `pool` in a request's initializer. */
+#define HFI_SQL_TASK_ROUTINE(store, id)                                                            \
+    .routine = hfi_sql_task_routine(id), .part = &hfi_sql_task_part,                               \
+    .pool = hfi_sql_task_pool(store)
 
 /* The values with which a routine about one queue starts: :space and :name. */
 #define HFI_SQL_QUEUE(store, queue)                                                                \
