@@ -63,8 +63,9 @@ static hf_status schema(struct hfi_store *store, char **script)
         &hfi_sql_collections_part,
         &hfi_sql_task_part,
     };
-    return hfi_sql_script(((struct hfi_sql *)store)->dialect, parts, sizeof parts / sizeof *parts,
-                          script);
+    /* NOLINTNEXTLINE(bugprone-sizeof-expression): the elements are pointers */
+    size_t count = sizeof parts / sizeof *parts;
+    return hfi_sql_script(((struct hfi_sql *)store)->dialect, parts, count, script);
 }
 
 static const struct hfi_task_ops task_ops = {
