@@ -7,6 +7,10 @@ target_link_libraries(crowd_agent PRIVATE PkgConfig::JANSSON)
 holdfast_program(sqlite_agent sqlite_agent.c)
 target_link_libraries(sqlite_agent PRIVATE PkgConfig::JANSSON ${CMAKE_DL_LIBS})
 
+holdfast_program(killed_queries killed_queries.c ../conformance/fixture.c)
+target_include_directories(killed_queries PRIVATE ../conformance)
+target_link_libraries(killed_queries PRIVATE test_main)
+
 if(TARGET PkgConfig::HOLDFAST_sqlite)
   holdfast_program(wal_reset wal_reset.c)
   target_link_libraries(wal_reset PRIVATE PkgConfig::HOLDFAST_sqlite)

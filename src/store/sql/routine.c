@@ -63,7 +63,13 @@ static const struct hfi_sql_macro pieces[] = {
     {"find_mine", find_mine_source},
     {"this_bucket", "bucket = :bucket"},
     {"locked_bucket", "{this_bucket}"},
+    {"first_bucket", "bucket = 0"},
     {"this_name", "space = :space AND name = :name"},
+    /* Sets :claims unless the name has none. */
+    {"find_any",
+     "SELECT 1 INTO :claims FROM holdfast_claims WHERE {this_name} ORDER BY token DESC LIMIT 1"},
+    /* The start of a DELETE from holdfast_tasks that is in no routine. */
+    {"delete_tasks", "DELETE"},
     /* The claims of the name that can bear on a grant. */
     {"queue", "{this_name} AND token >= :floor"},
     /* A waiter extends its lease when less than this is left. */

@@ -8,18 +8,20 @@ VAR NUMBER :ahead, :behind, :place;
 {let} :ahead = CASE WHEN :action = 'append' THEN :total
                     WHEN :index < 0 THEN :index + :total ELSE :index END;
 
--- Find the :place of the element, if there is one. The search starts from the nearer end.
+-- Find the :place of the element, if there is one. The search starts from the nearer end. The
+-- derived tables are for MariaDB: see its macros.
 IF :action = 'remove' THEN
-    SELECT place INTO :place FROM holdfast_elements
-        WHERE {within_ends} AND digest = :digest AND value = :value ORDER BY place LIMIT 1;
+    SELECT place INTO :place FROM (SELECT place FROM holdfast_elements
+        WHERE {within_ends} AND digest = :digest AND value = :value
+        ORDER BY place LIMIT 1) AS hit;
 ELSEIF :ahead >= 0 AND :ahead < :total THEN
     {let} :behind = :total - 1 - :ahead;
     IF :ahead <= :behind THEN
-        SELECT place INTO :place FROM holdfast_elements
-            WHERE {within_ends} ORDER BY place LIMIT 1 OFFSET :ahead;
+        SELECT place INTO :place FROM (SELECT place FROM holdfast_elements
+            WHERE {within_ends} ORDER BY place LIMIT 1 OFFSET :ahead) AS hit;
     ELSE
-        SELECT place INTO :place FROM holdfast_elements
-            WHERE {within_ends} ORDER BY place DESC LIMIT 1 OFFSET :behind;
+        SELECT place INTO :place FROM (SELECT place FROM holdfast_elements
+            WHERE {within_ends} ORDER BY place DESC LIMIT 1 OFFSET :behind) AS hit;
     END IF;
 END IF;
 

@@ -23,6 +23,11 @@ static const char load_source[] =
 #include "threads.sql.inc"
     ;
 
+/* MariaDB can answer a KILL QUERY that strikes while it plans a statement with "no rows" in place
+ * of an error, and go on with the routine. That happens to a DELETE from one table, and to a SELECT
+ * of a range with a LIMIT unless the statement then scans something. So wherever a missed row would
+ * matter, a DELETE has the form for several tables, and such a SELECT is in a SET, in a derived
+ * table, or in a query that scans for its one row. */
 static const struct hfi_sql_macro macros[] = {
     {"begin_script", "DELIMITER " END "\n"
                      "SET sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION'" END},
@@ -53,7 +58,11 @@ static const struct hfi_sql_macro macros[] = {
     {"count_changed", "SET :changed = ROW_COUNT()"},
     {"lease_clock", "{wall_clock}"},
     {"wall_clock", "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6))"},
+    {"first_bucket", "bucket < 1"},
+    {"from_one_row", " FROM holdfast_buckets WHERE {first_bucket}"},
+    {"find_any", "SELECT MAX(token) INTO :claims FROM holdfast_claims WHERE {this_name}"},
     /* For tasks/. */
+    {"delete_tasks", "DELETE holdfast_tasks"},
     {"task_number_type", "BIGINT NOT NULL AUTO_INCREMENT"},
     {"task_path_type", "VARBINARY(767)"},
     /* A duplicate in any other unique index would lock the gap beside it. */
@@ -75,6 +84,18 @@ static const struct hfi_sql_macro macros[] = {
 static const char *type_of(const struct hfi_sql_variable *variable)
 {
     return variable->type == HFI_SQL_NUMBER ? "BIGINT" : "MEDIUMBLOB";
+}
+
+/* Adds a routine's body, with each DELETE in the form for several tables: see `macros`. */
+static void add_body(struct hfi_sql_text *script, const char *body)
+{
+    static const char verb[] = "DELETE FROM ";
+    for (const char *found; (found = strstr(body, verb)); body = found + strlen(verb)) {
+        const char *table = found + strlen(verb);
+        hfi_sql_add(script, "%.*sDELETE %.*s FROM ", (int)(found - body), body,
+                    (int)strcspn(table, " \n"), table);
+    }
+    hfi_sql_add(script, "%s", body);
 }
 
 static void define(const struct hfi_sql_routine *routine, struct hfi_sql_text *script)
@@ -100,9 +121,9 @@ static void define(const struct hfi_sql_routine *routine, struct hfi_sql_text *s
                 "END IF;\n"
                 "SET TRANSACTION ISOLATION LEVEL READ COMMITTED;\n"
                 "START TRANSACTION;\n"
-                "steps: BEGIN\n%sEND steps;\n"
-                "COMMIT;\n",
-                program.body.failed ? "" : program.body.data);
+                "steps: BEGIN\n");
+    add_body(script, program.body.failed ? "" : program.body.data);
+    hfi_sql_add(script, "END steps;\nCOMMIT;\n");
     const char *before = "SELECT";
     for (i = 0; i < program.count; i++) {
         if (variables[i].role == HFI_SQL_OUT) {

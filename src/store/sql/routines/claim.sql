@@ -18,7 +18,7 @@ IF :place > 0 THEN
 END IF;
 {enter}
 -- Most names have no queue, and this costs less than a survey.
-SELECT 1 INTO :claims FROM holdfast_claims WHERE {this_name} ORDER BY token DESC LIMIT 1;
+{find_any};
 IF :claims IS NULL THEN
     {let} :claims = 0;
 ELSE

@@ -121,7 +121,7 @@ static hf_status delete_dead(struct adding *it)
     }
     char statement[256];
     snprintf(statement, sizeof statement,
-             "DELETE FROM {in_main}holdfast_tasks WHERE path = $1"
+             "{delete_tasks} FROM {in_main}holdfast_tasks WHERE path = $1"
              " AND (state = 3 OR (state = 2 AND last_attempt = 1 AND (%s)))",
              lease_over);
     struct hfi_sql_value path = hfi_sql_string(HFI_SQL_BYTES, it->path.text);

@@ -20,7 +20,7 @@ SELECT ({first_ready}),
             AND due BETWEEN 0 AND :now + :horizon ORDER BY due LIMIT 1),
        (SELECT due - :wall FROM {tasks_in_order} WHERE {this_queue} AND state = 1
             AND due BETWEEN 0 AND :wall + :horizon ORDER BY due LIMIT 1)
-    INTO :ready, :first_lease, :first_delay;
+    INTO :ready, :first_lease, :first_delay{from_one_row};
 {let} :next_due = {earlier_timer};
 IF :drain = 1 AND :ready IS NULL AND :next_due IS NULL THEN
     {let} :outcome = 'absent';

@@ -7,7 +7,7 @@ WHILE :from IS NOT NULL AND :settled < :batch_end {do}
     {let} :overdue = NULL;
 -- The range is read without locks, since MySQL would also lock the first row after it.
     SELECT (SELECT due FROM {tasks_in_order} WHERE {this_queue} AND state = :timed
-                AND due BETWEEN :from AND :until ORDER BY due LIMIT 1) INTO :from;
+                AND due BETWEEN :from AND :until ORDER BY due LIMIT 1) INTO :from{from_one_row};
     IF :from IS NOT NULL THEN
         SELECT path INTO :overdue FROM {tasks_in_order}
             WHERE {this_queue} AND state = :timed AND due = :from

@@ -30,7 +30,7 @@ SELECT format,
             AND due BETWEEN :since AND :wall ORDER BY due LIMIT 1),
        {lowest_ready}
     INTO :format, :path, :first_lease, :first_delay, :lowest
-    FROM holdfast_buckets WHERE bucket = 0;
+    FROM holdfast_buckets WHERE {first_bucket};
 IF :format IS NULL OR :format <> 1 THEN
     {return};
 END IF;

@@ -1,0 +1,44 @@
+"""KILL QUERY at any moment. MariaDB can answer it as if the statement had found no row."""
+
+import contextlib
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pymysql
+import pytest
+
+from harness import c_tests
+from harness.collection_command import Collections
+from harness.stores.sql import run
+from sql.test_schema import run_script
+
+PROGRAM = "killed_queries"
+
+
+def _kill_queries(store, stop):
+    """Gives how many it killed."""
+    sessions = f"SELECT id FROM information_schema.processlist WHERE db = '{store.database}'"
+    killed = 0
+    with store.server.connect() as admin:
+        while not stop.is_set():
+            for (session,) in run(admin, sessions):
+                with contextlib.suppress(pymysql.MySQLError):  # it has gone
+                    for _ in range(3):
+                        stop.wait(0.002)
+                        run(admin, f"KILL QUERY {session}")
+                        killed += 1
+    return killed
+
+
+@pytest.mark.only("mariadb", "mysql")
+@pytest.mark.parametrize("name", c_tests.names(PROGRAM))
+def test_no_answer_is_wrong(empty, name):
+    run_script(empty, Collections(empty.url())("schema").decode())
+    stop = threading.Event()
+    with ThreadPoolExecutor(1) as pool:
+        killing = pool.submit(_kill_queries, empty, stop)
+        try:
+            c_tests.run(PROGRAM, name, TEST_STORE=empty.url())
+        finally:
+            stop.set()
+    assert killing.result() > 0
