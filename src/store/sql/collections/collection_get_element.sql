@@ -6,4 +6,4 @@ SELECT b.format, c.kind, (SELECT value FROM holdfast_elements WHERE collection =
             ORDER BY place $4 LIMIT 1 OFFSET $3))
     FROM holdfast_buckets AS b
     LEFT JOIN holdfast_collections AS c ON c.space = $1 AND c.name = $2
-    WHERE b.{first_bucket}
+    WHERE b.bucket = 0{or_scan}

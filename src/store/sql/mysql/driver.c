@@ -59,6 +59,8 @@ static const struct hfi_sql_macro macros[] = {
     {"lease_clock", "{wall_clock}"},
     {"wall_clock", "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6))"},
     {"first_bucket", "bucket < 1"},
+    /* For MariaDB alone, since it would make Oracle's server read a whole list. */
+    {"or_scan", " /*M! OR b.bucket < 0 */"},
     {"from_one_row", " FROM holdfast_buckets WHERE {first_bucket}"},
     {"find_any", "SELECT MAX(token) INTO :claims FROM holdfast_claims WHERE {this_name}"},
     /* For tasks/. */
