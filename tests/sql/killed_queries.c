@@ -57,6 +57,66 @@ TEST(a_queue_gives_each_element_at_most_once_and_keeps_the_rest)
     hf_close(client);
 }
 
+TEST(an_element_that_is_there_is_found)
+{
+    hf_client *client = open_in_storm();
+    wait_until(hf_list_append(client, "list", "v", 1) == HF_OK);
+    assert_ok(answer_to(hf_set_add(client, "set", "v", 1, NULL)));
+    for (int64_t end = now_ms() + STORM_MS; now_ms() < end;) {
+        hf_element element;
+        assert_ok(answer_to(hf_list_get(client, "list", 0, &element)));
+        free(element.data);
+        assert_ok(answer_to(hf_set_contains(client, "set", "v", 1)));
+    }
+    hf_close(client);
+}
+
+static int see_element(const void *data, size_t size, void *seen)
+{
+    (void)data;
+    (void)size;
+    return *(bool *)seen = true;
+}
+
+static int see_lock(const hf_lock_info *lock, void *seen)
+{
+    return *(bool *)seen = lock->holders == 1;
+}
+
+static int see_task(const hf_task_info *task, void *seen)
+{
+    (void)task;
+    return *(bool *)seen = true;
+}
+
+/* The call's visitor sets `seen`. */
+#define assert_sees(call)                                                                          \
+    do {                                                                                           \
+        bool seen = false;                                                                         \
+        assert_ok(answer_to(call));                                                                \
+        assert_true(seen);                                                                         \
+    } while (0)
+
+TEST(no_listing_comes_back_empty)
+{
+    hf_client *client = open_in_storm();
+    wait_until(hf_list_append(client, "list", "v", 1) == HF_OK);
+    assert_ok(answer_to(hf_set_add(client, "set", "v", 1, NULL)));
+    wait_until(hf_task_add(client, "q", "", 0, NULL, NULL) == HF_OK);
+    hf_hold hold;
+    wait_until(hf_lock(client, "n", HF_TRY, NULL, &hold) == HF_OK);
+    for (int64_t end = now_ms() + STORM_MS; now_ms() < end;) {
+        assert_sees(hf_list_range(client, "list", 0, 9, see_element, &seen));
+        assert_sees(hf_set_members(client, "set", see_element, &seen));
+        assert_sees(hf_inspect(client, "n", see_lock, &seen));
+        assert_sees(hf_task_list(client, "q", HF_TASK_READY, see_task, &seen));
+        int64_t counts[HF_TASK_STATES];
+        assert_ok(answer_to(hf_task_count(client, "q", counts)));
+        assert_true(counts[HF_TASK_READY] > 0);
+    }
+    hf_close(client);
+}
+
 TEST(a_task_that_is_held_can_be_finished_and_a_delayed_one_is_not_drained)
 {
     hf_client *client = open_in_storm();

@@ -19,6 +19,11 @@ hf_status hfi_sql_malformed(void)
     return hfi_fail(HF_INVALID, "the database gave an answer that holdfast's routines never give");
 }
 
+hf_status hfi_sql_check_not_killed(const struct hfi_sql_cell *last)
+{
+    return last->data ? HF_OK : hfi_fail(HF_UNAVAILABLE, "the query was killed on the server");
+}
+
 static hf_status check_format(struct hfi_sql_connection *connection,
                               const struct hfi_sql_request *request,
                               const struct hfi_sql_result *result)

@@ -53,6 +53,11 @@ hf_status hfi_sql_run_for_outcome(struct hfi_store *store, struct hfi_sql_reques
 
 hf_status hfi_sql_malformed(void);
 
+/* After a KILL QUERY, MySQL and MariaDB give NULL for each subquery among a query's columns, and
+ * may send the row with no error. So such a query ends its columns with {not_killed}, a subquery
+ * that is otherwise never NULL. Given that cell, this is HF_UNAVAILABLE for a killed query. */
+hf_status hfi_sql_check_not_killed(const struct hfi_sql_cell *last);
+
 hf_status hfi_sql_time(struct hfi_store *store, int64_t *unix_ms, const struct hfi_call *call);
 
 #endif

@@ -64,6 +64,7 @@ static const struct hfi_sql_macro pieces[] = {
     {"this_bucket", "bucket = :bucket"},
     {"locked_bucket", "{this_bucket}"},
     {"first_bucket", "bucket = 0"},
+    {"not_killed", "1"},
     {"this_name", "space = :space AND name = :name"},
     /* Sets :claims unless the name has none. */
     {"find_any",

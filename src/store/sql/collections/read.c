@@ -88,15 +88,17 @@ static hf_status read_value(struct hfi_sql *sql, const char *source, const char 
                             enum hfi_sql_kind kind, const struct hfi_sql_value more[2],
                             hf_element *value, const struct hfi_call *call)
 {
-    enum { FORMAT, KIND, VALUE, COLUMNS };
+    enum { FORMAT, KIND, VALUE, NOT_KILLED, COLUMNS };
     struct hfi_sql_result result;
     hf_status status = read_named(sql, source, name, kind, more, COLUMNS, &result, call);
     if (status != HF_OK)
         return status;
-    struct hfi_sql_cell *cell = &hfi_sql_row(&result, 0)[VALUE];
-    status = cell->data ? HF_OK : HF_NOT_FOUND;
-    if (value)
-        *value = hfi_sql_take_element(cell);
+    struct hfi_sql_cell *row = hfi_sql_row(&result, 0);
+    status = hfi_sql_check_not_killed(&row[NOT_KILLED]);
+    if (status == HF_OK && !row[VALUE].data)
+        status = HF_NOT_FOUND;
+    if (status == HF_OK && value)
+        *value = hfi_sql_take_element(&row[VALUE]);
     hfi_sql_result_free(&result);
     return status;
 }

@@ -27,7 +27,8 @@ static const char load_source[] =
  * of an error, and go on with the routine. That happens to a DELETE from one table, and to a SELECT
  * of a range with a LIMIT unless the statement then scans something. So wherever a missed row would
  * matter, a DELETE has the form for several tables, and such a SELECT is in a SET, in a derived
- * table, or in a query that scans for its one row. */
+ * table, or in a query that scans for its one row. For subqueries outside a routine, on both
+ * servers, see hfi_sql_check_not_killed(). */
 static const struct hfi_sql_macro macros[] = {
     {"begin_script", "DELIMITER " END "\n"
                      "SET sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION'" END},
@@ -59,8 +60,7 @@ static const struct hfi_sql_macro macros[] = {
     {"lease_clock", "{wall_clock}"},
     {"wall_clock", "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6))"},
     {"first_bucket", "bucket < 1"},
-    /* For MariaDB alone, since it would make Oracle's server read a whole list. */
-    {"or_scan", " /*M! OR b.bucket < 0 */"},
+    {"not_killed", "(SELECT 1 FROM holdfast_buckets WHERE bucket = 0)"},
     {"from_one_row", " FROM holdfast_buckets WHERE {first_bucket}"},
     {"find_any", "SELECT MAX(token) INTO :claims FROM holdfast_claims WHERE {this_name}"},
     /* For tasks/. */

@@ -48,17 +48,19 @@ static uint64_t hash_of(const struct hfi_sql_cell *home)
  * the id is taken. */
 static hf_status look(struct adding *it)
 {
-    enum { HOME = HFI_SQL_FORMAT_COLUMN + 1, DEAD, COLUMNS };
+    enum { HOME = HFI_SQL_FORMAT_COLUMN + 1, DEAD, NOT_KILLED, COLUMNS };
     struct hfi_sql_value path = hfi_sql_string(HFI_SQL_BYTES, it->path.text);
     struct hfi_sql_result result;
     hf_status status =
         hfi_sql_read_tasks(&it->sql->store, look_source, &path, COLUMNS, &result, it->call);
     if (status != HF_OK)
         return status;
-    it->sql->tasks.home = hash_of(&hfi_sql_row(&result, 0)[HOME]);
-    const struct hfi_sql_cell *dead = &hfi_sql_row(&result, 0)[DEAD];
-    it->saw_dead = hfi_sql_cell_number(dead, 0) == 1;
-    status = dead->data && !it->saw_dead ? HF_CONFLICT : HF_OK;
+    const struct hfi_sql_cell *row = hfi_sql_row(&result, 0);
+    it->sql->tasks.home = hash_of(&row[HOME]);
+    it->saw_dead = hfi_sql_cell_number(&row[DEAD], 0) == 1;
+    status = hfi_sql_check_not_killed(&row[NOT_KILLED]);
+    if (status == HF_OK && row[DEAD].data && !it->saw_dead)
+        status = HF_CONFLICT;
     hfi_sql_result_free(&result);
     return status;
 }
