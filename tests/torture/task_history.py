@@ -100,19 +100,6 @@ def _is_excused(history, task):
     )
 
 
-def _finished_just_before(crash, tasks):
-    """After `last-finishes`, the store may lack those that no add or take has followed."""
-    start, end = crash
-    flushes = [task.add for task in tasks if task.accepted]
-    flushes += [h.grant for task in tasks for h in task.deliveries if h.grant.kind != "job"]
-    flushed = max((call.start for call in flushes if call.end < start), default=0)
-    return [
-        task
-        for task in tasks
-        if task.finish and task.finish.leave.start <= end and flushed <= task.gone_by
-    ]
-
-
 class Tasks:
     def __init__(self, history):
         self.history = history
@@ -128,9 +115,6 @@ class Tasks:
                 task.deliveries.append(hold)
         for task in self.by_value.values():
             task.excused = _is_excused(history, task)
-        for crash in history.windows["last-finishes"]:
-            for task in _finished_just_before(crash, self.by_value.values()):
-                task.excused = True
         self.judged = [task for task in self.by_value.values() if not task.excused]
 
     def delivered_by(self, grant):

@@ -103,9 +103,6 @@ SOUND = {
     "an unanswered take may hide one": A_AND_B + B_FIRST + one("v", 5, "ask", name="q"),
     "a dead worker's lease": A_ORPHANED + nothing("v", 2200) + take("v", 2300, "a", attempt=2),
     "lost in a window": A + forget("tasks") + END,
-    "a crash undid the last finish": A_DONE
-    + take("w", 2000, "a", attempt=2)
-    + forget("last-finishes"),
     "lost with the log": A_DONE + take("w", 2000, "a", 2010) + forget("earlier-tasks") + END,
 }
 
@@ -150,10 +147,6 @@ UNSOUND = {
     "finished and dead": (A_DONE + listed("a", "dead") + END, CAME_BACK),
     "a resent add came after the finish": (A_DONE + take("w", 30, "a", 40), CAME_BACK),
     "finished before a window": (A_DONE + take("w", 30, "a", 40) + forget("tasks"), CAME_BACK),
-    "a crash undid a finish that an add had followed": (
-        A_DONE + add(30, "b") + take("w", 2000, "a", attempt=2) + forget("last-finishes"),
-        CAME_BACK,
-    ),
     "attempts start again": (A_FAILED + take("w", 200, "a"), "an attempt was not counted"),
     "a fourth attempt": (
         A + take("w", 10, "a", 20, "fail", attempt=3) + take("w", 900, "a", attempt=4),

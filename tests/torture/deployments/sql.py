@@ -82,23 +82,6 @@ class OnPostgres(_OnSqlServer):
     lock_tables = "BEGIN", "LOCK TABLE holdfast_claims IN EXCLUSIVE MODE"
     blocked = "SELECT 1 FROM pg_locks WHERE locktype = 'relation' AND NOT granted"
 
-    @contextlib.contextmanager
-    def _crash(self):
-        """Without a synchronous standby, a finish does not wait for the disk."""
-        start = clock()
-        self.store.server.kill()
-        self.journal.note("forget", "store", "last-finishes", start)
-        try:
-            yield
-        finally:
-            self.store.start()
-
-    def outages(self):
-        return [
-            fault._replace(strike=self._crash) if fault.kind == "server-kill" else fault
-            for fault in super().outages()
-        ]
-
     def _interrupt(self, admin, disconnect):
         function = "pg_terminate_backend" if disconnect else "pg_cancel_backend"
         chosen = f"usename = '{USER}'" + ("" if disconnect else " AND state = 'active'")
