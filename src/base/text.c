@@ -22,6 +22,15 @@ hf_status hfi_check_name(const char *what, const char *name)
     return HF_OK;
 }
 
+hf_status hfi_check_value(const char *what, const void *data, size_t size)
+{
+    if (!data && size > 0)
+        return hfi_fail(HF_INVALID, "the %s is NULL", what);
+    if (size > HF_VALUE_MAX)
+        return hfi_fail(HF_INVALID, "the %s is larger than the limit of 512 KiB", what);
+    return HF_OK;
+}
+
 unsigned hfi_bucket(const char *name)
 {
     uint32_t hash = 2166136261U; /* FNV-1a */

@@ -13,6 +13,18 @@ enum { HFI_BUCKETS = 256 };
 /* Accepts 1 to HF_NAME_MAX bytes of UTF-8 without control characters. `what` is for the message. */
 HFI_API hf_status hfi_check_name(const char *what, const char *name);
 
+/* Accepts up to HF_VALUE_MAX bytes. `data` may be NULL if there are none. */
+hf_status hfi_check_value(const char *what, const void *data, size_t size);
+
+/* FNV-1a in 64 bits, continued from `hash`, which starts as 0. Stored formats depend on it. */
+static inline uint64_t hfi_hash(uint64_t hash, const void *data, size_t size)
+{
+    hash ^= UINT64_C(0xcbf29ce484222325);
+    for (size_t i = 0; i < size; i++)
+        hash = (hash ^ ((const unsigned char *)data)[i]) * UINT64_C(0x100000001b3);
+    return hash;
+}
+
 HFI_API unsigned hfi_bucket(const char *name);
 
 /* Reads a whole string of decimal digits, with an optional '-'. */

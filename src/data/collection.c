@@ -16,13 +16,10 @@ hf_status hfi_collection_check(const hf_client *client, const char *name)
 
 static hf_status check_bytes(const char *what, struct hfi_bytes *bytes)
 {
-    if (!bytes->data && bytes->size > 0)
-        return hfi_fail(HF_INVALID, "the %s is NULL", what);
-    if (bytes->size > HF_VALUE_MAX)
-        return hfi_fail(HF_INVALID, "the %s is larger than the limit of 512 KiB", what);
+    hf_status status = hfi_check_value(what, bytes->data, bytes->size);
     if (!bytes->data)
         bytes->data = "";
-    return HF_OK;
+    return status;
 }
 
 static void say_absent(const struct hfi_collection_request *request)

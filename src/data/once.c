@@ -55,9 +55,7 @@ static void make_key(struct once *once)
 {
     if (snprintf(once->key, sizeof once->key, "holdfast/once/%s", once->name) <= HF_NAME_MAX)
         return;
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
-    for (const char *at = once->name; *at; at++)
-        hash = (hash ^ (unsigned char)*at) * UINT64_C(0x100000001b3);
+    uint64_t hash = hfi_hash(0, once->name, strlen(once->name));
     snprintf(once->key, sizeof once->key, "holdfast/once#%016" PRIx64, hash);
 }
 

@@ -52,8 +52,8 @@ static hf_status write_record(hf_client *client, const struct hfi_record_write *
         return status;
     if (write->expected < HF_VERSION_ANY)
         return hfi_fail(HF_INVALID, "%" PRId64 " is not a version", write->expected);
-    if (write->size > HF_VALUE_MAX)
-        return hfi_fail(HF_INVALID, "the value is larger than the limit of 512 KiB");
+    if ((status = hfi_check_value("value", write->value, write->size)) != HF_OK)
+        return status;
 
     struct hfi_call call = hfi_store_call(client->store);
     int64_t written = 0;

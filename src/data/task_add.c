@@ -39,12 +39,10 @@ static hf_status prepare(struct addition *addition, const hf_client *client, con
         status = hfi_check_name("task's id", options.id);
     if (status == HF_OK)
         status = hfi_task_check_delay("delay", options.delay_ms);
+    if (status == HF_OK)
+        status = hfi_check_value("value", data, size);
     if (status != HF_OK)
         return status;
-    if (!data && size > 0)
-        return hfi_fail(HF_INVALID, "the value is NULL");
-    if (size > HF_VALUE_MAX)
-        return hfi_fail(HF_INVALID, "the value is larger than the limit of 512 KiB");
 
     if (options.id)
         snprintf(addition->id, sizeof addition->id, "%s", options.id);

@@ -1,5 +1,6 @@
 #include "store/sql/connection.h"
 
+#include <inttypes.h>
 #include <poll.h>
 
 #include "net/net.h"
@@ -143,4 +144,20 @@ void hfi_sql_add_binary(struct hfi_sql_text *text, const struct hfi_sql *sql, co
     hfi_sql_add_bytes(text, hex->before, strlen(hex->before));
     hfi_sql_add_hex(text, bytes, size);
     hfi_sql_add_bytes(text, hex->after, strlen(hex->after));
+}
+
+void hfi_sql_fill_in(struct hfi_sql_text *query, const struct hfi_sql *sql, const char *source,
+                     const struct hfi_sql_value *values)
+{
+    for (const char *mark; (mark = strchr(source, '$')); source = mark + 2) {
+        const struct hfi_sql_value *value = &values[mark[1] - '1'];
+        hfi_sql_add_bytes(query, source, (size_t)(mark - source));
+        if (value->type == HFI_SQL_NUMBER)
+            hfi_sql_add(query, "%" PRId64, value->number);
+        else if (value->type == HFI_SQL_BYTES)
+            hfi_sql_add_binary(query, sql, value->data, value->size);
+        else
+            hfi_sql_add_bytes(query, value->data, value->size);
+    }
+    hfi_sql_add_bytes(query, source, strlen(source));
 }

@@ -40,6 +40,11 @@ void hfi_sql_add_identifier(struct hfi_sql_text *text, const struct hfi_sql *sql
 void hfi_sql_add_binary(struct hfi_sql_text *text, const struct hfi_sql *sql, const void *bytes,
                         size_t size);
 
+/* Adds `source` with each of $1 to $9 written out as a literal; a TEXT value is added as it is.
+ * Bound values would not allow PostgreSQL's {begin_read}, and cost MySQL a round trip. */
+void hfi_sql_fill_in(struct hfi_sql_text *query, const struct hfi_sql *sql, const char *source,
+                     const struct hfi_sql_value *values);
+
 /* For dialects */
 
 /* Notes the fault, sets the message and returns the fault's status. */

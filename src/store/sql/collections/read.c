@@ -1,6 +1,5 @@
 #include "store/sql/collections/read.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "store/sql/request.h"
@@ -14,22 +13,6 @@ static const char element_source[] =
 static const char entry_source[] =
 #include "collection_get_entry.sql.inc"
     ;
-
-void hfi_sql_fill_in(struct hfi_sql_text *query, const struct hfi_sql *sql, const char *source,
-                     const struct hfi_sql_value *values)
-{
-    for (const char *mark; (mark = strchr(source, '$')); source = mark + 2) {
-        const struct hfi_sql_value *value = &values[mark[1] - '1'];
-        hfi_sql_add_bytes(query, source, (size_t)(mark - source));
-        if (value->type == HFI_SQL_NUMBER)
-            hfi_sql_add(query, "%" PRId64, value->number);
-        else if (value->type == HFI_SQL_BYTES)
-            hfi_sql_add_binary(query, sql, value->data, value->size);
-        else
-            hfi_sql_add_bytes(query, value->data, value->size);
-    }
-    hfi_sql_add_bytes(query, source, strlen(source));
-}
 
 hf_status hfi_sql_select(struct hfi_sql *sql, struct hfi_sql_text *query, size_t columns,
                          struct hfi_sql_result *result, const struct hfi_call *call)

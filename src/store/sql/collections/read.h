@@ -4,11 +4,6 @@
 
 #include "store/sql/collections/schema.h"
 
-/* Adds `source` with each of $1 to $9 written out as a literal; a TEXT value is added as it is.
- * Bound values would not allow PostgreSQL's {begin_read}, and cost MySQL a round trip. */
-void hfi_sql_fill_in(struct hfi_sql_text *query, const struct hfi_sql *sql, const char *source,
-                     const struct hfi_sql_value *values);
-
 /* As hfi_sql_run(). It frees the query. */
 hf_status hfi_sql_select(struct hfi_sql *sql, struct hfi_sql_text *query, size_t columns,
                          struct hfi_sql_result *result, const struct hfi_call *call);

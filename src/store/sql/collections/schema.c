@@ -1,5 +1,7 @@
 #include "store/sql/collections/schema.h"
 
+#include "base/text.h"
+
 static const char tables_source[] =
 #include "collection_tables.sql.inc"
     ;
@@ -86,8 +88,5 @@ hf_status hfi_sql_check_kind(const char *name, const struct hfi_sql_cell *found,
 /* FNV-1a in 64 bits, less the lowest. */
 int64_t hfi_sql_digest(struct hfi_bytes bytes)
 {
-    uint64_t hash = UINT64_C(14695981039346656037);
-    for (size_t i = 0; i < bytes.size; i++)
-        hash = (hash ^ ((const unsigned char *)bytes.data)[i]) * UINT64_C(1099511628211);
-    return (int64_t)(hash >> 1);
+    return (int64_t)(hfi_hash(0, bytes.data, bytes.size) >> 1);
 }

@@ -2,6 +2,7 @@
 #include "store/sql/collections/visit.h"
 
 #include "store/sql/collections/read.h"
+#include "store/sql/connection.h"
 
 /* Strings in a page. If every one is as large as it may be, that is 64 MiB. */
 enum { PAGE_STRINGS = 128 };

@@ -105,13 +105,4 @@ uint64_t hfi_sqlite_salt(const struct hfi_sqlite_files *files);
 /* Comes before closing. Clears the way for a database that has taken this one's place. */
 void hfi_sqlite_make_way(const struct hfi_sqlite_files *files);
 
-/* FNV-1a, continued from `hash`, which starts as 0. */
-static inline uint64_t hfi_sqlite_hash(uint64_t hash, const void *data, size_t size)
-{
-    hash ^= UINT64_C(0xcbf29ce484222325);
-    for (size_t i = 0; i < size; i++)
-        hash = (hash ^ ((const unsigned char *)data)[i]) * UINT64_C(0x100000001b3);
-    return hash;
-}
-
 #endif

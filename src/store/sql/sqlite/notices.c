@@ -6,6 +6,8 @@
 #include <uthash.h>
 #include <utlist.h>
 
+#include "base/text.h"
+
 /* The folder's bytes are divided by a hash of the database's name, and then by one of the three
  * files' identities. In such a slot there is a byte for each second since boot, and a notice locks
  * those up to its end. Names often share so short a hash, so a notice also locks a byte that is
@@ -46,7 +48,7 @@ static int64_t seconds_after(const struct hfi_sqlite_connection *connection, int
 static uint64_t name_hash(const struct hfi_sqlite_files *files)
 {
     const char *name = strrchr(files->database.path, '/');
-    return hfi_sqlite_hash(0, name, strlen(name));
+    return hfi_hash(0, name, strlen(name));
 }
 
 static off_t first_slot(const struct hfi_sqlite_files *files)
@@ -61,15 +63,15 @@ static off_t own_slot(const struct hfi_sqlite_files *files)
     uint64_t hash = 0;
     for (size_t i = 0; i < 3 && parts[i] && parts[i]->descriptor; i++) {
         const struct statx *about = &parts[i]->descriptor->about;
-        hash = hfi_sqlite_hash(hash, &about->stx_ino, sizeof about->stx_ino);
-        hash = hfi_sqlite_hash(hash, &about->stx_btime, sizeof about->stx_btime);
+        hash = hfi_hash(hash, &about->stx_ino, sizeof about->stx_ino);
+        hash = hfi_hash(hash, &about->stx_btime, sizeof about->stx_btime);
     }
     return first_slot(files) + (off_t)(hash % SLOTS_PER_NAME) * SLOT_SIZE;
 }
 
 static off_t signature(const struct hfi_sqlite_files *files, off_t slot)
 {
-    uint64_t hash = hfi_sqlite_hash(name_hash(files), &slot, sizeof slot);
+    uint64_t hash = hfi_hash(name_hash(files), &slot, sizeof slot);
     return SIGNATURES_START + (off_t)(hash % SLOTS_START);
 }
 

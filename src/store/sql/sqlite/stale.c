@@ -11,6 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "store/sql/sqlite/files.h"
 
 enum { LOG_HEADER_SIZE = 32, FRAME_HEADER_SIZE = 24, SALT_IN_FRAME = 8, COMPARED_SIZE = 65536 };
@@ -108,8 +109,8 @@ bool hfi_sqlite_one_name(struct hfi_sqlite_files *files)
     if (!hfi_sqlite_examine(dirname(copy), 0, 0, &folder))
         return go_stale(files, moved);
     const char *name = strrchr(files->database.path, '/');
-    files->other_name = !agree_on_owner(&files->database, NAME,
-                                        hfi_sqlite_hash(folder.stx_ino, name, strlen(name)));
+    files->other_name =
+        !agree_on_owner(&files->database, NAME, hfi_hash(folder.stx_ino, name, strlen(name)));
     return !files->other_name ||
            go_stale(files, "the file is in use under another name, such as a hard link or a mount "
                            "of the file without its folder, which has side files of its own");

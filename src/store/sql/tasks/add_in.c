@@ -38,10 +38,7 @@ static hf_status refuse_elsewhere(void)
 /* Never 0. */
 static uint64_t hash_of(const struct hfi_sql_cell *home)
 {
-    uint64_t hash = UINT64_C(14695981039346656037); /* FNV-1a */
-    for (size_t i = 0; i < home->size; i++)
-        hash = (hash ^ (unsigned char)home->data[i]) * UINT64_C(1099511628211);
-    return hash | 1;
+    return hfi_hash(0, home->data, home->size) | 1;
 }
 
 /* On a connection of the client's own: creates the tables, and notes where they are. HF_CONFLICT if

@@ -133,7 +133,8 @@ static hf_status search(struct hfi_sql *sql, const struct hfi_claim *claim,
         const struct hfi_sql_cell *row = hfi_sql_row(result, 0);
         struct hfi_sql_task_place reached = {hfi_sql_cell_number(&row[NUMBER], 0),
                                              hfi_sql_cell_number(&row[CAUGHT_UP], 0)};
-        hfi_sql_cursor_move(&sql->tasks.cursors, claim->name, place, reached);
+        if (sql->dialect->keeps_dead_entries)
+            hfi_sql_cursor_move(&sql->tasks.cursors, claim->name, place, reached);
         bool partial = has_outcome(row, "unsure") && (place.floor > 0 || place.since > 0);
         if (!partial && !has_outcome(row, "behind"))
             return HF_OK;

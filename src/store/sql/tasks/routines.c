@@ -1,6 +1,5 @@
 #include "store/sql/tasks/routines.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -118,23 +117,12 @@ int64_t hfi_sql_task_clients_to_sweep(struct hfi_store *store)
     return atomic_fetch_add(&sql->tasks.requests, 1) % SWEEP_EVERY == 0 ? SWEEP_ROWS : 0;
 }
 
-/* The values are written into the query, since PostgreSQL binds none in one with {begin_read}. */
 hf_status hfi_sql_read_tasks(struct hfi_store *store, const char *query,
                              const struct hfi_sql_value *values, size_t columns,
                              struct hfi_sql_result *result, const struct hfi_call *call)
 {
     struct hfi_sql_text text = {0};
-    for (const char *mark; (mark = strchr(query, '$')); query = mark + strlen("$1")) {
-        const struct hfi_sql_value *value = &values[mark[1] - '1'];
-        hfi_sql_add_bytes(&text, query, (size_t)(mark - query));
-        if (value->type == HFI_SQL_NUMBER)
-            hfi_sql_add(&text, "%" PRId64, value->number);
-        else if (value->type == HFI_SQL_TEXT)
-            hfi_sql_add(&text, "'%s'", value->data);
-        else
-            hfi_sql_add_binary(&text, (struct hfi_sql *)store, value->data, value->size);
-    }
-    hfi_sql_add(&text, "%s", query);
+    hfi_sql_fill_in(&text, (struct hfi_sql *)store, query, values);
     struct hfi_sql_request request = {.query = text.data,
                                       .part = &hfi_sql_task_part,
                                       .pool = hfi_sql_task_pool(store),

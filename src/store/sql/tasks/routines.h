@@ -37,7 +37,7 @@ struct hfi_sql_task_path hfi_sql_task_path(const struct hfi_store *store, const 
  * should delete. */
 int64_t hfi_sql_task_clients_to_sweep(struct hfi_store *store);
 
-/* Runs a query, as hfi_sql_run() does, with up to 9 values. TEXT is for a claim's id alone. */
+/* Runs a query, as hfi_sql_run() does, with its values as hfi_sql_fill_in() writes them. */
 hf_status hfi_sql_read_tasks(struct hfi_store *store, const char *query,
                              const struct hfi_sql_value *values, size_t columns,
                              struct hfi_sql_result *result, const struct hfi_call *call);
