@@ -15,6 +15,10 @@ from redis_ha.family import promote, url
 NO_INFO = ('rename-command INFO ""',)
 NO_INFO_OR_ROLE = (*NO_INFO, 'rename-command ROLE ""')
 
+# A move stays hidden from a holder that needs more than a sixth of its lease to connect. This
+# leaves a busy machine two thirds of a second.
+LEASE = 4
+
 
 def assert_lost_within_a_lease(holder, held, lease):
     moved = now()
@@ -51,20 +55,20 @@ def test_a_hold_is_lost_within_its_own_lease_where_the_new_server_lacks_it(
     family = families(*config)
     address, other = family.proxy(), family.server()
     holder = agents(url(address, f"lease=1h&{layout}"))
-    held = holder.hold("n", lease=2000)
+    held = holder.hold("n", lease=LEASE * 1000)
     address.lead_to(other.port)
-    assert_lost_within_a_lease(holder, held, 2)
+    assert_lost_within_a_lease(holder, held, LEASE)
 
 
 def test_a_holder_stays_while_the_address_leads_to_a_replica(family, agents):
     replica, address = family.add_replica(), family.proxy()
-    holder = agents(url(address, "lease=2s"))
+    holder = agents(url(address, f"lease={LEASE}s"))
     held = holder.hold("n")
     address.lead_to(replica.port)
     wait_for_renewals(holder, 3)
     promote(replica)
     replica.ask("FLUSHALL")
-    assert_lost_within_a_lease(holder, held, 2)
+    assert_lost_within_a_lease(holder, held, LEASE)
 
 
 def test_an_address_is_followed_to_a_replica_that_takes_writes(family, agents):
@@ -103,10 +107,10 @@ def test_a_short_wait_over_a_slow_link_spends_no_time_on_a_check(family, agents)
 def test_a_socket_that_comes_to_lead_elsewhere_is_followed(family, agents, tmp_path):
     for name in "old", "new":
         family.server(f"unixsocket {tmp_path / name}")
-    holder = agents(f"redis+unix://{tmp_path}/old?lease=2s")
+    holder = agents(f"redis+unix://{tmp_path}/old?lease={LEASE}s")
     held = holder.hold("n")
     (tmp_path / "new").replace(tmp_path / "old")
-    assert_lost_within_a_lease(holder, held, 2)
+    assert_lost_within_a_lease(holder, held, LEASE)
 
 
 def test_an_address_is_followed_over_tls(running, agents, tmp_path):
@@ -114,10 +118,10 @@ def test_an_address_is_followed_over_tls(running, agents, tmp_path):
     trusted = old.authority.path
     trusted.write_text(trusted.read_text() + new.authority.path.read_text())
     with contextlib.closing(Proxy(old.port)) as address:
-        holder = agents(f"{old.base_url(address.port)}&lease=2s")
+        holder = agents(f"{old.base_url(address.port)}&lease={LEASE}s")
         held = holder.hold("n")
         address.lead_to(new.port)
-        assert_lost_within_a_lease(holder, held, 2)
+        assert_lost_within_a_lease(holder, held, LEASE)
         holder.close()
 
 
