@@ -138,6 +138,21 @@ TEST(a_task_that_is_held_can_be_finished_and_a_delayed_one_is_not_drained)
     hf_close(client);
 }
 
+/* test_killed_queries.py makes the dead tasks. Each queue gets one call, since a call that failed
+ * may still have its tasks locked. */
+TEST(every_dead_task_is_retried)
+{
+    enum { QUEUES = 2048, DEAD_IN_EACH = 4 };
+    hf_client *client = open_in_storm();
+    size_t queue = 0;
+    for (int64_t end = now_ms() + STORM_MS; now_ms() < end && queue < QUEUES; queue++) {
+        int64_t count;
+        if (hf_task_retry(client, numbered(queue), NULL, &count) == HF_OK)
+            assert_int_equal(count, DEAD_IN_EACH);
+    }
+    hf_close(client);
+}
+
 TEST(a_lock_that_is_held_is_not_granted_and_one_that_was_unlocked_is_free)
 {
     hf_client *client = open_in_storm();

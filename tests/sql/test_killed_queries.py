@@ -30,10 +30,24 @@ def _kill_queries(store, stop):
     return killed
 
 
+def _add_dead_tasks(store):
+    """Through the library, making these would take far longer than the storm lasts."""
+    store.ask(
+        "INSERT INTO holdfast_tasks"
+        " (path, space, queue, id, bucket, state, due, added, size, value)"
+        " SELECT CONCAT_WS('\t', space, queue, id), space, queue, id, 0, 3, 0, 0, 0, ''"
+        f" FROM (SELECT '{store.namespace}' AS space, b.bucket % 4 AS id,"
+        "   CONCAT('/n', 8 * a.bucket + b.bucket DIV 4) AS queue"
+        "   FROM holdfast_buckets AS a JOIN holdfast_buckets AS b ON b.bucket < 32) AS dead"
+    )
+
+
 @pytest.mark.only("mariadb", "mysql")
 @pytest.mark.parametrize("name", c_tests.names(PROGRAM))
 def test_no_answer_is_wrong(empty, name):
     run_script(empty, Collections(empty.url())("schema").decode())
+    if name == "every_dead_task_is_retried":
+        _add_dead_tasks(empty)
     stop = threading.Event()
     with ThreadPoolExecutor(1) as pool:
         killing = pool.submit(_kill_queries, empty, stop)

@@ -18,9 +18,10 @@ WHILE :mended < :most {do}
         SELECT path, number INTO :path, :found FROM holdfast_tasks
             WHERE path = :only AND state + 0 = 3 {for_update};
     ELSE
-        SELECT path, number INTO :path, :found FROM {tasks_in_order}
+-- The derived table is for MariaDB: see its macros.
+        SELECT path, number INTO :path, :found FROM (SELECT path, number FROM {tasks_in_order}
             WHERE {this_queue} AND state = 3 AND due = 0 AND number > :number
-            ORDER BY number LIMIT 1 {skip_locked};
+            ORDER BY number LIMIT 1 {skip_locked}) AS dead;
     END IF;
     IF :path IS NULL THEN
         {let} :most = 0;
