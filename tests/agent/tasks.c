@@ -1,7 +1,6 @@
 #include "tasks.h"
 
 #include <holdfast/task.h>
-#include <string.h>
 
 #include "agent.h"
 
@@ -10,13 +9,25 @@ static const char *queue(void)
     return text("queue") ? text("queue") : "q";
 }
 
-hf_status task_add(void)
+static hf_status add(const hf_connection *inside)
 {
     hf_task_add_options options = HF_TASK_ADD_OPTIONS_INIT;
     options.id = text("id");
     options.delay_ms = number("delay");
-    const char *value = text("value") ? text("value") : "";
-    return hf_task_add(client, queue(), value, strlen(value), &options, NULL);
+    const char *value = text("value");
+    size_t size = json_string_length(json_object_get(request, "value"));
+    return inside ? hf_task_add_in(client, *inside, queue(), value, size, &options, NULL)
+                  : hf_task_add(client, queue(), value, size, &options, NULL);
+}
+
+hf_status task_add(void)
+{
+    return add(NULL);
+}
+
+hf_status task_add_in(hf_connection connection)
+{
+    return add(&connection);
 }
 
 hf_status task_take(hf_hold *hold)

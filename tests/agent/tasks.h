@@ -2,10 +2,11 @@
 #ifndef HOLDFAST_TESTS_AGENT_TASKS_H
 #define HOLDFAST_TESTS_AGENT_TASKS_H
 
-#include <holdfast.h>
+#include <holdfast/connection.h>
 
 /* value, id, delay */
 hf_status task_add(void);
+hf_status task_add_in(hf_connection connection);
 
 /* wait, lease, attempts, drain -> id, value, attempt, token */
 hf_status task_take(hf_hold *hold);

@@ -25,7 +25,7 @@ if(TARGET PkgConfig::HOLDFAST_postgres AND TARGET PkgConfig::HOLDFAST_mysql
   target_link_libraries(teller_agent PRIVATE PkgConfig::JANSSON PkgConfig::HOLDFAST_postgres
     PkgConfig::HOLDFAST_mysql PkgConfig::HOLDFAST_sqlite)
 
-  holdfast_program(task_agent task_agent.c own_connection.c)
+  holdfast_program(task_agent task_agent.c own_connection.c ../agent/tasks.c)
   target_link_libraries(task_agent PRIVATE PkgConfig::JANSSON PkgConfig::HOLDFAST_postgres
     PkgConfig::HOLDFAST_mysql PkgConfig::HOLDFAST_sqlite)
 endif()

@@ -2,11 +2,12 @@
 #ifndef HOLDFAST_TESTS_AGENT_CANCEL_H
 #define HOLDFAST_TESTS_AGENT_CANCEL_H
 
-#include <holdfast.h>
 #include <signal.h>
 #include <stdlib.h>
 
-static hf_cancel *cancel;
+#include "../agent/agent.h"
+
+hf_cancel *_Atomic cancel;
 
 static inline void on_signal(int signal_number)
 {
@@ -16,8 +17,10 @@ static inline void on_signal(int signal_number)
 
 static inline void cancel_on_signal(void)
 {
-    if (hf_cancel_new(&cancel) != HF_OK)
+    hf_cancel *made;
+    if (hf_cancel_new(&made) != HF_OK)
         abort();
+    cancel = made;
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART}, NULL);
 }
 

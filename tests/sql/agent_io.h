@@ -1,15 +1,17 @@
-/* Requests and replies in the manner of tests/agent: a line of JSON each. */
+/* Requests and replies in the manner of tests/agent: a line of JSON each. This defines what
+ * agent.h declares, so only a program's main file includes it. */
 #ifndef HOLDFAST_TESTS_AGENT_IO_H
 #define HOLDFAST_TESTS_AGENT_IO_H
 
-#include <holdfast.h>
-#include <jansson.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
-static json_t *request;
-static json_t *reply;
+#include "../agent/agent.h"
+
+hf_client *client;
+json_t *request;
+json_t *reply;
 
 static inline json_t *field(const char *key)
 {

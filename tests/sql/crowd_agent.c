@@ -16,7 +16,6 @@ struct lock {
     int64_t rounds_left;
 };
 
-static hf_client *client;
 static hf_events *events;
 static struct lock locks[LOCKS_MAX];
 static size_t lock_count;
@@ -26,11 +25,6 @@ static double now(void)
     struct timespec time;
     clock_gettime(CLOCK_BOOTTIME, &time);
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
-
-static int64_t number(const char *key)
-{
-    return json_integer_value(field(key));
 }
 
 /* NULL if none comes by `until`. */

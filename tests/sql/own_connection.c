@@ -6,10 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *text_of(json_t *where, const char *key)
-{
-    return json_string_value(json_object_get(where, key));
-}
+#include "../agent/agent.h"
 
 static void ignore_notice(void *arg, const char *message)
 {
@@ -17,29 +14,27 @@ static void ignore_notice(void *arg, const char *message)
     (void)message;
 }
 
-hf_connection own_connect(json_t *where)
+static hf_connection log_in(void)
 {
-    if (strcmp(text_of(where, "dialect"), "postgres") == 0) {
-        PGconn *pg = PQconnectdb(text_of(where, "url"));
+    if (strcmp(text("dialect"), "postgres") == 0) {
+        PGconn *pg = PQconnectdb(text("url"));
         if (PQstatus(pg) != CONNECTION_OK)
             abort();
         PQsetNoticeProcessor(pg, ignore_notice, NULL);
-        PQsetnonblocking(pg, json_is_true(json_object_get(where, "nonblocking")));
+        PQsetnonblocking(pg, flag("nonblocking"));
         return hf_connection_postgres(pg);
     }
-    if (strcmp(text_of(where, "dialect"), "mysql") == 0) {
+    if (strcmp(text("dialect"), "mysql") == 0) {
         MYSQL *db = mysql_init(NULL);
-        if (text_of(where, "ca"))
-            mysql_ssl_set(db, NULL, NULL, text_of(where, "ca"), NULL, NULL);
-        if (!mysql_real_connect(db, "127.0.0.1", text_of(where, "user"), text_of(where, "password"),
-                                text_of(where, "database"),
-                                (unsigned)json_integer_value(json_object_get(where, "port")), NULL,
-                                0))
+        if (text("ca"))
+            mysql_ssl_set(db, NULL, NULL, text("ca"), NULL, NULL);
+        if (!mysql_real_connect(db, "127.0.0.1", text("user"), text("password"), text("database"),
+                                (unsigned)number("port"), NULL, 0))
             abort();
         return hf_connection_mysql(db);
     }
     sqlite3 *db;
-    if (sqlite3_open(text_of(where, "path"), &db) != SQLITE_OK)
+    if (sqlite3_open(text("path"), &db) != SQLITE_OK)
         abort();
     sqlite3_busy_timeout(db, 60000);
     return hf_connection_sqlite(db);
@@ -95,7 +90,7 @@ json_t *own_run(hf_connection connection, const char *statement)
     return json_string(error);
 }
 
-void own_start(hf_connection connection, const char *statement)
+static void start(hf_connection connection, const char *statement)
 {
     sqlite3_stmt *prepared;
     if (connection.driver == HF_DRIVER_POSTGRES)
@@ -104,6 +99,16 @@ void own_start(hf_connection connection, const char *statement)
         mysql_query(connection.handle, statement);
     else if (sqlite3_prepare_v2(connection.handle, statement, -1, &prepared, NULL) == SQLITE_OK)
         sqlite3_step(prepared);
+}
+
+void own_serve(hf_connection *own)
+{
+    if (strcmp(text("call"), "connect") == 0)
+        *own = log_in();
+    else if (strcmp(text("call"), "start") == 0)
+        start(*own, text("sql"));
+    else
+        json_object_set_new(reply, "rows", own_run(*own, text("sql")));
 }
 
 void own_close(hf_connection connection)

@@ -13,8 +13,6 @@
 
 enum { KEY_MAX = 40 };
 
-static hf_client *client;
-
 /* Decoded bytes are kept in `value`. */
 static hf_column column_of(const char *name, json_t *value)
 {

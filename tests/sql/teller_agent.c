@@ -12,7 +12,6 @@
 
 enum { COLUMNS_MAX = 4 };
 
-static hf_client *client;
 static hf_connection own;
 static int calls;
 
@@ -157,12 +156,7 @@ static hf_status serve(void)
         return hf_record_update(client, "k", 0, 0, throw_at_record, NULL, NULL);
     if (is_call("put"))
         return hf_record_put(client, "k", "v", 1, HF_VERSION_ANY, 0, NULL);
-    if (is_call("connect"))
-        own = own_connect(request);
-    else if (is_call("start"))
-        own_start(own, json_string_value(field("sql")));
-    else
-        json_object_set_new(reply, "rows", own_run(own, json_string_value(field("sql"))));
+    own_serve(&own);
     return HF_OK;
 }
 

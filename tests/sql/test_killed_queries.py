@@ -1,4 +1,4 @@
-"""KILL QUERY at any moment. MariaDB can answer it as if the statement had found no row."""
+"""KILL QUERY at any moment. Either server can answer it as if it had found nothing."""
 
 import contextlib
 import threading
