@@ -32,6 +32,7 @@ struct hfi_store_hooks {
     void (*wake_name)(struct hfi_store *store, const char *name);
     void (*reconnected)(struct hfi_store *store);
     void (*tidy_soon)(struct hfi_store *store);
+    void (*changed)(struct hfi_store *store, const char *name);
 };
 
 /* The start of every store's own struct. The core fills it in before open(). */
@@ -127,6 +128,14 @@ struct hfi_renewal {
     enum hfi_renewal_result result;
 };
 
+/* What a holder changes about its own claim. A field that is zeroed changes nothing. */
+struct hfi_amendment {
+    const char *label;
+    bool share;       /* makes it shared, and grants the waiters that this lets in */
+    uint32_t limit;   /* with `share` */
+    int64_t lease_ms; /* ends the lease this long from now, even if that shortens it */
+};
+
 /* The most that one call of batch(), keep_waiting() or renew() is given. */
 enum { HFI_BATCH_MAX = 256 };
 
@@ -199,6 +208,21 @@ struct hfi_store_ops {
      * this runs under the core's mutex: it must answer from memory and take no mutex. */
     unsigned (*shard_of)(struct hfi_store *store, const char *name);
 
+    /* Changes the hold that matches by id and token, and is safe to repeat. HF_LOST if it is gone
+     * or revoked. NULL, or HF_UNSUPPORTED with nothing changed, where the layout cannot. */
+    hf_status (*amend)(struct hfi_store *store, const struct hfi_claim *claim,
+                       const struct hfi_amendment *amendment, const struct hfi_call *call);
+
+    /* Comes before each inspect() of a watched name, and asks for hfi_changed() at the next change
+     * to its claims, whoever makes it. It is cheap if that is already arranged. *poll_ms is how
+     * soon the core looks again unprompted, and is preset for a store that cannot push. A server
+     * that refuses to push is no failure. Both may be NULL, and neither runs twice at once for one
+     * name. */
+    hf_status (*watch)(struct hfi_store *store, const char *name, int64_t *poll_ms,
+                       const struct hfi_call *call);
+    /* Follows the name's last watch. It must not wait for the server. */
+    void (*unwatch)(struct hfi_store *store, const char *name);
+
     /* Visits the name if it has claims. */
     hf_status (*inspect)(struct hfi_store *store, const char *name, struct hfi_visitor *visitor,
                          const struct hfi_call *call);
@@ -262,6 +286,12 @@ static inline void hfi_wake(struct hfi_store *store, const char *claim_id, int64
 static inline void hfi_wake_name(struct hfi_store *store, const char *name)
 {
     store->hooks->wake_name(store, name);
+}
+
+/* Tells those who watch `name`, or every name if it is NULL, to look again. */
+static inline void hfi_changed(struct hfi_store *store, const char *name)
+{
+    store->hooks->changed(store, name);
 }
 
 /* Renews every hold soon, because the store may have forgotten some. */
