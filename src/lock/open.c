@@ -134,8 +134,10 @@ static hf_status open_store(hf_client *client, const hf_client_options *options)
     struct hfi_store *store = client->store = calloc(1, driver->size);
     if (!store)
         return hfi_no_memory();
-    static const struct hfi_store_hooks hooks = {hfi_wake_claim, hfi_wake_waiters,
-                                                 hfi_renew_all_soon, hfi_workers_tidy_soon};
+    static const struct hfi_store_hooks hooks = {.wake = hfi_wake_claim,
+                                                 .wake_name = hfi_wake_waiters,
+                                                 .reconnected = hfi_renew_all_soon,
+                                                 .tidy_soon = hfi_workers_tidy_soon};
     store->hooks = &hooks;
     store->client = client;
     store->log = client->log;
