@@ -1,11 +1,22 @@
 /* Versioned records: their checks, messages and retry loop, which are the same on every store. */
+#include "data/record.h"
+
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "lock/outage.h"
 
 enum { LONGEST_PAUSE_MS = 100 };
+
+void hfi_record_key(char key[HF_NAME_MAX + 1], const char *kind, const char *name)
+{
+    if (snprintf(key, HF_NAME_MAX + 1, "holdfast/%s/%s", kind, name) > HF_NAME_MAX)
+        snprintf(key, HF_NAME_MAX + 1, "holdfast/%s#%016" PRIx64, kind,
+                 hfi_hash(0, name, strlen(name)));
+}
 
 static hf_status check(const hf_client *client, const char *key, int64_t fence)
 {
@@ -31,6 +42,13 @@ static hf_status finish(hf_client *client, const struct hfi_record_write *write,
     return hfi_client_finish(client, status);
 }
 
+hf_status hfi_record_get_within(hf_client *client, const char *key, int64_t fence,
+                                hf_record *record, const struct hfi_call *call)
+{
+    hf_status status = HFI_ASK_STORE(client, call, record_get, key, fence, record);
+    return finish(client, &(struct hfi_record_write){.key = key, .fence = fence}, status);
+}
+
 hf_status hf_record_get(hf_client *client, const char *key, int64_t fence, hf_record *record)
 {
     if (!record)
@@ -40,8 +58,7 @@ hf_status hf_record_get(hf_client *client, const char *key, int64_t fence, hf_re
     if (status != HF_OK)
         return status;
     struct hfi_call call = hfi_store_call(client->store);
-    status = HFI_ASK_STORE(client, &call, record_get, key, fence, record);
-    return finish(client, &(struct hfi_record_write){.key = key, .fence = fence}, status);
+    return hfi_record_get_within(client, key, fence, record, &call);
 }
 
 static hf_status write_record(hf_client *client, const struct hfi_record_write *write,

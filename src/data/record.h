@@ -1,0 +1,14 @@
+/* For what the library builds on records. */
+#ifndef HOLDFAST_DATA_RECORD_H
+#define HOLDFAST_DATA_RECORD_H
+
+#include "lock/client.h"
+
+/* The key "holdfast/KIND/NAME". If that is too long, "#" and the name's hash stand for "/NAME". */
+void hfi_record_key(char key[HF_NAME_MAX + 1], const char *kind, const char *name);
+
+/* hf_record_get() within the limits of a call, for arguments that have been checked. */
+hf_status hfi_record_get_within(hf_client *client, const char *key, int64_t fence,
+                                hf_record *record, const struct hfi_call *call);
+
+#endif
