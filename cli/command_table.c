@@ -27,6 +27,12 @@ static const char acquire_details[] =
 
 static const char handle_details[] = "Exit status: 125 if the hold has ended or was broken.";
 
+static const char latch_details[] =
+    "Setting a latch that is still closed keeps its arrivals, so every host may do so.\n"
+    "Setting one that is open closes it again. An --id counts once.\n" DURATIONS "\n"
+    "Exit status: 1 for an arrival at a latch that was not set, 75 if the wait is over\n"
+    "or the latch is closed with another N.";
+
 static const char record_details[] =
     "A VALUE of - is read from stdin. A fence is the token of an exclusive lock.\n"
     "Exit status: 1 if the record is absent, 75 if its version differs, 125 if it has\n"
@@ -55,8 +61,8 @@ static const char dead_task_details[] =
 /* In the order of --help. */
 const struct command command_table[] = {
     {"run", "NAME", "run a command while holding a lock",
-     LOCK_OPTIONS | WITH(COMMAND) | WITH(GRACE) | WITH(MAX_HOLD) | WITH(ONCE_PER) | WITH(ONCE_FOR) |
-         WITH(RETRY_FAILED),
+     LOCK_OPTIONS | WITH(COMMAND) | WITH(GRACE) | WITH(HUP_RELOADS) | WITH(MAX_HOLD) |
+         WITH(ONCE_PER) | WITH(ONCE_FOR) | WITH(RETRY_FAILED),
      run_command, run_details},
     {"ls", "[PREFIX]", "list the locks in use", WITH(JSON), ls_command, NULL},
     {"status", "NAME", "show a lock's holders and its queue", WITH(JSON), status_command,
@@ -73,6 +79,13 @@ const struct command command_table[] = {
      doctor_command, NULL},
     {"schema", "", "print the SQL that creates holdfast's tables", WITH(JSON), schema_command,
      NULL},
+    {"latch set", "NAME N", "close a latch until N have arrived", WITH(AFRESH) | WITH(JSON),
+     latch_set_command, latch_details},
+    {"latch arrive", "NAME", "count one arrival", WITH(ID) | WITH(JSON), latch_arrive_command,
+     latch_details},
+    {"latch wait", "NAME", "wait until all have arrived",
+     WITH(NONBLOCK) | WITH(WAIT) | WITH(WAIT_FOR_STORE) | WITH(JSON), latch_wait_command,
+     latch_details},
     {"task add", "QUEUE VALUE", "add a task, and print its id", WITH(ID) | WITH(DELAY) | WITH(JSON),
      task_add_command, task_add_details},
     {"task work", "QUEUE", "run a command once for each task",

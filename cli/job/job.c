@@ -41,6 +41,10 @@ int job_prepare(struct job *job)
         guard_main(launch, guard[1], relay[1]);
     }
     int status = job->guard_pid < 0 ? fail(EX_OSERR, "cannot start the job's guard: %m") : 0;
+    /* After the fork, so the job does not inherit it. An ignored signal is still queued while it is
+     * blocked, as all are while the job runs, so it is passed on then. */
+    if (launch->hup_reloads)
+        signal(SIGHUP, SIG_IGN);
     sigprocmask(SIG_SETMASK, &mask, NULL);
     reaper_start(job->guard_pid);
     if (getpid() == 1) /* the kernel drops the signals that PID 1 does not handle */

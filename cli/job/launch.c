@@ -22,6 +22,7 @@ int launch_describe(struct launch *launch, const struct args *args)
     launch->argv = args->argv;
     launch->store = args->text[OPT_STORE];
     launch->children_ignored = is_ignored(SIGCHLD);
+    launch->hup_reloads = given(args, OPT_HUP_RELOADS);
     sigprocmask(SIG_BLOCK, NULL, &launch->mask);
     return 0;
 }

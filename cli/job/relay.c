@@ -97,6 +97,8 @@ static void forget_pending_signals(void)
  * them too: system() ignores INT and QUIT while it waits for a child that they end. */
 static void note_signal(struct relay *relay, int signal)
 {
+    if (signal == SIGHUP && relay->launch->hup_reloads)
+        return;
     bool may_ignore = signal == SIGHUP || is_ignored(signal);
     if (asks_to_stop(signal) && !(may_ignore && process_ignores(relay->job, signal)))
         relay->told_to_stop = true;

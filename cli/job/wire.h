@@ -77,6 +77,7 @@ struct launch {
     pid_t holdfast;
     sigset_t mask; /* the caller's, for the job */
     bool children_ignored;
+    bool hup_reloads;
     bool leaves_nothing; /* the rest of the tree is stopped however the job ends */
 };
 
