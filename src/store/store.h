@@ -145,6 +145,12 @@ struct hfi_visitor {
     bool (*visit)(struct hfi_visitor *self, const char *name, hf_claim_info *claims, size_t count);
 };
 
+/* Takes a name as it is stored, which the core checks, and returns false to end the listing. It may
+ * use the store. */
+struct hfi_name_visitor {
+    bool (*visit)(struct hfi_name_visitor *self, const char *name);
+};
+
 struct hfi_record_write {
     const char *key;
     const void *value; /* NULL to delete */
@@ -242,9 +248,15 @@ struct hfi_store_ops {
                             hf_record *record, const struct hfi_call *call);
     hf_status (*record_write)(struct hfi_store *store, const struct hfi_record_write *write,
                               int64_t *version, const struct hfi_call *call);
+    /* Visits the keys that start with `prefix`, in pages as list() does, and creates nothing. A key
+     * may come twice, and its record may be absent. */
+    hf_status (*record_keys)(struct hfi_store *store, const char *prefix,
+                             struct hfi_name_visitor *visitor);
 
     /* NULL where the store has no such thing. */
     hf_status (*schema)(struct hfi_store *store, char **sql);
+    /* HF_NOT_FOUND if the tables of locks are missing, which list() would create. */
+    hf_status (*find_schema)(struct hfi_store *store, const struct hfi_call *call);
     const struct hfi_row_ops *rows;
     const struct hfi_collection_ops *collections;
     const struct hfi_task_ops *tasks;

@@ -107,6 +107,10 @@ struct hfi_task_ops {
     hf_status (*batch)(struct hfi_store *store, struct hfi_step *steps, size_t count,
                        const struct hfi_call *call);
 
+    /* As record_keys() in store.h, for queues. Its cost does not grow with their tasks. A queue
+     * that has none may be among them. */
+    hf_status (*queues)(struct hfi_store *store, const char *prefix,
+                        struct hfi_name_visitor *visitor);
     hf_status (*count)(struct hfi_store *store, const char *queue, int64_t counts[HF_TASK_STATES],
                        const struct hfi_call *call);
     /* Gives every page its own hfi_store_call(), and holds no connection during a visit. */

@@ -7,6 +7,7 @@
 #include "store/redis/layouts/collection_visit.h"
 #include "store/redis/layouts/collection_wait.h"
 #include "store/redis/layouts/health.h"
+#include "store/redis/layouts/names.h"
 #include "store/redis/layouts/native.h"
 #include "store/redis/layouts/native_admin.h"
 #include "store/redis/layouts/native_batch.h"
@@ -61,6 +62,7 @@ static const struct hfi_task_ops tasks = {.add = hfi_redis_task_add,
                                           .release = hfi_redis_release,
                                           .renew = hfi_redis_renew,
                                           .batch = hfi_redis_task_batch,
+                                          .queues = hfi_redis_task_queues,
                                           .count = hfi_redis_task_count,
                                           .list = hfi_redis_task_list,
                                           .mend = hfi_redis_task_mend};
@@ -82,7 +84,8 @@ static unsigned shard_of(struct hfi_store *store, const char *name)
     .batches_at_once = 2, .close = close_redis, .ping = hfi_redis_ping, .claim = hfi_redis_claim,  \
     .release = hfi_redis_release, .shard_of = shard_of, .time = hfi_redis_time,                    \
     .diagnose = hfi_redis_diagnose, .record_get = hfi_redis_record_get,                            \
-    .record_write = hfi_redis_record_write, .collections = &collections, .tasks = &tasks
+    .record_write = hfi_redis_record_write, .record_keys = hfi_redis_record_keys,                  \
+    .collections = &collections, .tasks = &tasks
 
 static const struct hfi_redis_layout native = {
     {

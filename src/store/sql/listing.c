@@ -1,10 +1,8 @@
-/* Reading queues, a page of names at a time and without a lock.
- *
- * No name has the bytes 0x01 or 0xff. So name + 0x01 sorts just after the name, and prefix + 0xff
- * just after all that start with the prefix. */
+/* Reading queues, a page of names at a time and without a lock. */
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "store/sql/names.h"
 #include "store/sql/operations.h"
 
 enum { PAGE_NAMES = 500 };
@@ -30,12 +28,6 @@ enum column {
     COLUMNS
 };
 
-struct range {
-    char from[HF_NAME_MAX + 2];
-    char to[HF_NAME_MAX + 2];
-    bool more; /* after a page, whether there may be another */
-};
-
 /* Never negative, so that differences cannot overflow. */
 static int64_t number(const struct hfi_sql_cell *row, enum column column)
 {
@@ -58,7 +50,7 @@ static hf_claim_info describe(const struct hfi_sql_cell *row, int64_t now)
                            .label = row[LABEL].data};
 }
 
-static hf_status visit_page(const struct hfi_sql_result *page, struct range *range,
+static hf_status visit_page(const struct hfi_sql_result *page, struct hfi_sql_range *range,
                             struct hfi_visitor *visitor)
 {
     hf_claim_info *claims = calloc(page->rows, sizeof *claims);
@@ -87,7 +79,7 @@ static hf_status visit_page(const struct hfi_sql_result *page, struct range *ran
     return HF_OK;
 }
 
-static hf_status read_page(struct hfi_store *store, struct range *range,
+static hf_status read_page(struct hfi_store *store, struct hfi_sql_range *range,
                            struct hfi_visitor *visitor, const struct hfi_call *call)
 {
     const struct hfi_sql_value values[] = {
@@ -103,24 +95,16 @@ static hf_status read_page(struct hfi_store *store, struct range *range,
     return status;
 }
 
-static struct range range_of(const char *start, char end)
-{
-    struct range range = {.more = true};
-    snprintf(range.from, sizeof range.from, "%s", start);
-    snprintf(range.to, sizeof range.to, "%s%c", start, end);
-    return range;
-}
-
 hf_status hfi_sql_inspect(struct hfi_store *store, const char *name, struct hfi_visitor *visitor,
                           const struct hfi_call *call)
 {
-    struct range range = range_of(name, '\x01');
+    struct hfi_sql_range range = hfi_sql_range_of(name, '\x01');
     return read_page(store, &range, visitor, call);
 }
 
 hf_status hfi_sql_list(struct hfi_store *store, const char *prefix, struct hfi_visitor *visitor)
 {
-    struct range range = range_of(prefix, '\xff');
+    struct hfi_sql_range range = hfi_sql_range_of(prefix, '\xff');
     hf_status status = HF_OK;
     while (status == HF_OK && range.more) {
         struct hfi_call call = hfi_store_call(store);

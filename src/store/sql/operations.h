@@ -18,5 +18,7 @@ hf_status hfi_sql_record_get(struct hfi_store *store, const char *key, int64_t f
                              hf_record *record, const struct hfi_call *call);
 hf_status hfi_sql_record_write(struct hfi_store *store, const struct hfi_record_write *write,
                                int64_t *version, const struct hfi_call *call);
+hf_status hfi_sql_record_keys(struct hfi_store *store, const char *prefix,
+                              struct hfi_name_visitor *visitor);
 
 #endif

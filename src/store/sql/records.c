@@ -1,8 +1,12 @@
 /* Versioned records. Their logic is in routines/write.sql. */
+#include "store/sql/names.h"
 #include "store/sql/operations.h"
 
 static const char read_source[] =
 #include "read.sql.inc"
+    ;
+static const char keys_source[] =
+#include "record_keys.sql.inc"
     ;
 
 static hf_status write_record(struct hfi_store *store, const char *action,
@@ -71,4 +75,10 @@ hf_status hfi_sql_record_get(struct hfi_store *store, const char *key, int64_t f
     }
     hfi_sql_result_free(&result);
     return status;
+}
+
+hf_status hfi_sql_record_keys(struct hfi_store *store, const char *prefix,
+                              struct hfi_name_visitor *visitor)
+{
+    return hfi_sql_list_names(store, keys_source, NULL, prefix, visitor);
 }

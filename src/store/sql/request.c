@@ -127,8 +127,11 @@ static hf_status run_on(struct hfi_sql_connection *connection,
         if (connection->fault == HFI_SQL_NO_TABLE || connection->fault == HFI_SQL_NO_COLUMN) {
             if (installed)
                 return hfi_fail_in(status, "the schema is not the one that holdfast creates");
+            bool leave = request->creates_nothing && connection->fault == HFI_SQL_NO_TABLE;
             bool has_base;
             status = refuse_newer(connection, &has_base, call);
+            if (status == HF_OK && leave)
+                return HF_NOT_FOUND;
             if (status == HF_OK)
                 status = install(connection, request->part, has_base, call);
             installed = status == HF_OK;
@@ -225,4 +228,14 @@ hf_status hfi_sql_time(struct hfi_store *store, int64_t *unix_ms, const struct h
     *unix_ms = hfi_sql_cell_number(&hfi_sql_row(&result, 0)[1], 0) / 1000;
     hfi_sql_result_free(&result);
     return *unix_ms > 0 ? HF_OK : hfi_sql_malformed();
+}
+
+hf_status hfi_sql_find_schema(struct hfi_store *store, const struct hfi_call *call)
+{
+    struct hfi_sql_request request = time_request;
+    request.creates_nothing = true;
+    struct hfi_sql_result result;
+    hf_status status = hfi_sql_run(store, &request, &result, call);
+    hfi_sql_result_free(&result);
+    return status;
 }

@@ -19,6 +19,8 @@ struct hfi_sql_request {
     size_t count;
     size_t columns; /* of the result, whose first is the stored format */
     bool once;      /* it must not apply twice, so a lost reply is HF_IN_DOUBT */
+    /* A missing table is HF_NOT_FOUND, and stays missing. */
+    bool creates_nothing;
     /* Once it is on its way to a server, it gets a whole timeout=, and no cancel ends it. */
     bool heard_out;
     /* The routine removes what it returns, so its result counts even if no replica confirmed it. */
@@ -59,5 +61,6 @@ hf_status hfi_sql_malformed(void);
 hf_status hfi_sql_check_not_killed(const struct hfi_sql_cell *last);
 
 hf_status hfi_sql_time(struct hfi_store *store, int64_t *unix_ms, const struct hfi_call *call);
+hf_status hfi_sql_find_schema(struct hfi_store *store, const struct hfi_call *call);
 
 #endif

@@ -11,6 +11,7 @@
 #include "store/zookeeper/identity.h"
 #include "store/zookeeper/path.h"
 #include "store/zookeeper/record.h"
+#include "store/zookeeper/record_keys.h"
 #include "store/zookeeper/renew.h"
 #include "store/zookeeper/request.h"
 #include "store/zookeeper/waiters.h"
@@ -93,6 +94,7 @@ static const struct hfi_store_ops ops = {
     .diagnose = diagnose,
     .record_get = hfi_zk_record_get,
     .record_write = hfi_zk_record_write,
+    .record_keys = hfi_zk_record_keys,
 };
 
 static hf_status choose_layout(struct zk_store *zk)

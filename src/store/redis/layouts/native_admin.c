@@ -86,9 +86,8 @@ static hf_status visit_page(const redisReply *keys, void *arg, bool *stop)
 hf_status hfi_redis_native_list(struct hfi_store *store, const char *prefix,
                                 struct hfi_visitor *visitor)
 {
-    char pattern[2 * HFI_REDIS_KEY_SIZE];
-    char *end = stpcpy(hfi_redis_escape_glob(pattern, store->space), ":{[0-9a-f][0-9a-f]}:lock:");
-    stpcpy(hfi_redis_escape_glob(end, prefix), "*");
+    char pattern[HFI_REDIS_PATTERN_SIZE];
+    hfi_redis_key_pattern(pattern, store, "lock", prefix);
     struct hfi_redis_listing listing = {store, visitor, read_claim, false};
     return hfi_redis_scan(hfi_redis_of(store), pattern, visit_page, &listing);
 }

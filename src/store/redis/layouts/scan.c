@@ -18,6 +18,14 @@ char *hfi_redis_escape_glob(char *out, const char *text)
     return out;
 }
 
+size_t hfi_redis_key_pattern(char pattern[HFI_REDIS_PATTERN_SIZE], const struct hfi_store *store,
+                             const char *kind, const char *prefix)
+{
+    char *end = stpcpy(hfi_redis_escape_glob(pattern, store->space), ":{[0-9a-f][0-9a-f]}:");
+    stpcpy(hfi_redis_escape_glob(stpcpy(stpcpy(end, kind), ":"), prefix), "*");
+    return strlen(store->space) + strlen(":{00}:") + strlen(kind) + strlen(":");
+}
+
 static bool is_page(const redisReply *reply, size_t cursor_size)
 {
     if (!hfi_redis_reply_is(reply, "sa") || reply->element[0]->len >= cursor_size)

@@ -1,6 +1,10 @@
 /* Counting and listing tasks, and mending dead ones. */
+#include "store/sql/names.h"
 #include "store/sql/tasks/tasks.h"
 
+static const char queues_source[] =
+#include "task_queues.sql.inc"
+    ;
 static const char count_source[] =
 #include "task_count.sql.inc"
     ;
@@ -34,6 +38,12 @@ static int64_t number_at(const struct hfi_sql_cell *row, size_t column)
 static const char *text_at(const struct hfi_sql_cell *row, size_t column)
 {
     return row[column].data ? row[column].data : "";
+}
+
+hf_status hfi_sql_task_queues(struct hfi_store *store, const char *prefix,
+                              struct hfi_name_visitor *visitor)
+{
+    return hfi_sql_list_names(store, queues_source, hfi_sql_task_pool(store), prefix, visitor);
 }
 
 hf_status hfi_sql_task_count(struct hfi_store *store, const char *queue,

@@ -24,6 +24,8 @@ hf_status hfi_sql_task_release(struct hfi_store *store, const struct hfi_claim *
 
 /* admin.c */
 
+hf_status hfi_sql_task_queues(struct hfi_store *store, const char *prefix,
+                              struct hfi_name_visitor *visitor);
 hf_status hfi_sql_task_count(struct hfi_store *store, const char *queue,
                              int64_t counts[HF_TASK_STATES], const struct hfi_call *call);
 hf_status hfi_sql_task_list(struct hfi_store *store, const char *queue, hf_task_state state,
