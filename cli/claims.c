@@ -34,9 +34,10 @@ void claim_cells(struct table *table, const hf_claim_info *claim)
 static json_t *json_claim(const hf_claim_info *claim)
 {
     /* clang-format off */
-    return json_pack("{s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:b}",
+    return json_pack("{s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:b}",
                      "mode", mode_name(claim),
                      "limit", json_known(claim->limit, claim->limit),
+                     "user", json_text(claim->user),
                      "host", json_text(claim->host),
                      "pid", json_known(claim->pid, claim->pid),
                      "label", json_text(claim->label),
@@ -78,7 +79,8 @@ hf_lock_info *copy_lock(const hf_lock_info *lock)
     size_t count = lock->holders + lock->waiters;
     size_t size = sizeof *lock + count * sizeof *lock->claims + strlen(lock->name) + 1;
     for (const hf_claim_info *claim = lock->claims; claim; claim = claim->next)
-        size += strlen(claim->id) + strlen(claim->host) + strlen(claim->label) + 3;
+        size += strlen(claim->id) + strlen(claim->user) + strlen(claim->host) +
+                strlen(claim->label) + 4;
     hf_lock_info *copy = malloc(size);
     if (!copy)
         return NULL;
@@ -92,6 +94,7 @@ hf_lock_info *copy_lock(const hf_lock_info *lock)
         *ours = *claim;
         ours->next = claim->next ? ours + 1 : NULL;
         ours->id = keep(&room, claim->id);
+        ours->user = keep(&room, claim->user);
         ours->host = keep(&room, claim->host);
         ours->label = keep(&room, claim->label);
     }

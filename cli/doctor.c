@@ -132,6 +132,8 @@ int doctor_command(const struct args *args, hf_client *client)
         status = print_findings(args, client, &findings);
     else if (!given(args, OPT_JSON))
         print_warnings(findings.warnings); /* they may explain the failure */
+    if (status == 0 && given(args, OPT_STRICT) && json_array_size(findings.warnings) > 0)
+        status = EXIT_NO;
     json_decref(findings.warnings);
     return status;
 }

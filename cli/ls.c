@@ -68,13 +68,14 @@ static void add_rows(struct table *table, const struct listing *listing)
             table_text(table, PLAIN, lock->name);
             claim_cells(table, claim);
             table_number(table, true, (int64_t)lock->waiters);
+            table_text(table, PLAIN, claim->user);
         } while ((claim = claim->next) && claim->held);
     }
 }
 
 static void print_table(const struct listing *listing)
 {
-    struct table table = {.headings = {"NAME", CLAIM_HEADINGS, "WAITERS"}};
+    struct table table = {.headings = {"NAME", CLAIM_HEADINGS, "WAITERS", "USER"}};
     add_rows(&table, listing);
     table_start_printing(&table);
     add_rows(&table, listing);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "claims.h"
+#include "client.h"
 #include "commands.h"
 #include "report.h"
 
@@ -20,6 +21,7 @@ static void add_rows(struct table *table, const hf_lock_info *lock)
         else
             table_number(table, true, ++place);
         claim_cells(table, claim);
+        table_text(table, PLAIN, claim->user);
     }
 }
 
@@ -35,10 +37,28 @@ static void print_lock(const hf_lock_info *lock)
     putchar('\n');
     if (!lock->claims)
         return;
-    struct table table = {.headings = {"QUEUE", CLAIM_HEADINGS}};
+    struct table table = {.headings = {"QUEUE", CLAIM_HEADINGS, "USER"}};
     add_rows(&table, lock);
     table_start_printing(&table);
     add_rows(&table, lock);
+}
+
+/* A lock that seems free is often held on another store. Scripts compare what is on stdout. */
+static void say_where(const hf_client_info *info)
+{
+    fflush(stdout);
+    say(NORMAL, "looked on %s in the namespace '%s', from %s", info->store, info->space,
+        info->origin);
+}
+
+static json_t *json_status(const hf_lock_info *lock, const hf_client_info *info)
+{
+    json_t *object = json_lock(lock);
+    if (json_object_set_new(object, "store", json_text(info->store)) == 0 &&
+        json_object_set_new(object, "namespace", json_text(info->space)) == 0)
+        return object;
+    json_decref(object);
+    return NULL;
 }
 
 int status_command(const struct args *args, hf_client *client)
@@ -48,17 +68,20 @@ int status_command(const struct args *args, hf_client *client)
     hf_status result = hf_inspect(client, unused.name, keep_copy, (void *)&copy);
     const hf_lock_info *lock = result == HF_NOT_FOUND ? &unused : copy;
 
+    hf_client_info info = client_info(client);
     int status = 0;
     if (result != HF_OK && result != HF_NOT_FOUND)
         status = report(result);
     else if (!lock)
         status = no_memory();
     else if (given(args, OPT_JSON))
-        status = print_json(json_lock(lock));
+        status = print_json(json_status(lock, &info));
     else if (verbosity != QUIET)
         print_lock(lock);
     if (status == 0 && lock && !lock->holders)
         status = EXIT_NO;
+    if (status == EXIT_NO && !given(args, OPT_JSON))
+        say_where(&info);
     free(copy);
     return status;
 }

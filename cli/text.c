@@ -104,9 +104,9 @@ struct phrase claimant(const hf_claim_info *claim)
     if (claim->pid)
         snprintf(pid, sizeof pid, " pid %" PRId64, claim->pid);
     struct phrase phrase;
-    snprintf(phrase.text, sizeof phrase.text, "%.255s%s%s%.255s%s",
-             *claim->host ? claim->host : "another client", pid, *claim->label ? " (" : "",
-             claim->label, *claim->label ? ")" : "");
+    snprintf(phrase.text, sizeof phrase.text, "%.64s%s%.255s%s%s%.255s%s", claim->user,
+             *claim->user ? "@" : "", *claim->host ? claim->host : "another client", pid,
+             *claim->label ? " (" : "", claim->label, *claim->label ? ")" : "");
     return phrase;
 }
 

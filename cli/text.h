@@ -21,7 +21,7 @@ struct phrase quotable(const char *word);
 /* Such as "250ms", "4.5s", "2m05s" or "3d04h"; "-" if negative, which means unknown. */
 struct phrase duration(int64_t ms);
 
-/* Who made a claim: "db1 pid 4242 (backup.sh)". */
+/* Who made a claim: "ann@db1 pid 4242 (backup.sh)". */
 struct phrase claimant(const hf_claim_info *claim);
 
 enum colour { PLAIN, BOLD, RED, GREEN, YELLOW };

@@ -27,10 +27,9 @@ int launch_describe(struct launch *launch, const struct args *args)
     return 0;
 }
 
-/* Only the program's name: its arguments may hold secrets. */
 void launch_label(const struct launch *launch, char label[HF_NAME_MAX + 1])
 {
-    snprintf(label, HF_NAME_MAX + 1, "%s", basename(launch->command[0]));
+    hf_command_label(launch->command, label);
     make_printable(label, INT_MAX);
 }
 

@@ -49,7 +49,7 @@ static json_t *json_task(const hf_task_info *task)
 {
     bool running = task->state == HF_TASK_RUNNING;
     /* clang-format off */
-    return json_pack("{s:o, s:s, s:I, s:I, s:I, s:o, s:o, s:o, s:o, s:o, s:o}",
+    return json_pack("{s:o, s:s, s:I, s:I, s:I, s:o, s:o, s:o, s:o, s:o, s:o, s:o}",
                      "id", json_text(task->id),
                      "state", states[task->state].name,
                      "size", (json_int_t)task->size,
@@ -57,6 +57,7 @@ static json_t *json_task(const hf_task_info *task)
                      "age_ms", (json_int_t)task->age_ms,
                      "due_ms", json_known(falls_due(task), task->due_ms),
                      "reason", json_text(task->reason),
+                     "user", json_text(task->user),
                      "host", json_text(task->host),
                      "pid", json_known(running, task->pid),
                      "label", json_text(task->label),
@@ -100,8 +101,8 @@ static void keep_row(struct listing *listing, const hf_task_info *task)
     snprintf(row->id, sizeof row->id, "%s", task->id);
     snprintf(row->reason, sizeof row->reason, "%s", task->reason);
     if (task->state == HF_TASK_RUNNING)
-        row->worker =
-            claimant(&(hf_claim_info){.host = task->host, .pid = task->pid, .label = task->label});
+        row->worker = claimant(&(hf_claim_info){
+            .user = task->user, .host = task->host, .pid = task->pid, .label = task->label});
     if (listing->row_count == PAGE_ROWS)
         print_page(listing);
 }

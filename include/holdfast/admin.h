@@ -26,6 +26,7 @@ typedef struct hf_claim_info {
     const char *host;
     int64_t pid; /* 0 if unknown */
     const char *label;
+    const char *user; /* whom its process runs as: a name, or else a number */
 } hf_claim_info;
 
 typedef struct hf_lock_info {
@@ -57,6 +58,11 @@ HF_API hf_status hf_list(hf_client *client, const char *prefix, hf_lock_info_fn 
  * renewal, and the successor starts once that holder unlocks or its lease runs out. HF_NOT_FOUND if
  * nothing matches; HF_UNSUPPORTED if the store can only do HF_BREAK_NOW. */
 HF_API hf_status hf_break(hf_client *client, const char *name, int64_t token, unsigned flags);
+
+/* The label that a command gets by default, for a hold that you take on its behalf. `argv` ends
+ * with NULL. The label is the name of the program, or of the script that an interpreter or a
+ * wrapper such as env or sudo would run, and never another argument. */
+HF_API hf_status hf_command_label(char *const argv[], char label[HF_NAME_MAX + 1]);
 
 /* The store's wall clock, in milliseconds since 1970 UTC. */
 HF_API hf_status hf_store_time(hf_client *client, int64_t *unix_ms);

@@ -164,6 +164,7 @@ typedef struct hf_task_info {
     int64_t pid;
     const char *label;
     int64_t token;
+    const char *user;
 } hf_task_info;
 
 /* Returns 0 to go on, and anything else to stop. It may use the client. */

@@ -7,6 +7,7 @@
 #include "base/config.h"
 #include "base/schedule.h"
 #include "base/table.h"
+#include "base/user.h"
 #include "lock/wait.h"
 #include "store/task.h"
 
@@ -32,8 +33,8 @@ struct hf_client {
     struct hfi_store *store;
     struct hfi_origin origin;
     char id[HFI_CLIENT_ID_LENGTH + 1];
-    char host[HOST_NAME_MAX + 1];
-    char program[HF_NAME_MAX + 1];
+    char host[HFI_USER_MAX + 1 + HOST_NAME_MAX + 1]; /* USER@HOST */
+    char program[HF_NAME_MAX + 1];                   /* the default label */
     int64_t pid;
     bool waits_for_store;
     uint64_t salt;                 /* random */

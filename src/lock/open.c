@@ -1,5 +1,4 @@
 /* Opening and closing a client. */
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/config.h"
+#include "base/label.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "base/text.h"
@@ -77,12 +77,13 @@ static void identify(hf_client *client)
     client->salt = hfi_random();
     client->pid = getpid();
 
-    gethostname(client->host, sizeof client->host - 1);
-    hfi_make_printable(client->host);
-    for (char *space; (space = strchr(client->host, ' '));)
-        *space = '_';
-    snprintf(client->program, sizeof client->program, "%s", program_invocation_short_name);
-    hfi_make_printable(client->program);
+    hfi_own_user(client->host);
+    char *host = stpcpy(client->host + strlen(client->host), "@");
+    gethostname(host, HOST_NAME_MAX + 1);
+    hfi_make_printable(host);
+    for (char *separator; (separator = strpbrk(host, " @"));)
+        *separator = '_';
+    hfi_own_label(client->program);
 }
 
 /* Whether the only braces are one pair with something between, which Redis takes as a hash tag. */
