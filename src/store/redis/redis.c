@@ -19,10 +19,12 @@
 #include "store/redis/layouts/steps.h"
 #include "store/redis/layouts/task.h"
 #include "store/redis/layouts/task_admin.h"
+#include "store/redis/layouts/watch.h"
 #include "store/redis/tls/tls.h"
 #include "store/redis/topology/exchange.h"
 #include "store/redis/topology/listener.h"
 #include "store/redis/topology/map.h"
+#include "store/redis/topology/tracker.h"
 
 static const struct hfi_redis_script plain = {
 #include "peer_plain.lua.inc"
@@ -45,6 +47,7 @@ static const struct hfi_redis_script redisson_rw = {
 static void close_redis(struct hfi_store *store)
 {
     struct hfi_redis *redis = hfi_redis_of(store);
+    hfi_redis_tracker_free(redis->tracker);
     hfi_redis_listener_free(redis->listener);
     hfi_redis_topology_free(redis->topology);
     if (redis->tls_context)
@@ -83,9 +86,9 @@ static unsigned shard_of(struct hfi_store *store, const char *name)
 #define COMMON_OPS                                                                                 \
     .batches_at_once = 2, .close = close_redis, .ping = hfi_redis_ping, .claim = hfi_redis_claim,  \
     .release = hfi_redis_release, .shard_of = shard_of, .time = hfi_redis_time,                    \
-    .diagnose = hfi_redis_diagnose, .record_get = hfi_redis_record_get,                            \
-    .record_write = hfi_redis_record_write, .record_keys = hfi_redis_record_keys,                  \
-    .collections = &collections, .tasks = &tasks
+    .watch = hfi_redis_watch, .unwatch = hfi_redis_unwatch, .diagnose = hfi_redis_diagnose,        \
+    .record_get = hfi_redis_record_get, .record_write = hfi_redis_record_write,                    \
+    .record_keys = hfi_redis_record_keys, .collections = &collections, .tasks = &tasks
 
 static const struct hfi_redis_layout native = {
     {
@@ -158,6 +161,8 @@ static hf_status open_redis(struct hfi_store *store, struct hfi_url *url)
         status = hfi_redis_topology_new(redis, &seeds, &hfi_redis_pool_ops);
     if (status == HF_OK)
         status = hfi_redis_listener_new(redis);
+    if (status == HF_OK)
+        status = hfi_redis_tracker_new(redis);
     if (status != HF_OK)
         close_redis(store);
     return status;

@@ -8,6 +8,7 @@
 #include "store/zookeeper/pipeline.h"
 #include "store/zookeeper/session.h"
 #include "store/zookeeper/waiters.h"
+#include "store/zookeeper/watched.h"
 
 enum { TICK_MS = 50, IDLE_MS = 1000, LEAST_PATIENCE_MS = 300, DRAIN_MS = 100 };
 
@@ -55,6 +56,7 @@ static void on_event(zhandle_t *handle, int type, int state, const char *path, v
     pthread_mutex_lock(&zk->mutex);
     if (type != ZOO_SESSION_EVENT) {
         hfi_zk_waiters_notify(zk, path ? path : "", type == ZOO_DELETED_EVENT);
+        hfi_zk_watched_notify(zk, path ? path : "", type);
     } else if (!session->ending) {
         bool resumed = session->id != 0;
         session->connected = state == ZOO_CONNECTED_STATE;
@@ -71,6 +73,8 @@ static void on_event(zhandle_t *handle, int type, int state, const char *path, v
         }
         if (session->connected && resumed)
             hfi_wake_name(&zk->base, NULL);
+        if (resumed)
+            hfi_zk_watched_reset(zk);
         hfi_unpark(&session->parker);
         hfi_zk_session_changed(zk);
     }
@@ -121,6 +125,7 @@ static hfi_time check_connected(struct zk_session *session, hfi_time now)
     bool due = !session->lease.standalone && now >= hfi_after(session->heartbeat_at, heartbeat_ms);
     if (!session->heartbeat_pending && (due || session->heartbeat_at == 0))
         send_heartbeat(session, now);
+    hfi_zk_watched_sweep(session);
     session->idle = !hfi_zk_waiters_stamp(session, now);
     hfi_time next = hfi_after(now, session->idle ? hfi_min(heartbeat_ms, IDLE_MS) : TICK_MS);
     hfi_time next_heartbeat = hfi_after(session->heartbeat_at, heartbeat_ms);
@@ -180,7 +185,8 @@ static void close_handle(struct zk_session *session)
     struct zk_store *zk = session->zk;
     /* libzookeeper leaks the requests that it still has when it closes. */
     hfi_time start = hfi_now();
-    while ((zk->pipelines || session->heartbeat_pending || session->stamps_pending > 0) &&
+    while ((zk->pipelines || session->heartbeat_pending || session->stamps_pending > 0 ||
+            session->removals_pending > 0) &&
            hfi_now() < hfi_after(start, 2 * (int64_t)DRAIN_MS)) {
         if (!session->connected || hfi_now() >= hfi_after(start, DRAIN_MS))
             hang_up(session);
@@ -197,6 +203,7 @@ static void close_handle(struct zk_session *session)
     hfi_zk_fail_pipelines(zk);
     hfi_reconnected(&zk->base);
     hfi_wake_name(&zk->base, NULL);
+    hfi_zk_watched_reset(zk);
 }
 
 void *hfi_zk_monitor(void *arg)

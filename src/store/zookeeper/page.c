@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "store/zookeeper/clock.h"
+#include "store/zookeeper/watched.h"
 
 hf_status hfi_zk_page_init(struct zk_page *page, struct hfi_store *store, size_t capacity)
 {
@@ -55,8 +56,10 @@ static hf_status read_claims(struct zk_page *page, size_t count, size_t bytes,
         return hfi_no_memory();
     for (struct zk_lock *lock = page->locks; lock < page->locks + page->count; lock++) {
         lock->reads = page->reads + page->read_count;
+        size_t watches = hfi_zk_is_watched(page->zk, lock->path) ? hfi_zk_holders(&lock->queue) : 0;
         for (size_t i = 0; i < lock->queue.count; i++) {
-            page->reads[page->read_count++] = (struct zk_request){ZK_GET, .path = path};
+            page->reads[page->read_count++] =
+                (struct zk_request){ZK_GET, path, .watch = i < watches};
             path += sprintf(path, "%s/%s", lock->path, lock->queue.places[i].node) + 1;
         }
     }
@@ -99,15 +102,27 @@ hf_status hfi_zk_page_read(struct zk_page *page, bool strict, const struct hfi_c
     return status;
 }
 
+static void learn_epoch(struct zk_page *page, const struct zk_lock *lock,
+                        const struct hfi_call *call)
+{
+    page->asked_time = true;
+    if (hfi_zk_watched_recall_epoch(page->zk, lock->path, &page->epoch_ms))
+        return;
+    int64_t ms;
+    hf_status status = hfi_zk_time_at_lock(page->zk, lock->path, &ms, call);
+    if (status == HF_OK && ms > 0)
+        page->epoch_ms = ms - hfi_now() / HFI_MS;
+    if (status == HF_OK || status == HF_DENIED)
+        hfi_zk_watched_keep_epoch(page->zk, lock->path, page->epoch_ms);
+}
+
 /* How long ago a node was written, or -1 for a client that may not ask the time. */
 static int64_t age_ms(struct zk_page *page, const struct zk_lock *lock, const struct Stat *stat,
                       const struct hfi_call *call)
 {
     int64_t ms;
-    if (!page->asked_time && hfi_zk_time_at_lock(page->zk, lock->path, &ms, call) == HF_OK &&
-        ms > 0)
-        page->epoch_ms = ms - hfi_now() / HFI_MS;
-    page->asked_time = true;
+    if (!page->asked_time)
+        learn_epoch(page, lock, call);
     if (!page->epoch_ms || __builtin_sub_overflow(page->epoch_ms, stat->mtime, &ms) ||
         __builtin_add_overflow(ms, hfi_now() / HFI_MS, &ms))
         return -1;

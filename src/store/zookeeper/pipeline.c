@@ -165,7 +165,7 @@ static int send_request(const struct zk_store *zk, const struct zk_request *requ
     zoo_op_t check;
     switch (request->verb) {
     case ZK_EXISTS:
-        return zoo_aexists(handle, path, 0, on_stat, slot);
+        return zoo_aexists(handle, path, request->watch, on_stat, slot);
     case ZK_GET:
         return zoo_aget(handle, path, request->watch, on_value, slot);
     case ZK_CHILDREN:

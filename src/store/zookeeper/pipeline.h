@@ -34,7 +34,7 @@ struct zk_request {
     const char *data;
     size_t size;           /* of `data` or `steps` */
     int mode;              /* for ZK_CREATE */
-    bool watch;            /* for ZK_GET and ZK_CHILDREN */
+    bool watch;            /* for ZK_EXISTS, ZK_GET and ZK_CHILDREN */
     const zoo_op_t *steps; /* for ZK_MULTI */
     struct zk_reply reply;
 };

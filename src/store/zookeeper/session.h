@@ -29,12 +29,14 @@ struct zk_session {
 
     pthread_t monitor;
     struct hfi_parker parker;
-    bool idle;              /* the monitor's next look is far off */
-    bool heartbeat_pending; /* a heartbeat awaits its reply */
-    hfi_time heartbeat_at;  /* when the latest was sent */
-    size_t stamps_pending;  /* writes by hfi_zk_waiters_stamp() that await their replies */
-    ino_t attempt;          /* the socket that libzookeeper was last seen connecting */
-    int last_socket;        /* while the handle closes, a copy of its socket; otherwise -1 */
+    bool idle;               /* the monitor's next look is far off */
+    bool heartbeat_pending;  /* a heartbeat awaits its reply */
+    hfi_time heartbeat_at;   /* when the latest was sent */
+    size_t stamps_pending;   /* writes by hfi_zk_waiters_stamp() that await their replies */
+    size_t removals_pending; /* the same for hfi_zk_watched_sweep() */
+    bool removal_lost;       /* one of those may not have reached the server */
+    ino_t attempt;           /* the socket that libzookeeper was last seen connecting */
+    int last_socket;         /* while the handle closes, a copy of its socket; otherwise -1 */
 };
 
 /* Sleeps until hfi_zk_session_changed(), `until` or a cancel of the call. It may return early. */

@@ -15,6 +15,8 @@
 #include "store/zookeeper/renew.h"
 #include "store/zookeeper/request.h"
 #include "store/zookeeper/waiters.h"
+#include "store/zookeeper/watch.h"
+#include "store/zookeeper/watched.h"
 
 static void close_store(struct hfi_store *store)
 {
@@ -22,6 +24,7 @@ static void close_store(struct hfi_store *store)
     pthread_mutex_lock(&zk->mutex);
     hfi_zk_disconnect(zk);
     hfi_zk_waiters_clear(zk);
+    hfi_zk_watched_clear(zk);
     pthread_mutex_unlock(&zk->mutex);
     pthread_mutex_destroy(&zk->mutex);
 }
@@ -87,6 +90,8 @@ static const struct hfi_store_ops ops = {
     .renew = hfi_zk_renew,
     .batch = hfi_zk_batch,
     .keep_waiting = hfi_zk_keep_waiting,
+    .watch = hfi_zk_watch,
+    .unwatch = hfi_zk_unwatch,
     .inspect = hfi_zk_inspect,
     .list = hfi_zk_list,
     .revoke = hfi_zk_revoke,

@@ -142,6 +142,14 @@ void hfi_zk_waiters_clear(struct zk_store *zk)
     zk->waiters = (struct zk_waiters){0};
 }
 
+bool hfi_zk_waiters_watch(const struct zk_store *zk, const char *path)
+{
+    const struct zk_waiter *waiter = zk->waiters.by_watched[bucket_of(path)];
+    while (waiter && strcmp(waiter->watched, path) != 0)
+        waiter = waiter->next;
+    return waiter != NULL;
+}
+
 void hfi_zk_waiters_notify(struct zk_store *zk, const char *path, bool deleted)
 {
     struct zk_waiter *waiter = zk->waiters.by_watched[bucket_of(path)];

@@ -22,6 +22,9 @@ void hfi_zk_waiter_remove(struct zk_store *zk, const char *id);
 
 void hfi_zk_waiters_clear(struct zk_store *zk);
 
+/* Whether some claim has a watch on `path` that has yet to fire. */
+bool hfi_zk_waiters_watch(const struct zk_store *zk, const char *path);
+
 void hfi_zk_waiters_notify(struct zk_store *zk, const char *path, bool deleted);
 
 /* Rewrites the node of each claim that has been held for 50 ms since its wait, so that the node's

@@ -35,6 +35,9 @@ struct zk_store {
         struct zk_waiter *by_watched[ZK_WAITER_BUCKETS]; /* those whose watch has yet to fire */
         struct zk_waiter *granted;                       /* to be stamped, earliest first */
     } waiters;
+    struct zk_watched *watched; /* the locks that hf_watch() follows */
+    size_t watch_bytes;         /* about what their watches take on the wire */
+    bool watches_to_sweep;      /* some of them have been removed */
 };
 
 static inline bool hfi_zk_has_identity(const struct zk_store *zk)

@@ -3,22 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <unistd.h>
 
-#include "base/process.h"
 #include "store/redis/topology/subscriber.h"
 
 enum { KEPT_MS = 10000, POLL_MS = 50 };
 
 static bool start(struct hfi_redis_listener *listener)
 {
-    if (listener->nudge < 0)
-        listener->nudge = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (!listener->started && listener->nudge >= 0 &&
-        (listener->stop || hf_cancel_new(&listener->stop) == HF_OK))
-        listener->started = hfi_thread_start(&listener->thread, "listener",
-                                             hfi_redis_run_subscribers, listener) == HF_OK;
-    return listener->started;
+    return hfi_redis_poller_start(&listener->poller, "listener", hfi_redis_run_subscribers,
+                                  listener);
 }
 
 static struct hfi_redis_subscription *subscribe(struct hfi_redis_listener *listener,
@@ -36,7 +29,7 @@ static struct hfi_redis_subscription *subscribe(struct hfi_redis_listener *liste
         free(it);
         return NULL;
     }
-    eventfd_write(listener->nudge, 1);
+    eventfd_write(listener->poller.nudge, 1);
     return it;
 }
 
@@ -78,7 +71,7 @@ hf_status hfi_redis_listener_new(struct hfi_redis *redis)
     redis->listener = malloc(sizeof *redis->listener);
     if (!redis->listener)
         return hfi_no_memory();
-    *redis->listener = (struct hfi_redis_listener){.redis = redis, .nudge = -1};
+    *redis->listener = (struct hfi_redis_listener){.redis = redis, .poller = HFI_REDIS_POLLER_INIT};
     pthread_mutex_init(&redis->listener->mutex, NULL);
     return HF_OK;
 }
@@ -87,20 +80,13 @@ void hfi_redis_listener_free(struct hfi_redis_listener *listener)
 {
     if (!listener)
         return;
-    if (listener->started) {
-        hf_cancel_fire(listener->stop);
-        eventfd_write(listener->nudge, 1);
-        pthread_join(listener->thread, NULL);
-    }
+    hfi_redis_poller_end(&listener->poller);
     struct hfi_redis_subscription *it = listener->subscriptions;
     HASH_CLEAR(hh, listener->subscriptions);
     for (struct hfi_redis_subscription *next; it; it = next) {
         next = it->hh.next;
         free(it);
     }
-    if (listener->nudge >= 0)
-        close(listener->nudge);
-    hf_cancel_free(listener->stop);
     pthread_mutex_destroy(&listener->mutex);
     free(listener);
 }

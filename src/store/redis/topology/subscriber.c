@@ -1,15 +1,13 @@
 #include "store/redis/topology/subscriber.h"
 
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/eventfd.h>
 
 #include "base/text.h"
 #include "store/redis/topology/discovery.h"
 #include "store/redis/wire/reply.h"
 
-enum { TIDY_MS = 1000, FIRST_PAUSE_MS = 8, QUIET_MS = 1000, POLLED_MAX = 64, UNPOLLED_MS = 10 };
+enum { TIDY_MS = 1000, FIRST_PAUSE_MS = 8, QUIET_MS = 1000 };
 
 struct hfi_redis_subscriber {
     struct hfi_redis_subscriber *next;
@@ -25,7 +23,7 @@ struct hfi_redis_subscriber {
 
 static struct hfi_call new_call(const struct hfi_redis_listener *listener)
 {
-    return hfi_store_own_call(&listener->redis->base, listener->stop);
+    return hfi_store_own_call(&listener->redis->base, listener->poller.stop);
 }
 
 /* The primary for the channel's slot. But PUBLISH usually reaches every node of a Cluster, so the
@@ -269,7 +267,7 @@ static bool drain(struct hfi_redis_listener *listener, struct hfi_redis_subscrib
         subscriber->pinged = false;
         in_place = dispatch(listener, subscriber, reply);
         freeReplyObject(reply);
-        if (in_place && (subscriber->heard_at >= until || hfi_cancelled(listener->stop)))
+        if (in_place && (subscriber->heard_at >= until || hfi_cancelled(listener->poller.stop)))
             return *more = true;
     }
     drop(listener, subscriber);
@@ -281,25 +279,19 @@ static bool drain(struct hfi_redis_listener *listener, struct hfi_redis_subscrib
 /* Returns whether it was nudged. */
 static bool sleep_until(struct hfi_redis_listener *listener, hfi_time until)
 {
-    struct pollfd fds[POLLED_MAX] = {{listener->nudge, POLLIN, 0}};
-    nfds_t count = 1;
-    int64_t ms = hfi_max(until - hfi_now() + HFI_MS - 1, 0) / HFI_MS;
+    struct hfi_redis_sockets sockets = {0};
     for (struct hfi_redis_subscriber *subscriber = listener->subscribers; subscriber;
-         subscriber = subscriber->next) {
-        if (subscriber->session && count < POLLED_MAX)
-            fds[count++] = (struct pollfd){subscriber->session->connection->fd, POLLIN, 0};
-        else if (subscriber->session)
-            ms = hfi_min(ms, UNPOLLED_MS);
-    }
-    poll(fds, count, (int)ms);
-    return fds[0].revents && eventfd_read(listener->nudge, &(eventfd_t){0}) == 0;
+         subscriber = subscriber->next)
+        if (subscriber->session)
+            hfi_redis_sockets_add(&sockets, subscriber->session->connection->fd);
+    return hfi_redis_poller_sleep(&listener->poller, &sockets, until);
 }
 
 void *hfi_redis_run_subscribers(void *arg)
 {
     struct hfi_redis_listener *listener = arg;
     hfi_time tidy_at = 0;
-    while (!hfi_cancelled(listener->stop)) {
+    while (!hfi_cancelled(listener->poller.stop)) {
         if (hfi_now() >= tidy_at)
             tidy_at = tidy(listener);
         bool more = false;

@@ -7,6 +7,7 @@
 #include <uthash.h>
 
 #include "store/redis/topology/node.h"
+#include "store/redis/topology/poller.h"
 
 struct hfi_redis_subscription {
     UT_hash_handle hh;
@@ -23,10 +24,7 @@ struct hfi_redis_listener {
     struct hfi_redis *redis;
     pthread_mutex_t mutex;
     struct hfi_redis_subscription *subscriptions; /* only the thread removes them */
-    bool started;
-    pthread_t thread;
-    hf_cancel *stop;
-    int nudge;     /* an eventfd: there is a new subscription, or it is time to stop */
+    struct hfi_redis_poller poller;
     bool wake_all; /* the thread's own: every waiter is to be woken, once for all that has come */
     struct hfi_redis_subscriber
         *subscribers; /* the thread's own: one for each node that it listens to */

@@ -200,9 +200,10 @@ static hf_status receive(struct hfi_redis_connection *connection, redisReply **r
     if (status != HF_OK || size == 0)
         return status;
     connection->reply_bytes += size;
-    if (redisReaderFeed(connection->reader, bytes, size) != REDIS_OK)
-        return hfi_no_memory();
-    return parse(connection, reply);
+    bool fed = connection->resp3
+                   ? hfi_redis_resp3_feed(&connection->stream, connection->reader, bytes, size)
+                   : redisReaderFeed(connection->reader, bytes, size) == REDIS_OK;
+    return fed ? parse(connection, reply) : hfi_no_memory();
 }
 
 hf_status hfi_redis_read_now(struct hfi_redis_connection *connection, redisReply **reply)

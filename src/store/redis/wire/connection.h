@@ -5,6 +5,7 @@
 
 #include <hiredis/hiredis.h>
 
+#include "store/redis/wire/resp3.h"
 #include "store/redis/wire/state.h"
 #include "store/redis/wire/words.h"
 
@@ -21,6 +22,8 @@ struct hfi_redis_connection {
     struct hfi_redis_silence on_silence;
     bool failed;
     redisReader *reader;
+    bool resp3; /* set it before sending HELLO 3 */
+    struct hfi_redis_resp3 stream;
     size_t reply_bytes; /* of the reply being read */
     size_t reply_elements;
     struct hfi_redis_words out; /* commands, of which `out_sent` bytes have gone */

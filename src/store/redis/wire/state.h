@@ -29,6 +29,7 @@ struct hfi_redis {
     atomic_bool no_blmove;  /* one lacks that command, as Redis 6.0 does */
     struct hfi_redis_topology *topology;
     struct hfi_redis_listener *listener;
+    struct hfi_redis_tracker *tracker;
 };
 
 static inline struct hfi_redis *hfi_redis_of(struct hfi_store *store)
