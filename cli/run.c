@@ -1,6 +1,5 @@
 /* holdfast run */
 #include <errno.h>
-#include <holdfast/once.h>
 #include <inttypes.h>
 #include <sys/wait.h>
 
@@ -9,6 +8,7 @@
 #include "commands.h"
 #include "job/launch.h"
 #include "job/nest.h"
+#include "job/period.h"
 #include "report.h"
 #include "signals.h"
 #include "take.h"
@@ -25,8 +25,7 @@ struct run {
     struct nesting nesting;
     int64_t deadline; /* of the wait */
     int64_t token;
-    const char *period; /* NULL without --once-per or --once-for */
-    char current_period[HF_PERIOD_SIZE];
+    struct period period;
 };
 
 /* A wait whose time is up still asks once, as a wait and not as a try, which may take longer. */
@@ -39,37 +38,6 @@ static int64_t wait_left_ms(const struct run *run)
     return left_ms > 0 ? left_ms : 1;
 }
 
-static int choose_period(struct run *run)
-{
-    const struct args *args = run->args;
-    run->period = given(args, OPT_ONCE_PER) ? run->current_period : args->text[OPT_ONCE_FOR];
-    if (!run->period && given(args, OPT_RETRY_FAILED))
-        return fail(EX_USAGE, "--retry-failed needs --once-per or --once-for");
-    if (!given(args, OPT_ONCE_PER))
-        return 0;
-    return report(hf_period_now(run->client, args->number[OPT_ONCE_PER], run->current_period));
-}
-
-/* The last step before the start, so that a host that cannot get that far leaves the period to the
- * others. */
-static bool use_period(const struct run *run, int *status)
-{
-    hf_status result = HF_OK;
-    if (run->period && !given(run->args, OPT_RETRY_FAILED))
-        result = hf_once_mark(run->client, run->name, run->period);
-    else if (run->period && !run->terms.hold)
-        result = hf_once_check(run->client, run->name, run->period);
-    return take_end(run->args, run->client, result, status);
-}
-
-static void record_success(const struct run *run)
-{
-    hf_status result = hf_once_mark(run->client, run->name, run->period);
-    if (result != HF_OK && result != HF_CONFLICT)
-        say(QUIET, "the job succeeded, but may be run again for %s: %s", run->period,
-            hf_last_error());
-}
-
 static bool take(struct run *run, int *status)
 {
     char label[HF_NAME_MAX + 1];
@@ -78,9 +46,9 @@ static bool take(struct run *run, int *status)
     pid_t outer = run->nesting.unreachable; /* waiting for that would never end */
     int64_t wait_ms = outer ? HF_TRY : wait_left_ms(run);
     hf_lock_options options = take_begin(run->args, run->client, label);
-    hf_status result = run->period ? hf_lock_once(run->client, run->name, run->period,
-                                                  HF_ONCE_RETRY_FAILED, &options, &run->hold)
-                                   : hf_lock(run->client, run->name, wait_ms, &options, &run->hold);
+    hf_status result = run->period.text
+                           ? period_lock(&run->period, wait_ms, &options, &run->hold)
+                           : hf_lock(run->client, run->name, wait_ms, &options, &run->hold);
     if (result == HF_BUSY && outer) {
         waiting_line_stop();
         *status =
@@ -152,13 +120,13 @@ static int explain(const struct run *run, const struct outcome *outcome)
     return WIFSIGNALED(status) ? EXIT_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-static int finish(const struct run *run, const struct outcome *outcome)
+static int finish(struct run *run, const struct outcome *outcome)
 {
     bool by_itself = outcome->ending == ENDED_ITSELF;
-    if (given(run->args, OPT_RETRY_FAILED) && by_itself && !outcome->error && outcome->status == 0)
-        record_success(run);
     hf_status released = run->terms.hold ? hf_unlock(run->hold) : HF_OK;
     job_dismiss_guard(&run->job);
+    if (released == HF_LOST)
+        period_lost(&run->period);
     if (released == HF_LOST && outcome->ending != ENDED_UNRENEWED)
         return fail(EXIT_LOST, "%s; the job %s", hf_last_error(),
                     by_itself ? "may have run without it" : "was stopped");
@@ -173,7 +141,7 @@ static int run_with_client(struct run *run)
     run->nesting.deadline = given(run->args, OPT_WAIT_FOR_STORE) ? run->deadline : 0;
     int status = terms_choose(&run->terms, run->args, client_info(run->client).lease_ms);
     if (status == 0)
-        status = choose_period(run);
+        status = period_choose(&run->period, run->client, wait_left_ms(run));
     if (status == 0)
         status = nest_reenter(&run->job, run->client, run->name, mode_of(run->args), &run->nesting);
     if (status != 0)
@@ -181,7 +149,7 @@ static int run_with_client(struct run *run)
     if (!(run->nesting.token ? take_turn(run, &status) : take(run, &status)))
         return status;
     status = job_await_guard(&run->job); /* this late, so that it starts while the store answers */
-    if (status != 0 || !use_period(run, &status))
+    if (status != 0 || !period_begin(&run->period, run->token, &status))
         return status;
 
     char token[24];
@@ -193,6 +161,7 @@ static int run_with_client(struct run *run)
 
     struct outcome outcome;
     status = job_run(&run->job, &run->terms, &outcome);
+    period_end(&run->period, status == 0 ? &outcome : NULL);
     return status == 0 ? finish(run, &outcome) : status;
 }
 
@@ -204,7 +173,9 @@ int run_command(const struct args *args, hf_client *unopened)
         status = job_prepare(&run.job);
     if (status != 0)
         return status;
-    status = report(client_open(args, &run.client));
+    status = period_prepare(&run.period, args);
+    if (status == 0)
+        status = report(client_open(args, &run.client));
     if (status == 0)
         status = run_with_client(&run);
     hf_close(run.client);

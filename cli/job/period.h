@@ -1,0 +1,39 @@
+/* The period of a run under --once-per or --once-for. Without those, these functions do nothing.
+ * Those that return an int give 0, or report the failure and give the exit status. */
+#ifndef HOLDFAST_CLI_PERIOD_H
+#define HOLDFAST_CLI_PERIOD_H
+
+#include <holdfast/once.h>
+
+#include "job/job.h"
+
+struct period {
+    const struct args *args;
+    hf_client *client;
+    const char *name; /* of the lock */
+    const char *text; /* NULL without --once-per or --once-for */
+    char current[HF_PERIOD_SIZE];
+    bool locked; /* by period_lock(), which has found the period unused */
+};
+
+/* Checks the options. Call it after job_prepare(), while the process has one thread. */
+int period_prepare(struct period *period, const struct args *args);
+
+/* Sets period->text. */
+int period_choose(struct period *period, hf_client *client, int64_t wait_ms);
+
+/* Takes the place of hf_lock() if there is a period. */
+hf_status period_lock(struct period *period, int64_t wait_ms, const hf_lock_options *options,
+                      hf_hold *hold);
+
+/* The last step before the start, so that a host that cannot get that far leaves the period to the
+ * others. Returns false with the exit status, having said why, unless the job is to run. */
+bool period_begin(struct period *period, int64_t token, int *status);
+
+/* Comes before the release. `outcome` is NULL if job_run() failed. */
+void period_end(struct period *period, const struct outcome *outcome);
+
+/* Follows a release that found the lock lost. */
+void period_lost(struct period *period);
+
+#endif
