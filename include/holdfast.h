@@ -335,6 +335,20 @@ HF_API int hf_lost_fd(hf_hold hold);
  * whole lease ahead of it, because a hold granted after a wait may start with 2.4 s. */
 HF_API hf_status hf_renew(hf_hold hold);
 
+/* Changes the label that others see; NULL for the program's name. Any thread may call it. After
+ * HF_UNAVAILABLE the store may have either label. */
+HF_API hf_status hf_set_label(hf_hold hold, const char *label);
+
+/* Makes an exclusive hold shared, with no moment at which it is not held, and lets in the shared
+ * claims that wait ahead of any exclusive one. `limit` is as in hf_lock_options. The hold keeps its
+ * token and its lease, and needs the same one hf_unlock(). Only its owner may call this.
+ *
+ * Three failures leave the hold as it was: HF_NOT_OWNER; HF_INVALID, if it is re-entered or shared
+ * claims have another limit; and HF_UNSUPPORTED, for a store or layout that cannot do it. After any
+ * other, such as HF_IN_DOUBT, treat it as shared, though it may still keep readers out. The call is
+ * safe to repeat. */
+HF_API hf_status hf_downgrade(hf_hold hold, uint32_t limit);
+
 #ifdef __cplusplus
 }
 #endif

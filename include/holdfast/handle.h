@@ -35,6 +35,9 @@ HF_API hf_status hf_handle_check(hf_client *client, const char *handle);
  * it has ended or was revoked. */
 HF_API hf_status hf_handle_renew(hf_client *client, const char *handle, int64_t lease_ms);
 
+/* As hf_set_label(). It leaves the lease alone, and works on ZooKeeper too. */
+HF_API hf_status hf_handle_set_label(hf_client *client, const char *handle, const char *label);
+
 /* Releases the hold. HF_LOST if it had already ended or was revoked. */
 HF_API hf_status hf_handle_release(hf_client *client, const char *handle);
 

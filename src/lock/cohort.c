@@ -55,6 +55,14 @@ void hfi_cohort_end(struct hfi_own_claim *claim)
     claim->tokens_left = 0;
 }
 
+void hfi_cohort_disband(struct hfi_own_claim *claim)
+{
+    hfi_cohort_end(claim);
+    if (claim->entry->leader == claim)
+        claim->entry->disbanded = claim;
+    hfi_queue_unblock(claim);
+}
+
 bool hfi_cohort_pass(struct hfi_own_claim *claim)
 {
     struct hfi_entry *entry = claim->entry;

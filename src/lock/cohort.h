@@ -23,6 +23,9 @@ void hfi_cohort_begin(struct hfi_own_claim *claim, uint32_t tokens, hfi_time now
 /* Makes the claim's present hold its last. */
 void hfi_cohort_end(struct hfi_own_claim *claim);
 
+/* Also has the name's other waiters ask the store, and not wait behind this claim, which is held. */
+void hfi_cohort_disband(struct hfi_own_claim *claim);
+
 /* Gives a claim whose hold has just ended to the next waiter, if that is allowed. */
 bool hfi_cohort_pass(struct hfi_own_claim *claim);
 

@@ -60,7 +60,7 @@ hf_status hfi_hold_reenter(struct hfi_waiter *waiter, hfi_time now)
     struct hfi_own_claim *claim = hold->claim;
     if (!hfi_still_held(claim, now))
         return hfi_say_lost(claim, waiter->result);
-    if (claim->stored.mode == HF_SHARED && waiter->options.mode == HF_EXCLUSIVE) {
+    if (hfi_claim_is_shared(claim) && waiter->options.mode == HF_EXCLUSIVE) {
         hfi_result_say(waiter->result,
                        "cannot lock '%s' exclusively inside one's own shared hold; unlock first",
                        claim->stored.name);
@@ -104,6 +104,8 @@ void hfi_hold_end(struct hfi_hold *hold, hfi_time now)
     hf_client *client = claim->client;
     hfi_table_remove(&client->holds, &hold->serial);
     claim->hold = NULL;
+    if (claim->entry->disbanded == claim)
+        claim->entry->disbanded = NULL;
     if (hold->owner) {
         hold->owner->hold = NULL;
         hfi_owner_put(client, hold->owner);

@@ -5,10 +5,12 @@
 
 #include "lock/registry.h"
 
-/* The claim that a cohort is passing along, or NULL. A lost one is no longer the leader. */
+/* The claim that a cohort is or was passing along, or NULL. A lost one is no longer the leader. */
 static const struct hfi_own_claim *cohort_claim(const struct hfi_entry *entry)
 {
-    return entry && entry->leader && entry->leader->hold ? entry->leader : NULL;
+    if (!entry)
+        return NULL;
+    return entry->leader && entry->leader->hold ? entry->leader : entry->disbanded;
 }
 
 static void measure(const struct hfi_waiter *list, size_t *count, size_t *label_bytes)

@@ -18,6 +18,7 @@ struct hfi_entry {
     size_t refs;
     struct hfi_own_claim *leader;  /* the exclusive claim that `queue` waits behind */
     struct hfi_own_claim *leaving; /* claims whose release nobody waits for, oldest first */
+    struct hfi_own_claim *disbanded; /* the latest leader to stand down while it has a hold */
     /* Each waiter is in one of these. */
     struct hfi_waiter *queue;    /* those that want the name exclusively, and wait their turn */
     struct hfi_waiter *blocked;  /* those that wait for the reply to another claim or a release */
@@ -75,6 +76,10 @@ struct hfi_own_claim {
     uint32_t tokens_left;    /* reserved for the rest of its cohort */
     int32_t cohort_lease_ms; /* with the label, the options that a cohort shares */
     hfi_time cohort_ends;
+
+    /* Requests to make it shared that the store has not refused. `stored` keeps the first mode. */
+    uint64_t downgrades;
+    uint32_t downgraded_limit;
 
     struct hfi_own_claim **lane_queue; /* the one that it is in, or NULL */
     struct hfi_own_claim *prev, *next;
@@ -154,6 +159,11 @@ void hfi_claim_unref(struct hfi_own_claim *claim);
 
 /* The waiter whose present claim has this id, or NULL. */
 struct hfi_waiter *hfi_waiter_of_claim(hf_client *client, const char *id);
+
+static inline bool hfi_claim_is_shared(const struct hfi_own_claim *claim)
+{
+    return claim->stored.mode == HF_SHARED || claim->downgrades > 0;
+}
 
 static inline struct hfi_hold *hfi_hold_of_owner(const struct hfi_waiter *waiter)
 {

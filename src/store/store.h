@@ -134,6 +134,8 @@ struct hfi_amendment {
     bool share;       /* makes it shared, and grants the waiters that this lets in */
     uint32_t limit;   /* with `share` */
     int64_t lease_ms; /* ends the lease this long from now, even if that shortens it */
+
+    int64_t renewed_ms; /* with `share`: the lease that the holder goes on counting on */
 };
 
 /* The most that one call of batch(), keep_waiting() or renew() is given. */
@@ -215,7 +217,8 @@ struct hfi_store_ops {
     unsigned (*shard_of)(struct hfi_store *store, const char *name);
 
     /* Changes the hold that matches by id and token, and is safe to repeat. HF_LOST if it is gone
-     * or revoked. NULL, or HF_UNSUPPORTED with nothing changed, where the layout cannot. */
+     * or revoked. NULL, or HF_UNSUPPORTED, where the layout cannot; HF_INVALID if shared claims
+     * have another limit. After those two failures an exclusive hold must still be exclusive. */
     hf_status (*amend)(struct hfi_store *store, const struct hfi_claim *claim,
                        const struct hfi_amendment *amendment, const struct hfi_call *call);
 

@@ -3,6 +3,7 @@
  * server, and layouts/ decides what locks and data look like there. */
 #include <string.h>
 
+#include "store/redis/layouts/amend.h"
 #include "store/redis/layouts/collection.h"
 #include "store/redis/layouts/collection_visit.h"
 #include "store/redis/layouts/collection_wait.h"
@@ -96,6 +97,7 @@ static const struct hfi_redis_layout native = {
         .renew = hfi_redis_native_renew,
         .batch = hfi_redis_native_batch,
         .keep_waiting = hfi_redis_native_keep_waiting,
+        .amend = hfi_redis_native_amend,
         .inspect = hfi_redis_native_inspect,
         .list = hfi_redis_native_list,
         .revoke = hfi_redis_native_revoke,
@@ -112,6 +114,7 @@ static const struct hfi_redis_layout native = {
         {COMMON_OPS,                                                                               \
          .renew = hfi_redis_renew,                                                                 \
          .batch = hfi_redis_batch,                                                                 \
+         .amend = hfi_redis_peer_amend,                                                            \
          .inspect = hfi_redis_peer_inspect,                                                        \
          .list = hfi_redis_peer_list,                                                              \
          .revoke = hfi_redis_peer_revoke},                                                         \

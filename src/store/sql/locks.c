@@ -53,17 +53,24 @@ void hfi_sql_release_values(struct hfi_sql_value *values, const struct hfi_store
     memcpy(values, all, sizeof all);
 }
 
+hf_status hfi_sql_outcome_with_limit(const struct hfi_sql_cell *row,
+                                     const struct hfi_sql_cell *detail, const char *name,
+                                     uint32_t limit)
+{
+    const char *outcome = row[HFI_SQL_OUTCOME_COLUMN].data;
+    if (!outcome || strcmp(outcome, "mismatch") != 0)
+        return hfi_sql_outcome(row);
+    int64_t theirs = hfi_sql_cell_number(detail, 0);
+    return hfi_fail(HF_INVALID, "'%s' is in use with a limit of %" PRId64 ", not %" PRIu32 "%s",
+                    name, theirs, limit, theirs && limit ? "" : " (0 is no limit)");
+}
+
 hf_status hfi_sql_read_claim(struct hfi_sql *sql, const struct hfi_sql_cell *row,
                              const struct hfi_claim *claim, const struct hfi_ask *ask,
                              struct hfi_answer *answer)
 {
-    const char *outcome = row[HFI_SQL_OUTCOME_COLUMN].data;
     int64_t detail = hfi_sql_cell_number(&row[DETAIL], 0);
-    if (outcome && strcmp(outcome, "mismatch") == 0)
-        return hfi_fail(HF_INVALID, "'%s' is in use with a limit of %" PRId64 ", not %" PRIu32 "%s",
-                        claim->name, detail, claim->limit,
-                        detail && claim->limit ? "" : " (0 is no limit)");
-    hf_status status = hfi_sql_outcome(row);
+    hf_status status = hfi_sql_outcome_with_limit(row, &row[DETAIL], claim->name, claim->limit);
     if (status != HF_OK && !(status == HF_BUSY && ask->queue))
         return status;
 

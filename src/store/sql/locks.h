@@ -11,6 +11,11 @@ hf_status hfi_sql_release(struct hfi_store *store, const struct hfi_claim *claim
 hf_status hfi_sql_revoke(struct hfi_store *store, const char *name, int64_t token, bool now,
                          const struct hfi_call *call);
 
+/* As hfi_sql_outcome(), for a routine that asks for `limit` and may find that in `detail`. */
+hf_status hfi_sql_outcome_with_limit(const struct hfi_sql_cell *row,
+                                     const struct hfi_sql_cell *detail, const char *name,
+                                     uint32_t limit);
+
 /* The parts of the first two, for batches. */
 
 enum { HFI_SQL_CLAIM_VALUES = 14, HFI_SQL_CLAIM_COLUMNS = 6 };

@@ -1,5 +1,6 @@
 #include "store/sql/store.h"
 
+#include "store/sql/amend.h"
 #include "store/sql/checkout.h"
 #include "store/sql/collections/await.h"
 #include "store/sql/collections/collections.h"
@@ -59,6 +60,7 @@ static hf_status schema(struct hfi_store *store, char **script)
 {
     static const struct hfi_sql_part *const parts[] = {
         &hfi_sql_base_part,
+        &hfi_sql_amend_part,
         &hfi_sql_fence_part,
         &hfi_sql_collections_part,
         &hfi_sql_task_part,
@@ -91,6 +93,7 @@ static const struct hfi_store_ops ops = {
     .release = hfi_sql_release,
     .renew = hfi_sql_renew,
     .keep_waiting = hfi_sql_keep_waiting,
+    .amend = hfi_sql_amend,
     .inspect = hfi_sql_inspect,
     .list = hfi_sql_list,
     .revoke = hfi_sql_revoke,

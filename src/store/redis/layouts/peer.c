@@ -80,6 +80,21 @@ static int64_t lease_for(const struct hfi_claim *claim, int64_t wanted_ms)
     return claim->mode == HF_SHARED ? hfi_min(wanted_ms, READ_LEASE_MAX_MS) : wanted_ms;
 }
 
+hf_status hfi_redis_peer_check_amendment(const struct hfi_store *store,
+                                         const struct hfi_claim *claim,
+                                         const struct hfi_amendment *amendment)
+{
+    struct hfi_claim after = {.mode = amendment->share ? HF_SHARED : claim->mode,
+                              .limit = amendment->limit};
+    hf_status status = check_mode(hfi_redis_peer_of(store), &after);
+    int64_t lease_ms = hfi_max(amendment->lease_ms, amendment->renewed_ms);
+    if (status == HF_OK && lease_for(&after, lease_ms) < lease_ms)
+        return hfi_fail(HF_UNSUPPORTED,
+                        "with compat=redisson-rw a shared hold's lease can be %ds at most",
+                        READ_LEASE_MAX_MS / 1000);
+    return status;
+}
+
 hf_status hfi_redis_peer_write_claim(struct hfi_store *store, struct hfi_redis_lock_request *lock,
                                      const struct hfi_claim *claim, const struct hfi_ask *ask)
 {

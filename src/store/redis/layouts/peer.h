@@ -16,4 +16,9 @@ void hfi_redis_peer_write_release(struct hfi_store *store, struct hfi_redis_lock
 void hfi_redis_peer_write_renewal(struct hfi_store *store, struct hfi_redis_lock_request *lock,
                                   struct hfi_renewal *renewal);
 
+/* Refuses what the layout cannot do to a hold. */
+hf_status hfi_redis_peer_check_amendment(const struct hfi_store *store,
+                                         const struct hfi_claim *claim,
+                                         const struct hfi_amendment *amendment);
+
 #endif

@@ -160,6 +160,9 @@ static hf_status note_holds(struct hfi_sqlite_connection *connection, enum hfi_s
     if (grants(id) && outcome && strcmp(outcome, "ok") == 0)
         return hfi_sqlite_note_grant(connection, input(code, values, "id")->data,
                                      input(code, values, "lease")->number);
+    if (id == HFI_SQL_AMEND && outcome && strcmp(outcome, "ok") == 0)
+        return hfi_sqlite_note_renewal(connection, input(code, values, "id")->data,
+                                       input(code, values, "lease")->number);
     hf_status status = HF_OK;
     bool renews = id == HFI_SQL_RENEW || id == HFI_SQL_TASK_RENEW;
     for (size_t i = 0; renews && outcome && outcome[i] && status == HF_OK; i++) {

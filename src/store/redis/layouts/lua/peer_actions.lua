@@ -3,6 +3,8 @@
 --   admits(shared)               whether a claim may join them
 --   grant(owner, shared, lease)
 --   extend(holder, lease)
+--   replace(holder, by)          puts another owner or mode in its place, with the same lease
+--   set_lease(holder, lease, alone)   which may shorten it
 --   remove(leaving, staying)     and announces the release
 -- include: mint.lua
 local actions = {}
@@ -72,6 +74,17 @@ function actions.renew(id, token, lease)
   local own = find(id)
   if not own or token_of(own.owner) ~= token then return 0 end
   extend(own, lease)
+  return 1
+end
+
+-- As amend.lua.
+function actions.amend(id, token, lease, limit, label)
+  local own = find(id)
+  if not own or token_of(own.owner) ~= token then return 0 end
+  local owner = label and string.match(own.owner, '^holdfast 1 %x+ %d+ %d+ %d+ %S* ') .. label
+  local amended = holder(owner or own.owner, own.shared or limit ~= '-1', own.left)
+  replace(own, amended)
+  if lease ~= '0' then set_lease(amended, lease, #held == 1) end
   return 1
 end
 

@@ -20,6 +20,14 @@ local function extend(_, lease)
   lengthen(key, lease)
 end
 
+local function replace(_, by)
+  redis.call('SET', key, by.owner, 'KEEPTTL')
+end
+
+local function set_lease(_, lease)
+  redis.call('PEXPIRE', key, lease)
+end
+
 -- The channel is REGISTRY-channel:KEY. Spring before 6.4.8 and 6.5.3 listens on REGISTRY-channel.
 -- Where PUBLISH is sharded, neither can be reached unless the key has a hash tag. So holdfast also
 -- listens on REGISTRY-channel:{KEY}, which is in the key's slot.

@@ -25,6 +25,15 @@ local function extend(_, lease)
   lengthen(key, lease)
 end
 
+local function replace(held, by)
+  redis.call('HSET', key, by.owner, 1)
+  if by.owner ~= held.owner then redis.call('HDEL', key, held.owner) end
+end
+
+local function set_lease(_, lease)
+  redis.call('PEXPIRE', key, lease)
+end
+
 local function remove()
   redis.call('DEL', key)
   tell_redisson(0)

@@ -57,11 +57,30 @@ local function admits(shared)
   return shared and redis.call('HGET', key, 'mode') == 'read'
 end
 
+local function field(owner, shared)
+  return shared and owner or owner .. ':write'
+end
+
 local function grant(owner, shared, lease)
   if shared then redis.call('SET', lease_key(owner, 1), 1, 'PX', lease) end
-  redis.call('HSET', key, 'mode', shared and 'read' or 'write',
-    shared and owner or owner .. ':write', 1)
+  redis.call('HSET', key, 'mode', shared and 'read' or 'write', field(owner, shared), 1)
   lengthen(key, lease)
+end
+
+local function replace(held, by)
+  grant(by.owner, by.shared, math.max(held.left, 1))
+  if by.owner == held.owner and by.shared == held.shared then return end
+  redis.call('HDEL', key, field(held.owner, held.shared))
+  if held.shared then
+    redis.call('DEL', lease_key(held.owner, 1))
+  elseif by.shared then
+    tell_redisson(1)
+  end
+end
+
+local function set_lease(held, lease, alone)
+  if held.shared then redis.call('PEXPIRE', lease_key(held.owner, 1), lease) end
+  if alone then redis.call('PEXPIRE', key, lease) else lengthen(key, lease) end
 end
 
 -- Message 0 wakes one waiter in each Redisson client, and 1 all of them.
