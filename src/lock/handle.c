@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "lock/admin.h"
+#include "lock/amend.h"
 #include "lock/cohort.h"
 #include "lock/hold.h"
 #include "lock/lock.h"
@@ -135,10 +136,11 @@ hf_status hf_handle_of(hf_hold hold, char handle[HF_HANDLE_SIZE])
     char later[24] = "";
     if (found->token > claim->token)
         snprintf(later, sizeof later, "-%" PRId64, found->token - claim->token);
-    const char *mode = claim->delivery ? "t" : claim->mode == HF_SHARED ? "s" : "x";
+    const char *mode = claim->delivery ? "t" : hfi_claim_is_shared(found->claim) ? "s" : "x";
+    uint32_t limit = claim->mode == HF_SHARED ? claim->limit : found->claim->downgraded_limit;
     int length = snprintf(
         handle, HF_HANDLE_SIZE, "hf1.%s.%" PRId64 "%s.%s.%" PRId64 ".%" PRId64 ".", claim->id,
-        claim->token, later, mode, claim->delivery ? claim->delivery->number : claim->limit,
+        claim->token, later, mode, claim->delivery ? claim->delivery->number : limit,
         found->claim->lease.length_ms);
     hfi_percent_encode(handle + length, claim->name);
     pthread_mutex_unlock(&hold.private_client->mutex);
@@ -269,6 +271,18 @@ hf_status hf_handle_renew(hf_client *client, const char *handle, int64_t lease_m
     if (status == HF_OK)
         status = renew(client, &parsed, &renewal);
     return status == HF_OK ? check_whole_lease(client, asked_ms, renewal.lease_ms) : status;
+}
+
+hf_status hf_handle_set_label(hf_client *client, const char *handle, const char *label)
+{
+    struct handle parsed;
+    hf_status status = begin(&parsed, client, handle);
+    if (status == HF_OK)
+        status = hfi_complete_label(client, &label);
+    if (status != HF_OK)
+        return status;
+    status = hfi_amend(client, &parsed.claim, &(struct hfi_amendment){.label = label});
+    return finish(client, &parsed, status);
 }
 
 hf_status hf_handle_release(hf_client *client, const char *handle)
