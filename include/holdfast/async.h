@@ -18,7 +18,7 @@
 extern "C" {
 #endif
 
-#define HF_PENDING_MAX 262144 /* locks and tasks started on one hf_events, with events not read */
+#define HF_PENDING_MAX 262144 /* locks, tasks and watches on one hf_events, until they are read */
 
 /* A queue of events. Any thread may start requests on it, but only one at a time may read it. */
 typedef struct hf_events hf_events;
@@ -35,8 +35,10 @@ typedef enum hf_event_kind {
     /* A hold from hf_lock_start() is lost, and still needs its unlock. It has that call's tag, and
      * comes after its HF_EVENT_LOCK. It never comes once the unlock has been called. */
     HF_EVENT_LOST,
-    HF_EVENT_TASK,      /* the result of hf_task_take_start(), after which the above hold too */
-    HF_EVENT_TASK_ADDED /* the result of hf_task_add_start() */
+    HF_EVENT_TASK,       /* the result of hf_task_take_start(), after which the above hold too */
+    HF_EVENT_TASK_ADDED, /* the result of hf_task_add_start() */
+    HF_EVENT_WATCH,      /* a report of hf_watch_start() */
+    HF_EVENT_WATCH_ENDED /* that watch's last event, whose status says why */
 } hf_event_kind;
 
 /* It may gain fields at the end. */
@@ -50,6 +52,8 @@ typedef struct hf_event {
     const char *message; /* as hf_last_error() would give it; empty for HF_OK */
     /* Of an HF_EVENT_TASK with HF_OK, and otherwise NULL. It is yours until hf_task_free(). */
     struct hf_task *task;
+    /* Of an HF_EVENT_WATCH with HF_OK, and otherwise NULL. It lives as long as the event. */
+    const struct hf_lock_info *lock;
 } hf_event;
 
 /* Make one for each event loop. On failure *events is NULL. */
@@ -70,7 +74,7 @@ HF_API int hf_events_fd(hf_events *events);
 HF_API hf_status hf_lock_start(hf_events *events, const char *name, int64_t wait_ms,
                                const hf_lock_options *options, void *tag, hf_request *request);
 
-/* Ends the request's wait, so that its event is HF_CANCELLED. HF_NOT_FOUND if the request has
+/* Ends the request's wait or watch, so that its event is HF_CANCELLED. HF_NOT_FOUND if it has
  * already ended: its event may then be a grant, which needs an unlock. */
 HF_API hf_status hf_request_cancel(hf_request request);
 
@@ -85,7 +89,7 @@ HF_API hf_status hf_unlock_start(hf_events *events, hf_hold hold, void *tag);
  * function or of hf_events_free(). */
 HF_API const hf_event *hf_events_next(hf_events *events);
 
-/* Cancels the locks that are pending, and releases the grants that were not read. Unlocks that have
+/* Cancels pending locks and watches, and releases the grants that were not read. Unlocks that have
  * started go on, and the other holds stay held. It must not race with other calls on these events,
  * and may come before or after hf_close(). NULL is allowed. */
 HF_API void hf_events_free(hf_events *events);

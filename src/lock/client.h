@@ -84,6 +84,10 @@ struct hf_client {
         bool due, running;
     } tidy;
 
+    struct hfi_table watches;                     /* by serial */
+    struct hfi_table watched;                     /* by name */
+    struct hfi_watcher *watchers[HFI_SHARDS_MAX]; /* each is made on first use */
+
     struct hfi_schedule notifier;
     struct hfi_hold *_Atomic calling; /* whose on_lost is running */
     /* The hold, of another client, whose on_lost ours is waiting for. Under hfi_process_lock(). */

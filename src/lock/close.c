@@ -8,6 +8,7 @@
 #include "lock/timers.h"
 #include "lock/wake.h"
 #include "lock/watchdog.h"
+#include "lock/watcher.h"
 #include "lock/workers.h"
 
 /* Fewer than a worker takes, since the caller's stack may be small. */
@@ -87,4 +88,6 @@ void hfi_wind_up(hf_client *client)
     pthread_mutex_lock(&client->mutex);
     release_everything(client);
     pthread_mutex_unlock(&client->mutex);
+
+    hfi_watchers_stop(client);
 }

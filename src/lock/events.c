@@ -12,6 +12,7 @@
 #include "lock/loss.h"
 #include "lock/unlock.h"
 #include "lock/wake.h"
+#include "lock/watches.h"
 
 hf_status hf_events_new(hf_client *client, hf_events **events)
 {
@@ -127,19 +128,20 @@ hf_status hf_lock_start(hf_events *events, const char *name, int64_t wait_ms,
 hf_status hf_request_cancel(hf_request request)
 {
     hf_client *client = request.private_client;
-    struct hfi_waiter *waiter = NULL;
+    bool found = false;
     if (client) {
         hf_status status = hfi_client_check_process(client);
         if (status != HF_OK)
             return status;
         pthread_mutex_lock(&client->mutex);
-        waiter =
+        struct hfi_waiter *waiter =
             (struct hfi_waiter *)hfi_table_find(&client->waiters, request.private_serial, NULL);
         if (waiter)
             hfi_cancel_waiter(waiter);
+        found = waiter || hfi_watch_cancel(client, request.private_serial);
         pthread_mutex_unlock(&client->mutex);
     }
-    return waiter ? HF_OK : hfi_fail(HF_NOT_FOUND, "the request has ended, or was never started");
+    return found ? HF_OK : hfi_fail(HF_NOT_FOUND, "the request has ended, or was never started");
 }
 
 hf_status hfi_events_start_unlock(hf_events *events, hf_hold hold, const struct hfi_ending *ending,
@@ -211,9 +213,14 @@ static void read_lock(struct hfi_notice *notice, hfi_time now)
 static const hf_event *read_event(struct hfi_notice *notice, hfi_time now)
 {
     hf_events *events = notice->events;
+    if (notice->kind == HF_EVENT_WATCH) {
+        events->current = hfi_watch_read(notice);
+        return &events->current;
+    }
     struct hfi_result *result = &notice->result;
     bool may_grant = notice->kind == HF_EVENT_LOCK || notice->kind == HF_EVENT_TASK;
-    events->pending -= may_grant || notice->kind == HF_EVENT_TASK_ADDED;
+    events->pending -=
+        may_grant || notice->kind == HF_EVENT_TASK_ADDED || notice->kind == HF_EVENT_WATCH_ENDED;
     if (may_grant)
         read_lock(notice, now);
     else if (notice->kind == HF_EVENT_LOST)
@@ -223,8 +230,8 @@ static const hf_event *read_event(struct hfi_notice *notice, hfi_time now)
     if (result->status != HF_OK)
         snprintf(events->message, sizeof events->message, "%s",
                  result->message ? result->message : hf_status_text(result->status));
-    events->current =
-        (hf_event){notice->kind, result->status, notice->tag, result->hold, events->message, NULL};
+    events->current = (hf_event){notice->kind, result->status, notice->tag, result->hold,
+                                 .message = events->message};
     if (notice->kind == HF_EVENT_TASK && notice->hold)
         events->current.task = hfi_delivery_hand_over(notice->hold);
     if (!notice->hold)
@@ -253,6 +260,7 @@ static void cancel_pending(hf_events *events)
         if (waiter->result->is_notice && ((struct hfi_notice *)waiter->result)->events == events)
             hfi_cancel_waiter(waiter);
     }
+    hfi_watches_cancel(events->client, events);
 }
 
 void hf_events_free(hf_events *events)
@@ -269,6 +277,7 @@ void hf_events_free(hf_events *events)
         if (!notice->hold)
             hfi_notice_free(notice);
     }
+    hfi_snapshot_assign(&events->snapshot, NULL);
     close(events->timerfd);
     events->timerfd = -1;
     hfi_events_unref(events);

@@ -17,6 +17,7 @@
 #include "lock/timers.h"
 #include "lock/wake.h"
 #include "lock/watchdog.h"
+#include "lock/watcher.h"
 #include "lock/workers.h"
 #include "store/loader.h"
 #include "store/login.h"
@@ -138,7 +139,8 @@ static hf_status open_store(hf_client *client, const hf_client_options *options)
     static const struct hfi_store_hooks hooks = {.wake = hfi_wake_claim,
                                                  .wake_name = hfi_wake_waiters,
                                                  .reconnected = hfi_renew_all_soon,
-                                                 .tidy_soon = hfi_workers_tidy_soon};
+                                                 .tidy_soon = hfi_workers_tidy_soon,
+                                                 .changed = hfi_watcher_changed};
     store->hooks = &hooks;
     store->client = client;
     store->log = client->log;

@@ -60,11 +60,15 @@ hf_status hfi_result_return(struct hfi_result *result)
 struct hfi_notice *hfi_notice_new(hf_events *events, hf_event_kind kind, void *tag)
 {
     struct hfi_notice *notice = malloc(sizeof *notice);
-    if (!notice)
-        return NULL;
+    if (notice)
+        hfi_notice_init(notice, events, kind, tag);
+    return notice;
+}
+
+void hfi_notice_init(struct hfi_notice *notice, hf_events *events, hf_event_kind kind, void *tag)
+{
     *notice = (struct hfi_notice){{.is_notice = true}, events, tag, .kind = kind};
     events->refs++;
-    return notice;
 }
 
 void hfi_notice_post(struct hfi_notice *notice)

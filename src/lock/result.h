@@ -43,11 +43,12 @@ struct hf_events {
     size_t refs;      /* one until hf_events_free(), and one for each notice */
     int timerfd;      /* -1 after hf_events_free() */
     hfi_time readable_at;
-    size_t pending;        /* locks, takes and adds whose events have not been read */
+    size_t pending;        /* requests, but for unlocks, whose last events have not been read */
     struct hfi_heap queue; /* the notices that wait to be read, by the order of their posting */
     int64_t posted;
     struct hfi_heap deadlines; /* the grants that were read, by their holds' deadlines or earlier */
     hf_event current;
+    struct hfi_snapshot *snapshot; /* behind the latest HF_EVENT_WATCH, or NULL */
     char message[HFI_MESSAGE_SIZE];
 };
 
@@ -69,6 +70,8 @@ hf_status hfi_result_return(struct hfi_result *result);
 
 /* NULL if memory ran out. */
 struct hfi_notice *hfi_notice_new(hf_events *events, hf_event_kind kind, void *tag);
+/* The same for one at the start of a larger block from malloc(). */
+void hfi_notice_init(struct hfi_notice *notice, hf_events *events, hf_event_kind kind, void *tag);
 void hfi_notice_post(struct hfi_notice *notice);
 /* Takes the oldest from the queue. NULL if that is empty. */
 struct hfi_notice *hfi_notice_take(hf_events *events);

@@ -3,6 +3,7 @@
 #include "lock/acquire.h"
 #include "lock/timers.h"
 #include "lock/waiter.h"
+#include "lock/watches.h"
 
 enum { CANCEL_LOOK_MS = 25 };
 
@@ -80,6 +81,7 @@ void hfi_watch_cancels(hf_client *client)
 void hfi_shut_down(hf_client *client)
 {
     hf_cancel_fire(client->shutdown);
+    hfi_watches_cancel(client, NULL);
     hfi_timers_defer(client);
     HFI_TABLE_EACH (&client->waiters, struct hfi_waiter, waiter)
         hfi_waiter_nudge(waiter);
