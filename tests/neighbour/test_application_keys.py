@@ -1,8 +1,11 @@
 """The application's own keys, under the names that holdfast is given or makes."""
 
+import json
+import re
 import uuid
 
 import pytest
+import redis
 
 from harness.collection_command import Collections
 from harness.tour import tour_tasks
@@ -129,6 +132,34 @@ def test_break_takes_the_strings_that_the_peer_writes(
     app.plant(key, ["SET", value], expiring)
     assert agents(url(store, compat)).revoke(name="orders", now=True).status == status
     assert app.client.exists(key) == (status != "OK")
+
+
+def test_ls_shows_the_strings_that_may_be_set_nx_locks_and_never_their_values(store, app, agents):
+    database = f"{store.base_url()}/7"  # so that a listing of every key finds only these
+    locks = {"job:a": "web1:4242", "job:b": "1", "other": "s3cr3t+/=="}
+    cached = {"job:json": '{"s3cr3t": 1}', "job:long": "s3cr3t" * 30, "job:bytes": b"\x80s3cr3t"}
+    app.client = client = redis.Redis("127.0.0.1", store.port, 7)
+    with client:
+        client.flushdb()
+        for key, value in {**locks, **cached, "job:week": "s3cr3t"}.items():
+            app.plant(key, ["SET", value, "NX", "EX", 7 * 86400], key != "job:week")
+        app.plant("job:setting", ["SET", "s3cr3t"], not EXPIRING)
+        app.plant("job:list", *DATA["list"])
+        agents(f"{database}?namespace=job").hold("native")
+        agents(f"{database}?namespace=job&compat=redisson-rw").hold("reader", shared=True)
+
+        def listed(params, *prefix):
+            holdfast = Collections(f"{database}?{params}")
+            shown = holdfast("ls", *prefix, "--json")
+            assert not re.search(b"s3cr3t|web1", shown + holdfast("ls", *prefix))
+            return {lock["name"] for lock in json.loads(shown)}
+
+        expiring = {"job:a", "job:b", "job:week", *cached}
+        assert listed("compat=setnx") == set(locks)
+        assert listed("compat=setnx", "job:") == expiring
+        assert listed("compat=setnx&namespace=job") == {key[4:] for key in expiring}
+        assert listed("compat=spring&namespace=job") == set()
+        app.assert_unchanged()
 
 
 @pytest.mark.parametrize("fields", [[JAVA, 1], ["mode", "write", f"{JAVA}:write", 1]], ids=len)

@@ -40,10 +40,16 @@ hf_status hfi_redis_peer_inspect(struct hfi_store *store, const char *name,
     return status;
 }
 
+struct peer_listing {
+    struct hfi_redis_listing common;
+    const char *strings; /* which plain strings count: see is_listed() in lua/peer_actions.lua */
+};
+
 /* The application's other keys lie among the locks, and may be anything. */
 static hf_status visit_page(const redisReply *keys, void *arg, bool *stop)
 {
-    struct hfi_redis_listing *listing = arg;
+    struct peer_listing *peers = arg;
+    struct hfi_redis_listing *listing = &peers->common;
     struct hfi_store *store = listing->store;
     struct hfi_redis_lock_request *locks;
     struct hfi_redis_request *requests = hfi_redis_new_requests(keys->elements, &locks);
@@ -58,7 +64,7 @@ static hf_status visit_page(const redisReply *keys, void *arg, bool *stop)
             continue;
         hfi_redis_peer_name(&locks[count], store, key->str + name_at);
         hfi_redis_peer_request(&locks[count], store, NULL, "inspect");
-        hfi_redis_add(&requests[count++], "quiet");
+        hfi_redis_add(&requests[count++], peers->strings);
     }
 
     struct hfi_call call = hfi_store_call(store);
@@ -81,7 +87,9 @@ hf_status hfi_redis_peer_list(struct hfi_store *store, const char *prefix,
     char pattern[2 * HFI_REDIS_KEY_SIZE];
     hfi_redis_peer_key(start, store, prefix);
     stpcpy(hfi_redis_escape_glob(pattern, start), "*");
-    struct hfi_redis_listing listing = {store, visitor, read_holder, false};
+    struct peer_listing listing = {{store, visitor, read_holder, false}, "ids"};
+    if (strcmp(store->compat, "setnx") == 0)
+        listing.strings = *start ? "expiring" : "short";
     return hfi_redis_scan(hfi_redis_of(store), pattern, visit_page, &listing);
 }
 

@@ -113,12 +113,28 @@ function actions.revoke(token, compat)
   return remove_where(function(owner) return token == '0' or token_of(owner) == token end)
 end
 
+-- holdfast's other strings that expire: a native lock, a queue's round, and a reader's lease.
+local function is_own_key()
+  return string.find(key, ':{%x%x}:lock:') or string.find(key, ':{%w+}:round:') or
+    string.find(key, ':rwlock_timeout:%d+$')
+end
+
+-- Whether to list a string that may be a hand-written SET NX PX lock. Under a namespace or a prefix
+-- that is any that expires. Among all of a database's keys, it must also not look like a cache's: its
+-- value is one short line that is no JSON, markup or PHP object, and it lasts a day at most.
+local function is_listed(it, listing)
+  if listing == 'ids' or it.left < 0 or is_own_key() then return false end
+  return listing == 'expiring' or (it.left <= 86400000 and #it.owner <= 128 and
+    not string.find(it.owner, '[^ -~]') and not string.find(it.owner, '[{<"]') and
+    not string.find(it.owner, '^%['))
+end
+
 -- A row for each holder: id, token, shared, ms held, ms left, pid, host, label.
 --
 -- Any string may be a lock, or somebody's secret. So an owner is shown only if it looks like an id,
--- and a listing, which is `quiet`, passes over whatever it does not recognise.
-function actions.inspect(quiet)
-  if not held then return quiet and {} or refuse() end
+-- and a `listing` passes over whatever it does not recognise.
+function actions.inspect(listing)
+  if not held then return listing and {} or refuse() end
   local clock, rows = redis.call('TIME'), {}
   local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
   for _, it in ipairs(held) do
@@ -126,7 +142,7 @@ function actions.inspect(quiet)
       string.match(it.owner, '^holdfast 1 (%x+) (%d+) (%d+) (%d+) (%S*) (.*)$')
     id = id or string.match(it.owner, '^' .. UUID .. '[:%-%d]*$') or
       (#it.owner == 32 and string.match(it.owner, '^%x+$'))
-    if id or not quiet then
+    if id or not listing or is_listed(it, listing) then
       rows[#rows + 1] = {id or '', token or '0', it.shared and 1 or 0,
         granted and math.max(now - granted, 0) or -1, it.left, tonumber(pid or 0), host or '',
         label or ''}
