@@ -272,11 +272,14 @@ typedef struct hf_lock_options {
     hf_lost_fn on_lost;
     void *on_lost_arg;
     hf_cancel *cancel;
+    /* If this process dies, the store keeps the lock this long from the last renewal, in place of
+     * the lease. The hold is renewed and lost as its lease says. HF_UNSUPPORTED on ZooKeeper. */
+    int64_t keep_ms;
 } hf_lock_options;
 
 /* clang-format off */
 #define HF_LOCK_OPTIONS_INIT \
-    {sizeof(hf_lock_options), HF_EXCLUSIVE, 0, 0, 0, HF_OWNER_THREAD, NULL, NULL, NULL, NULL}
+    {sizeof(hf_lock_options), HF_EXCLUSIVE, 0, 0, 0, HF_OWNER_THREAD, NULL, NULL, NULL, NULL, 0}
 /* clang-format on */
 
 /* Takes the lock `name`, waiting up to wait_ms behind the claims that reached the store first. The
@@ -323,6 +326,9 @@ HF_API hf_status hf_check(hf_hold hold);
 
 /* How long the lock stays held if no renewal succeeds; 0 once it is lost or unlocked. */
 HF_API int64_t hf_remaining_ms(hf_hold hold);
+
+/* The hold's mode; HF_SHARED once it is unlocked. */
+HF_API hf_mode hf_mode_of(hf_hold hold);
 
 /* The length of the hold's lease, which a store may have cut short; 0 once it is unlocked. */
 HF_API int64_t hf_lease_ms(hf_hold hold);

@@ -3,6 +3,7 @@
 #include "lock/cohort.h"
 #include "lock/follower.h"
 #include "lock/hold.h"
+#include "lock/keyed.h"
 #include "lock/lane.h"
 #include "lock/outage.h"
 #include "lock/release.h"
@@ -76,6 +77,7 @@ static void grant(struct hfi_waiter *waiter, const struct hfi_lease *lease, hfi_
 {
     struct hfi_own_claim *claim = waiter->claim;
     claim->lease = *lease;
+    hfi_lease_keep(&claim->lease, waiter->options.keep_ms, now);
     hfi_claim_enter(claim, HFI_CLAIM_HELD);
     if (!hfi_hold_new(claim, waiter, claim->stored.token, now)) {
         run_out_of_memory(waiter, now);
@@ -168,8 +170,8 @@ static bool step_locally(struct hfi_waiter *waiter, hfi_time now)
     waiter->waited |= claimant_queued && !hfi_wait_is_try(&waiter->wait);
     /* A waiter that is out of time, with no proof that the lock is busy, goes on to send one try.
      * Only the store's answer can tell a busy lock from a dead store. */
-    if (waiter->found_busy ||
-        (now >= deadline && (claimant_queued || hfi_cohort_proves_busy(entry, now)))) {
+    if (waiter->found_busy || (now >= deadline && !waiter->claim_id &&
+                               (claimant_queued || hfi_cohort_proves_busy(entry, now)))) {
         fail(waiter, HF_BUSY, now);
         return false;
     }
@@ -177,7 +179,7 @@ static bool step_locally(struct hfi_waiter *waiter, hfi_time now)
     bool hurried = deadline <= hfi_after(now, HURRIED_MS);
     if (!claimant && !hfi_awaits_leader(waiter, now) && !(hurried && hfi_release_precedes(waiter)))
         return make_claim(waiter, now);
-    if (!claimant && waiter->options.mode == HF_EXCLUSIVE && now < deadline && !entry->leader)
+    if (!claimant && hfi_waiter_takes_turns(waiter) && now < deadline && !entry->leader)
         keep_turn(waiter);
     else
         block(waiter, now);
@@ -216,6 +218,14 @@ static bool step_with_claim(struct hfi_waiter *waiter, hfi_time now)
         grant(waiter, &action.lease, now);
         break;
     case HFI_DO_REPLACE:
+        /* A new claim cannot have lost its place, so a revoked one has its id. */
+        if (waiter->claim_id && waiter->claim->stored.token == 0) {
+            hfi_result_say(waiter->result,
+                           "this id's hold of '%s' was broken; release it before taking it again",
+                           waiter->entry->name);
+            fail(waiter, HF_LOST, now);
+            break;
+        }
         drop_claim(waiter, now);
         if (now < last_chance(waiter, now))
             return true;
@@ -245,8 +255,7 @@ static void on_timer(struct hfi_timer *timer, hfi_time now)
     hfi_acquire_step(HFI_CONTAINER(timer, struct hfi_waiter, timer), now);
 }
 
-/* Starts the threads that a hold will need, so that a grant cannot fail for want of them. */
-static hf_status prepare_threads(struct hfi_waiter *waiter)
+hf_status hfi_acquire_prepare(struct hfi_waiter *waiter)
 {
     hf_status status = hfi_watchdog_prepare(waiter->client, waiter->entry->is_task_queue);
     if (status == HF_OK && waiter->options.on_lost)
@@ -269,7 +278,7 @@ uint64_t hfi_acquire_start(struct hfi_waiter *waiter, const char *name, struct h
         hfi_waiter_finish(waiter, hfi_hold_reenter(waiter, now), now);
         return 0;
     }
-    hf_status status = attached ? prepare_threads(waiter) : HF_NO_MEMORY;
+    hf_status status = attached ? hfi_acquire_prepare(waiter) : HF_NO_MEMORY;
     if (status != HF_OK) {
         hfi_waiter_finish(waiter, status, now);
         return 0;
@@ -278,7 +287,7 @@ uint64_t hfi_acquire_start(struct hfi_waiter *waiter, const char *name, struct h
     struct hfi_entry *entry = waiter->entry;
     waiter->timer.fire = on_timer;
     waiter->releases_before = waiter->client->releases_begun;
-    if (waiter->options.mode == HF_EXCLUSIVE && !hfi_wait_is_try(&waiter->wait) &&
+    if (hfi_waiter_takes_turns(waiter) && !hfi_wait_is_try(&waiter->wait) &&
         (entry->leader || entry->queue)) {
         waiter->waited = true;
         hfi_waiter_move(waiter, &entry->queue);
@@ -317,6 +326,9 @@ void hfi_acquire_replied(struct hfi_own_claim *claim, struct hfi_step *reply, bo
     hfi_result_set_message(waiter->result, reply->message);
     reply->message = NULL;
     waiter->waited |= reply->status == HF_BUSY && reply->ask.queue;
+    int64_t *retry_ms = &reply->answer.retry_ms;
+    if (waiter->claim_id && (*retry_ms <= 0 || *retry_ms > HFI_KEYED_POLL_MS))
+        *retry_ms = HFI_KEYED_POLL_MS;
 
     struct hfi_wait_facts facts = hfi_acquire_facts(waiter, now);
     hfi_wait_replied(&waiter->wait, reply, was_poll, &facts);

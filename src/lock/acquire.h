@@ -23,4 +23,7 @@ void hfi_acquire_replied(struct hfi_own_claim *claim, struct hfi_step *reply, bo
 
 struct hfi_wait_facts hfi_acquire_facts(const struct hfi_waiter *waiter, hfi_time now);
 
+/* Starts the threads that a hold will need, so that a grant cannot fail for want of them. */
+hf_status hfi_acquire_prepare(struct hfi_waiter *waiter);
+
 #endif

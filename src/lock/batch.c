@@ -4,6 +4,7 @@
 
 #include "base/check.h"
 #include "lock/acquire.h"
+#include "lock/keyed.h"
 #include "lock/monitor.h"
 #include "lock/release.h"
 #include "lock/timers.h"
@@ -38,11 +39,19 @@ static hfi_time prepare_steps(struct hfi_batch *batch, hfi_time now)
     return patience;
 }
 
+static bool is_keyed_release(const struct hfi_step *step)
+{
+    return step->kind == HFI_STEP_RELEASE && hfi_claim_is_keyed(step->claim);
+}
+
 static hf_status send_one(struct hfi_store *store, struct hfi_step *step,
                           const struct hfi_call *call)
 {
     const struct hfi_store_ops *ops = store->ops;
     bool is_task = step->claim->delivery;
+    if (is_keyed_release(step))
+        return (claim_of(step)->granted_at ? hfi_keyed_release
+                                           : hfi_keyed_withdraw)(store, step->claim, call);
     if (step->kind == HFI_STEP_RELEASE)
         return (is_task ? ops->tasks->release : ops->release)(store, step->claim, call);
     return (is_task ? ops->tasks->take : ops->claim)(store, step->claim, &step->ask, &step->answer,
@@ -54,15 +63,18 @@ static void attempt(struct hfi_store *store, struct hfi_step *steps, size_t coun
                     const struct hfi_call *call)
 {
     hfi_time sent = hfi_now(); /* each lease counts from here */
+    bool one_by_one = count == 1 && !polls;
     for (size_t i = 0; i < count; i++) {
+        one_by_one |= is_keyed_release(&steps[i]);
         free(steps[i].message);
         steps[i].message = NULL;
         steps[i].look_again = false;
         steps[i].answer = (struct hfi_answer){.tokens = 1, .since = sent};
     }
     const struct hfi_store_ops *ops = store->ops;
-    if (count == 1 && !polls) {
-        hfi_step_end(steps, send_one(store, steps, call));
+    if (one_by_one) {
+        for (size_t i = 0; i < count; i++)
+            hfi_step_end(&steps[i], send_one(store, &steps[i], call));
         return;
     }
     hf_status status = steps->claim->delivery ? ops->tasks->batch(store, steps, count, call)

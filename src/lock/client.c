@@ -67,6 +67,16 @@ hf_status hfi_client_check_tasks(const hf_client *client)
     return HF_OK;
 }
 
+hf_status hfi_client_check_detachable(const hf_client *client)
+{
+    if (client->store->ops->claims_end_with_process)
+        return hfi_fail(HF_UNSUPPORTED,
+                        "%s: a lock on this store ends with the session of the process that took "
+                        "it, so it cannot be left to another",
+                        client->url->shown);
+    return HF_OK;
+}
+
 hf_status hfi_copy_options(void *ours, const void *theirs, size_t first_size)
 {
     if (!theirs)

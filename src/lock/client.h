@@ -109,16 +109,20 @@ hf_status hfi_client_finish(hf_client *client, hf_status status);
  * and the next gets a new connection. */
 bool hfi_client_may_resend(const hf_client *client, hf_status status, const struct hfi_call *call);
 
-/* Calls `operation` with the store, the other arguments and the call, and once more if
+/* Calls `function` with the store, the other arguments and the call, and once more if
  * hfi_client_may_resend() says so. Its value is the last status. */
-#define HFI_ASK_STORE(client, call, operation, ...)                                                \
+#define HFI_ASK_WITH(client, call, function, ...)                                                  \
     __extension__({                                                                                \
         hf_status last_ = HF_OK;                                                                   \
         for (int sent_ = 0;                                                                        \
              sent_ == 0 || (sent_ == 1 && hfi_client_may_resend(client, last_, call)); sent_++)    \
-            last_ = (client)->store->ops->operation((client)->store, ##__VA_ARGS__, call);         \
+            last_ = (function)((client)->store, ##__VA_ARGS__, call);                              \
         last_;                                                                                     \
     })
+
+/* The same for one of the store's operations. */
+#define HFI_ASK_STORE(client, call, operation, ...)                                                \
+    HFI_ASK_WITH(client, call, (client)->store->ops->operation, ##__VA_ARGS__)
 
 /* Renews holds of one kind, locks or tasks, as HFI_ASK_STORE() would. */
 hf_status hfi_client_renew(hf_client *client, struct hfi_renewal *renewals, size_t count,
@@ -126,6 +130,9 @@ hf_status hfi_client_renew(hf_client *client, struct hfi_renewal *renewals, size
 
 /* Refuses a store that has no task queues. */
 hf_status hfi_client_check_tasks(const hf_client *client);
+
+/* Refuses a store whose locks end with the process. */
+hf_status hfi_client_check_detachable(const hf_client *client);
 
 /* Copies the caller's options, which may be NULL or from another release, over the defaults in
  * `ours`. Both start with their size; `first_size` is the struct's size in the first release. */

@@ -30,7 +30,7 @@ uint32_t hfi_cohort_lead(const struct hfi_waiter *waiter)
 {
     struct hfi_entry *entry = waiter->entry;
     struct hfi_own_claim *claim = waiter->claim;
-    if (waiter->options.mode != HF_EXCLUSIVE || entry->leader)
+    if (!hfi_waiter_takes_turns(waiter) || entry->leader)
         return 1;
     entry->leader = claim;
     if (waiter->alone)

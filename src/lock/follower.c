@@ -40,7 +40,7 @@ void hfi_tell_same_owner(const struct hfi_waiter *waiter, bool busy, hfi_time no
 bool hfi_awaits_leader(const struct hfi_waiter *waiter, hfi_time now)
 {
     const struct hfi_own_claim *leader = waiter->entry->leader;
-    if (!leader || waiter->options.mode != HF_EXCLUSIVE || !is_overdue(waiter, now) ||
+    if (!leader || !hfi_waiter_takes_turns(waiter) || !is_overdue(waiter, now) ||
         (leader->waiter && leader->waiter->wait.state == HFI_WAIT_BACKING_OFF))
         return false;
     size_t claims = 0;

@@ -183,6 +183,16 @@ int64_t hf_remaining_ms(hf_hold hold)
     return ms;
 }
 
+hf_mode hf_mode_of(hf_hold hold)
+{
+    struct hfi_hold *found;
+    if (hfi_hold_find(hold, &found) != HF_OK)
+        return HF_SHARED;
+    hf_mode mode = hfi_claim_is_shared(found->claim) ? HF_SHARED : HF_EXCLUSIVE;
+    pthread_mutex_unlock(&hold.private_client->mutex);
+    return mode;
+}
+
 int64_t hf_lease_ms(hf_hold hold)
 {
     struct hfi_hold *found;

@@ -14,11 +14,13 @@
 #include "base/error.h"
 
 struct hfi_lease {
-    int64_t length_ms; /* what a renewal asks for */
-    hfi_time cap;      /* from max_hold_ms */
-    hfi_time renew_at; /* HFI_NEVER once there will be no more renewals */
-    hfi_time deadline; /* the holder must have stopped */
-    hfi_time expiry;   /* the store may grant the lock to another */
+    int64_t length_ms;        /* what a renewal asks for */
+    hfi_time cap;             /* from max_hold_ms */
+    hfi_time renew_at;        /* HFI_NEVER once there will be no more renewals */
+    hfi_time deadline;        /* the holder must have stopped */
+    hfi_time expiry;          /* the store may grant the lock to another */
+    int32_t longest_pause_ms; /* between renewals; 0 for no limit but a third of the lease */
+    int32_t keep_ms; /* the least that a renewal asks for, though only length_ms of it counts */
 };
 
 /* Refuses a length outside the limits. `what` is for the message. */
@@ -31,6 +33,12 @@ void hfi_lease_start(struct hfi_lease *lease, int64_t length_ms, hfi_time cap, h
 /* Applies an acknowledged renewal. One that promises less than is already known shortens nothing.
  */
 void hfi_lease_extend(struct hfi_lease *lease, hfi_time sent, int64_t granted_ms);
+
+/* Renews at least this often, counting from `sent`, so that a loss is noticed soon. */
+void hfi_lease_renew_every(struct hfi_lease *lease, int32_t ms, hfi_time sent);
+
+/* Has each renewal ask for keep_ms if that is the longer, and the first of them leave now. */
+void hfi_lease_keep(struct hfi_lease *lease, int64_t keep_ms, hfi_time now);
 
 /* Plans the next attempt after a failed one. */
 void hfi_lease_retry(struct hfi_lease *lease, hfi_time now);

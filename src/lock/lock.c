@@ -6,6 +6,14 @@
 #include "lock/batch.h"
 #include "lock/unlock.h"
 
+static hf_status check_keep(const hf_lock_options *options, const hf_client *client)
+{
+    if (options->max_hold_ms)
+        return hfi_fail(HF_INVALID, "a lock cannot have both keep_ms and max_hold_ms");
+    hf_status status = hfi_lease_check_length("time to keep the lock", options->keep_ms);
+    return status == HF_OK ? hfi_client_check_detachable(client) : status;
+}
+
 static hf_status complete_options(hf_lock_options *options, const hf_client *client)
 {
     if (options->mode != HF_EXCLUSIVE && options->mode != HF_SHARED)
@@ -36,9 +44,11 @@ hf_status hfi_lock_call_init(struct hfi_lock_call *call, hf_client *client, int6
                                   offsetof(hf_lock_options, cancel) + sizeof(void *));
     if (status == HF_OK)
         status = complete_options(&call->options, client);
+    if (status == HF_OK && call->options.keep_ms)
+        status = check_keep(&call->options, client);
     if (status != HF_OK)
         return status;
-    call->alone = call->options.max_hold_ms != 0;
+    call->alone = call->options.max_hold_ms || call->options.keep_ms;
     call->started = hfi_now();
     call->deadline = hfi_after(call->started, wait_ms);
     return HF_OK;
@@ -49,6 +59,7 @@ struct hfi_waiter hfi_lock_call_waiter(const struct hfi_lock_call *call)
     return (struct hfi_waiter){.client = call->client,
                                .options = call->options,
                                .task = call->task,
+                               .claim_id = call->claim_id,
                                .wait = {.started = call->started, .deadline = call->deadline},
                                .alone = call->alone};
 }

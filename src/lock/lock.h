@@ -9,7 +9,8 @@ struct hfi_lock_call {
     hf_client *client;
     hf_lock_options options; /* with every default filled in */
     struct hfi_task_terms task;
-    bool alone; /* it takes no part in a cohort */
+    const char *claim_id; /* of a keyed claim, or a handle's; otherwise NULL */
+    bool alone;           /* it takes no part in a cohort */
     hfi_time started;
     hfi_time deadline; /* equal to `started` for a try */
 

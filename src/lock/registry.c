@@ -94,6 +94,10 @@ void hfi_owner_put(hf_client *client, struct hfi_owner *owner)
 
 static void make_id(char id[HFI_CLAIM_ID_LENGTH + 1], struct hfi_waiter *waiter)
 {
+    if (waiter->claim_id) {
+        memcpy(id, waiter->claim_id, HFI_CLAIM_ID_LENGTH + 1);
+        return;
+    }
     uint64_t number =
         (waiter->serial.key << CLAIM_COUNT_BITS | waiter->claims++) ^ waiter->client->salt;
     memcpy(id, waiter->client->id, HFI_CLIENT_ID_LENGTH);

@@ -16,8 +16,8 @@
 struct hfi_entry {
     struct hfi_link link;
     size_t refs;
-    struct hfi_own_claim *leader;  /* the exclusive claim that `queue` waits behind */
-    struct hfi_own_claim *leaving; /* claims whose release nobody waits for, oldest first */
+    struct hfi_own_claim *leader;    /* the exclusive claim that `queue` waits behind */
+    struct hfi_own_claim *leaving;   /* claims whose release nobody waits for, oldest first */
     struct hfi_own_claim *disbanded; /* the latest leader to stand down while it has a hold */
     /* Each waiter is in one of these. */
     struct hfi_waiter *queue;    /* those that want the name exclusively, and wait their turn */
@@ -117,6 +117,7 @@ struct hfi_waiter {
     hf_client *client;
     hf_lock_options options; /* with every default filled in */
     struct hfi_task_terms task;
+    const char *claim_id; /* for its claim; NULL for a new one each time */
     struct hfi_wait wait;
     struct hfi_result *result;
     bool alone;     /* it takes no part in a cohort */

@@ -21,6 +21,13 @@ static inline bool hfi_waiter_is_cancelled(const struct hfi_waiter *waiter)
            hfi_cancelled(waiter->client->shutdown);
 }
 
+/* Whether it waits behind this client's other exclusive waiters. A keyed one must ask the store,
+ * where the lock may be its own already. */
+static inline bool hfi_waiter_takes_turns(const struct hfi_waiter *waiter)
+{
+    return waiter->options.mode == HF_EXCLUSIVE && !waiter->claim_id;
+}
+
 /* Sets the time of its next step. */
 void hfi_waiter_step_at(struct hfi_waiter *waiter, hfi_time when);
 

@@ -12,6 +12,7 @@
 
 #include <holdfast/admin.h>
 #include <holdfast/record.h>
+#include <string.h>
 
 #include "base/call.h"
 #include "base/error.h"
@@ -77,6 +78,16 @@ struct hfi_claim {
     void *state;
     struct hfi_delivery *delivery; /* NULL for a lock: see task.h */
 };
+
+/* A keyed claim's id starts with this, and not with a client's: see lock/keyed.h. Any number of
+ * clients may send it, so claim() must find it in the queue even while its token is 0. */
+#define HFI_KEYED_PREFIX "00000000"
+
+static inline bool hfi_claim_is_keyed(const struct hfi_claim *claim)
+{
+    return strncmp(claim->id, HFI_KEYED_PREFIX, sizeof HFI_KEYED_PREFIX - 1) == 0 &&
+           !claim->delivery;
+}
 
 struct hfi_ask {
     bool queue;            /* false for a try, which leaves nothing unless it is granted */
@@ -190,6 +201,10 @@ struct hfi_store_ops {
      * it was gone or revoked. It may run while the same claim is being renewed. */
     hf_status (*release)(struct hfi_store *store, const struct hfi_claim *claim,
                          const struct hfi_call *call);
+    /* Takes the claim with this id out of the queue if it still waits, and never touches a hold.
+     * If this is NULL, such a claim is left to expire. */
+    hf_status (*withdraw)(struct hfi_store *store, const struct hfi_claim *claim,
+                          const struct hfi_call *call);
     /* Extends the holds that match by id and token; it never creates a claim or shortens a lease.
      * The results count even if the call fails. */
     hf_status (*renew)(struct hfi_store *store, struct hfi_renewal *renewals, size_t count,

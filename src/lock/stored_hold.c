@@ -1,0 +1,39 @@
+#include "lock/stored_hold.h"
+
+#include <string.h>
+
+struct search {
+    struct hfi_visitor base;
+    const struct hfi_claim *claim;
+    hf_claim_info *hold;
+};
+
+/* Some layouts do not show a token. */
+static bool matches(const hf_claim_info *stored, const struct hfi_claim *claim)
+{
+    return stored->held && stored->id && strcmp(stored->id, claim->id) == 0 &&
+           (stored->token == claim->token || stored->token == 0 || claim->token == 0);
+}
+
+static bool visit(struct hfi_visitor *base, const char *name, hf_claim_info *claims, size_t count)
+{
+    (void)name;
+    struct search *search = (struct search *)base;
+    for (const hf_claim_info *it = claims; it < claims + count; it++)
+        if (matches(it, search->claim))
+            *search->hold = (hf_claim_info){.mode = it->mode,
+                                            .limit = it->limit,
+                                            .held = 1,
+                                            .revoked = it->revoked,
+                                            .token = it->token};
+    return true;
+}
+
+hf_status hfi_stored_hold(struct hfi_store *store, const struct hfi_claim *claim,
+                          hf_claim_info *hold, const struct hfi_call *call)
+{
+    *hold = (hf_claim_info){0};
+    struct search search = {{visit}, claim, hold};
+    hf_status status = store->ops->inspect(store, claim->name, &search.base, call);
+    return status == HF_OK && !hold->held ? HF_NOT_FOUND : status;
+}
