@@ -59,6 +59,20 @@ need_postgres() {
     mv "$folder" build/servers
 }
 
+# Debian's Prometheus starts a service too. Its promtool needs only the C library.
+need_promtool() {
+    [[ ! -x build/prometheus/usr/bin/promtool ]] && command -v dpkg-query >/dev/null || return 0
+    local folder=build/prometheus.new sudo=()
+    ((EUID == 0)) || sudo=(sudo)
+    echo "Unpacking promtool in build/prometheus" >&2
+    rm -rf "$folder" build/prometheus && mkdir -p "$folder"
+    local download=(env -C "$folder" apt-get download -qq -o APT::Sandbox::User="$(id -un)" prometheus)
+    "${download[@]}" 2>/dev/null || { "${sudo[@]}" apt-get update -qq >&2 && "${download[@]}"; }
+    dpkg-deb --fsys-tarfile "$folder"/*.deb | tar -x -C "$folder" ./usr/bin/promtool
+    rm "$folder"/*.deb
+    mv "$folder" build/prometheus
+}
+
 # Oracle's server, which Debian does not have.
 need_mysql() {
     [[ ! -x build/mysql/bin/mysqld ]] || return 0
@@ -102,6 +116,7 @@ need_test_tools() {
         redis-tools faketime groff-base zsh lua5.4 \
         mariadb-server-core mariadb-client postgresql-client openssl
     need_postgres
+    need_promtool
     need_python
 }
 
