@@ -14,9 +14,14 @@ int break_command(const struct args *args, hf_client *client)
                               "'holdfast status' shows, or --force for all");
 
     unsigned flags = (token ? 0 : HF_BREAK_ALL) | (now ? HF_BREAK_NOW : 0);
-    hf_status result = hf_break(client, name, token, flags);
+    const char *reason = args->text[OPT_REASON];
+    int noted;
+    hf_status result = hf_break_with_reason(client, name, token, flags, reason, &noted);
     if (result != HF_OK)
         return report(result);
+    if (!noted)
+        say(reason ? NORMAL : VERBOSE, "the holder may not learn who broke '%s', or why: %s", name,
+            hf_last_error());
 
     if (given(args, OPT_JSON))
         return print_json(json_pack("{s:s, s:o, s:b}", "name", name, "token",

@@ -59,6 +59,14 @@ HF_API hf_status hf_list(hf_client *client, const char *prefix, hf_lock_info_fn 
  * nothing matches; HF_UNSUPPORTED if the store can only do HF_BREAK_NOW. */
 HF_API hf_status hf_break(hf_client *client, const char *name, int64_t token, unsigned flags);
 
+/* hf_break(), which tells the holder this process's user and host, with a reason as well: up to
+ * HF_NAME_MAX bytes, or NULL or empty for none. The holder finds them in the message of its unlock.
+ *
+ * The note is kept in a record, and failing to write it does not prevent the break. After HF_OK,
+ * *noted is then 0 and hf_last_error() says why. `noted` may be NULL. */
+HF_API hf_status hf_break_with_reason(hf_client *client, const char *name, int64_t token,
+                                      unsigned flags, const char *reason, int *noted);
+
 /* The label that a command gets by default, for a hold that you take on its behalf. `argv` ends
  * with NULL. The label is the name of the program, or of the script that an interpreter or a
  * wrapper such as env or sudo would run, and never another argument. */

@@ -1,7 +1,6 @@
 /* The operator's calls: their checks and messages, which are the same on every store. */
 #include "lock/admin.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/text.h"
@@ -104,31 +103,6 @@ hf_status hf_list(hf_client *client, const char *prefix, hf_lock_info_fn visit, 
     struct visitor visitor = {{visit_lock}, client, visit, .arg = arg};
     status = client->store->ops->list(client->store, or_empty(prefix), &visitor.base);
     return visitor.out_of_memory ? hfi_no_memory() : hfi_client_finish(client, status);
-}
-
-/* Never resent: after a lost reply, a second HF_BREAK_ALL could hit the successor. */
-hf_status hf_break(hf_client *client, const char *name, int64_t token, unsigned flags)
-{
-    hf_status status = hfi_client_check(client);
-    if (status == HF_OK)
-        status = hfi_check_name("name", name);
-    if (status != HF_OK)
-        return status;
-    if (flags & ~(HF_BREAK_ALL | HF_BREAK_NOW))
-        return hfi_fail(HF_INVALID, "hf_break: unknown flags");
-    bool all = flags & HF_BREAK_ALL;
-    if (all ? token != 0 : token <= 0)
-        return hfi_fail(HF_INVALID,
-                        "breaking a lock needs either a positive token or HF_BREAK_ALL");
-
-    struct hfi_call call = hfi_store_call(client->store);
-    status = client->store->ops->revoke(client->store, name, hfi_stored_token(client, name, token),
-                                        flags & HF_BREAK_NOW, &call);
-    if (status == HF_NOT_FOUND && all)
-        hfi_set_error("nobody holds '%s'", name);
-    else if (status == HF_NOT_FOUND)
-        hfi_set_error("nobody holds '%s' with the token %" PRId64, name, token);
-    return hfi_client_finish(client, status);
 }
 
 hf_status hf_store_time(hf_client *client, int64_t *unix_ms)

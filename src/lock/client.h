@@ -83,6 +83,10 @@ struct hf_client {
         struct hfi_timer timer;
         bool due, running;
     } tidy;
+    struct {
+        struct hfi_inquiry *waiting;
+        bool running;
+    } inquiries; /* see inquiry.h */
 
     struct hfi_table watches;                     /* by serial */
     struct hfi_table watched;                     /* by name */

@@ -3,6 +3,7 @@
 #include "lock/batch.h"
 #include "lock/errand.h"
 #include "lock/hold.h"
+#include "lock/inquiry.h"
 #include "lock/notifier.h"
 #include "lock/release.h"
 #include "lock/timers.h"
@@ -86,6 +87,7 @@ void hfi_wind_up(hf_client *client)
     hfi_timers_stop(client);
 
     pthread_mutex_lock(&client->mutex);
+    hfi_inquiries_cancel(client);
     release_everything(client);
     pthread_mutex_unlock(&client->mutex);
 

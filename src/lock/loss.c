@@ -1,5 +1,7 @@
 #include "lock/loss.h"
 
+#include <stdlib.h>
+
 #include "base/process.h"
 #include "lock/lane.h"
 #include "lock/monitor.h"
@@ -16,6 +18,8 @@ static const char *const reasons[HF_LOSS_CAUSES] = {
 
 static const char *reason(const struct hfi_own_claim *claim)
 {
+    if (claim->broken_by && claim->lost_at_release)
+        return reasons[HF_LOSS_BROKEN];
     /* A release, unlike a renewal, does not tell these two apart. */
     if (claim->lost_at_release && !claim->stored.delivery)
         return "the store no longer had it, or it was broken";
@@ -29,6 +33,37 @@ static const char *renewal_failure(const struct hfi_own_claim *claim)
     bool since = hfi_after(lane->renewal_failed, claim->lease.length_ms) > claim->lease.expiry;
     return claim->cause == HF_LOSS_EXPIRED && lane->renewal_failure && since ? lane->renewal_failure
                                                                              : "";
+}
+
+/* What follows the reason in a message: some joining words, and then the rest. */
+struct detail {
+    const char *joint, *text;
+};
+
+static struct detail detail_of(const struct hfi_own_claim *claim)
+{
+    if (claim->broken_by) {
+        bool said_broken = reason(claim) == reasons[HF_LOSS_BROKEN];
+        return (struct detail){said_broken ? " by " : ": it was broken by ", claim->broken_by};
+    }
+    const char *failure = renewal_failure(claim);
+    return (struct detail){*failure ? ": " : "", failure};
+}
+
+/* Without memory, the loss merely goes unexplained. */
+static void ask_who_broke(struct hfi_own_claim *claim)
+{
+    hf_client *client = claim->client;
+    if (claim->stored.delivery || !client->store->ops->record_get || client->workers.stopping)
+        return;
+    claim->inquiry = calloc(1, sizeof *claim->inquiry);
+    if (!claim->inquiry)
+        return;
+    claim->inquiry->claim = claim;
+    claim->refs++;
+    DL_APPEND(client->inquiries.waiting, claim->inquiry);
+    if (!client->inquiries.running)
+        hfi_call_worker(client);
 }
 
 static void tell_holder(struct hfi_hold *hold)
@@ -62,6 +97,8 @@ void hfi_lose(struct hfi_own_claim *claim, hf_loss_cause cause)
     client->info.losses_by_cause[cause]++;
     hfi_report(claim, HF_ACTIVITY_LOSS, hfi_now() - claim->granted_at);
     hfi_log(client->store, HF_LOG_WARNING, "lost '%s': %s", claim->stored.name, reason(claim));
+    if (cause == HF_LOSS_BROKEN || cause == HF_LOSS_GONE)
+        ask_who_broke(claim);
 }
 
 bool hfi_still_held(struct hfi_own_claim *claim, hfi_time now)
@@ -77,15 +114,15 @@ hf_status hfi_claim_status(struct hfi_own_claim *claim)
 {
     if (hfi_still_held(claim, hfi_now()))
         return HF_OK;
-    const char *failure = renewal_failure(claim);
+    struct detail detail = detail_of(claim);
     return hfi_fail(HF_LOST, LOST_MESSAGE, hfi_noun(&claim->stored), claim->stored.name,
-                    reason(claim), *failure ? ": " : "", failure);
+                    reason(claim), detail.joint, detail.text);
 }
 
 hf_status hfi_say_lost(const struct hfi_own_claim *claim, struct hfi_result *result)
 {
-    const char *failure = renewal_failure(claim);
+    struct detail detail = detail_of(claim);
     hfi_result_say(result, LOST_MESSAGE, hfi_noun(&claim->stored), claim->stored.name,
-                   reason(claim), *failure ? ": " : "", failure);
+                   reason(claim), detail.joint, detail.text);
     return HF_LOST;
 }

@@ -4,6 +4,18 @@
 
 #include "lock/result.h"
 
+/* The question of who broke a claim, which inquiry.h answers. */
+struct hfi_inquiry {
+    struct hfi_own_claim *claim; /* with a reference */
+    struct hfi_result *unlock;   /* that waits for the answer, or NULL */
+    struct hfi_timer timer;      /* ends that wait */
+    struct hfi_inquiry *prev, *next;
+
+    /* For the worker that has taken it. */
+    bool unconfirmed;
+    char *broken_by;
+};
+
 /* Marks a claim lost, for good, and tells all who listen. */
 void hfi_lose(struct hfi_own_claim *claim, hf_loss_cause cause);
 

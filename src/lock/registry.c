@@ -194,5 +194,6 @@ void hfi_claim_unref(struct hfi_own_claim *claim)
         free(claim->stored.delivery->task);
     free(claim->stored.delivery);
     free(claim->stored.state);
+    free(claim->broken_by);
     free(claim);
 }

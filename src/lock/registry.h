@@ -66,6 +66,8 @@ struct hfi_own_claim {
     bool lost_at_release; /* the reply to its release was the first sign of that */
     bool release_failed;  /* at least once */
     hf_loss_cause cause;
+    struct hfi_inquiry *inquiry; /* into its loss, until that ends */
+    char *broken_by;             /* what the inquiry found, from malloc(); or NULL */
     struct hfi_lease lease;
     /* While it is held, this is in a watchdog's heap; during its release, in the scheduler's. */
     struct hfi_timer timer;

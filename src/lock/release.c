@@ -1,5 +1,6 @@
 #include "lock/release.h"
 
+#include "lock/inquiry.h"
 #include "lock/lane.h"
 #include "lock/loss.h"
 #include "lock/timers.h"
@@ -57,7 +58,10 @@ static void answer_caller(struct hfi_own_claim *claim, hf_status status)
     struct hfi_result *result = claim->unlock;
     claim->unlock = NULL;
     result->store_failed = status == HF_UNAVAILABLE;
-    hfi_result_deliver(claim->client, result, claim->lost ? hfi_say_lost(claim, result) : status);
+    if (claim->lost)
+        hfi_deliver_loss(claim, result);
+    else
+        hfi_result_deliver(claim->client, result, status);
 }
 
 /* The caller's time is up, or else the pause before a retry is over. */

@@ -14,6 +14,7 @@ struct hfi_result {
     bool store_failed; /* in an unlock, even if its status is HF_LOST */
     char *message;     /* from malloc(); NULL for the status's own text */
     hf_hold hold;
+    hfi_time explain_by; /* an unlock may wait until then to say who broke the hold */
 };
 
 /* A blocked thread. */

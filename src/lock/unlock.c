@@ -4,6 +4,7 @@
 #include "lock/batch.h"
 #include "lock/cohort.h"
 #include "lock/hold.h"
+#include "lock/inquiry.h"
 #include "lock/loss.h"
 #include "lock/notifier.h"
 #include "lock/release.h"
@@ -82,6 +83,7 @@ static void leave(struct hfi_hold *hold, const struct hfi_ending *ending, int64_
         hfi_result_deliver(client, result, status);
         return;
     }
+    result->explain_by = hfi_after(now, hfi_min(ms, HFI_INQUIRY_MS));
     /* A lease runs out when the store is failing, and then usually with many others. Waiting for
      * each of their releases would hold the caller up for nothing. */
     if (claim->lost)
@@ -93,8 +95,10 @@ static void leave(struct hfi_hold *hold, const struct hfi_ending *ending, int64_
                            claim->lost ? hfi_say_lost(claim, result) : HF_UNAVAILABLE);
     } else if (hfi_release_begin(claim)) {
         release_within(claim, ms, result);
+    } else if (claim->lost) {
+        hfi_deliver_loss(claim, result);
     } else {
-        hfi_result_deliver(client, result, claim->lost ? hfi_say_lost(claim, result) : HF_OK);
+        hfi_result_deliver(client, result, HF_OK);
     }
     hfi_claim_unref(claim);
 }

@@ -3,6 +3,7 @@
 #include "base/process.h"
 #include "lock/batch.h"
 #include "lock/errand.h"
+#include "lock/inquiry.h"
 #include "lock/timers.h"
 
 enum { IDLE_MS = 2000, RESTART_PAUSE_MS = 100, TIDY_PAUSE_MS = 250 };
@@ -32,7 +33,7 @@ static bool should_tidy(const hf_client *client)
 static void pass_on_the_rest(hf_client *client)
 {
     client->workers.next_lane++;
-    if (should_tidy(client) || find_work(client))
+    if (should_tidy(client) || hfi_should_inquire(client) || find_work(client))
         hfi_call_worker(client);
 }
 
@@ -111,6 +112,14 @@ static void tidy(hf_client *client)
         plan_tidying(client);
 }
 
+static void inquire(hf_client *client)
+{
+    client->inquiries.running = true;
+    pass_on_the_rest(client);
+    hfi_inquiries_run(client);
+    client->inquiries.running = false;
+}
+
 /* Sleeps until it is called. False if this worker is not needed any more. */
 static bool rest(hf_client *client)
 {
@@ -137,6 +146,8 @@ static void *run(void *arg)
         struct hfi_lane *lane;
         if (should_tidy(client))
             tidy(client);
+        else if (hfi_should_inquire(client))
+            inquire(client);
         else if ((lane = find_work(client)))
             serve(lane);
         else if (!rest(client))
