@@ -18,12 +18,20 @@ static bool reserve(struct zk_store *zk, size_t bytes)
     return false;
 }
 
+hf_status hfi_zk_check_mode(const struct zk_store *zk, hf_mode mode, uint32_t limit)
+{
+    if (zk->layout == ZK_CURATOR && mode == HF_SHARED)
+        return hfi_fail(HF_UNSUPPORTED, "compat=curator has no shared mode; use compat=curator-rw");
+    if (zk->layout != ZK_NATIVE && limit)
+        return hfi_fail(HF_UNSUPPORTED, "compat=curator-rw has no limit on shared holders");
+    return HF_OK;
+}
+
 hf_status hfi_zk_claim_admit(struct zk_store *zk, struct hfi_claim *claim, const char *lock)
 {
-    if (zk->layout == ZK_CURATOR && claim->mode == HF_SHARED)
-        return hfi_fail(HF_UNSUPPORTED, "compat=curator has no shared mode; use compat=curator-rw");
-    if (zk->layout != ZK_NATIVE && claim->limit)
-        return hfi_fail(HF_UNSUPPORTED, "compat=curator-rw has no limit on shared holders");
+    hf_status status = hfi_zk_check_mode(zk, claim->mode, claim->limit);
+    if (status != HF_OK)
+        return status;
     struct zk_claim *state = calloc(1, sizeof *state);
     if (!state)
         return hfi_no_memory();

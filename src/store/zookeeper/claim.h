@@ -19,6 +19,9 @@ struct zk_claim {
     char blocker[ZK_NODE_MAX + 1]; /* the node that it watches, if it watches only one */
 };
 
+/* Refuses a mode or a limit that the layout does not have. */
+hf_status hfi_zk_check_mode(const struct zk_store *zk, hf_mode mode, uint32_t limit);
+
 /* Gives a new claim its state, unless the layout or the session cannot take it. `lock` is the path
  * of its name. */
 hf_status hfi_zk_claim_admit(struct zk_store *zk, struct hfi_claim *claim, const char *lock);

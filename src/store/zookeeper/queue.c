@@ -54,6 +54,15 @@ void hfi_zk_node_prefix(enum zk_layout layout, const struct hfi_claim *claim,
         stpcpy(end, "lock-");
 }
 
+bool hfi_zk_rename_as_reader(char *path)
+{
+    static const char reader[] = "__READ__";
+    char *marker = strstr(strrchr(path, '/'), "__WRIT__");
+    if (marker)
+        memcpy(marker, reader, sizeof reader - 1);
+    return marker != NULL;
+}
+
 bool hfi_zk_node_id(const char *node, char id[HFI_CLAIM_ID_LENGTH + 1])
 {
     if (strncmp(node, "_c_", 3) != 0 || strnlen(node, ZK_ID_PREFIX_LENGTH) < ZK_ID_PREFIX_LENGTH)

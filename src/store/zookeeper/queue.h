@@ -43,6 +43,11 @@ int64_t hfi_zk_token(enum zk_layout layout, const struct Stat *node);
 void hfi_zk_node_prefix(enum zk_layout layout, const struct hfi_claim *claim,
                         char prefix[ZK_OWN_NODE_SIZE]);
 
+/* Turns the path of a __WRIT__ node into that of the __READ__ node that a downgrade leaves in its
+ * place, with the same number. False for any other node. The claim's state keeps the first name, so
+ * whoever finds that gone must try the second. */
+bool hfi_zk_rename_as_reader(char *path);
+
 /* The claim's id from its node's name. False if it is not named that way. */
 bool hfi_zk_node_id(const char *node, char id[HFI_CLAIM_ID_LENGTH + 1]);
 

@@ -1,10 +1,13 @@
 #include "store/zookeeper/renew.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "store/zookeeper/claim.h"
 #include "store/zookeeper/request.h"
 #include "store/zookeeper/waiters.h"
+
+enum { NAMES = 2 }; /* that a claim's node may have: see hfi_zk_rename_as_reader() */
 
 /* One write shows that the session lives, and a read after it finds out about each node. */
 static hf_status check_nodes(struct zk_store *zk, struct hfi_renewal *renewals, size_t count,
@@ -18,19 +21,27 @@ static hf_status check_nodes(struct zk_store *zk, struct hfi_renewal *renewals, 
         char lock[ZK_PATH_SIZE];
         if (!state || hfi_zk_lock_path(zk, renewals[i].claim->name, lock) != HF_OK)
             return hfi_fail(HF_UNSUPPORTED, "only the session that took a lock can renew it");
-        requests[i + 1].verb = ZK_EXISTS;
-        requests[i + 1].path = hfi_zk_join(paths[i], lock, state->node);
+        struct zk_request *reads = &requests[1 + NAMES * i];
+        char *own = paths[NAMES * i];
+        char *reader = paths[NAMES * i + 1];
+        reads[0] = (struct zk_request){ZK_EXISTS, .path = hfi_zk_join(own, lock, state->node)};
+        stpcpy(reader, own);
+        if (hfi_zk_rename_as_reader(reader))
+            reads[1] = (struct zk_request){ZK_EXISTS, .path = reader};
     }
     struct zk_round_trip trip;
-    hf_status status = hfi_zk_run(zk, requests, count + 1, &trip, call);
+    hf_status status = hfi_zk_run(zk, requests, 1 + NAMES * count, &trip, call);
     if (status != HF_OK)
         return status;
 
     int64_t left_ms = (hfi_after(trip.since, trip.lease_ms) - start) / HFI_MS;
     for (size_t i = 0; i < count; i++) {
-        const struct zk_reply *reply = &requests[i + 1].reply;
+        const struct zk_request *read = &requests[1 + NAMES * i];
+        if (read[0].reply.rc == ZNONODE && read[1].verb != ZK_SKIP)
+            read++;
+        const struct zk_reply *reply = &read->reply;
         if (reply->rc == ZNOAUTH) { /* which says nothing of the node */
-            status = hfi_zk_refused(zk, &requests[i + 1]);
+            status = hfi_zk_refused(zk, read);
         } else if (reply->rc != ZOK || reply->stat.ephemeralOwner != trip.session) {
             renewals[i].result = HFI_RENEWAL_GONE;
         } else if (left_ms > 0) {
@@ -44,8 +55,8 @@ static hf_status check_nodes(struct zk_store *zk, struct hfi_renewal *renewals, 
 hf_status hfi_zk_renew(struct hfi_store *store, struct hfi_renewal *renewals, size_t count,
                        const struct hfi_call *call)
 {
-    struct zk_request *requests = calloc(count + 1, sizeof *requests);
-    char(*paths)[ZK_PATH_SIZE] = malloc(count * sizeof *paths);
+    struct zk_request *requests = calloc(1 + NAMES * count, sizeof *requests);
+    char(*paths)[ZK_PATH_SIZE] = malloc(NAMES * count * sizeof *paths);
     hf_status status = requests && paths ? check_nodes((struct zk_store *)store, renewals, count,
                                                        requests, paths, call)
                                          : hfi_no_memory();

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "store/zookeeper/admin.h"
+#include "store/zookeeper/amend.h"
 #include "store/zookeeper/batch.h"
 #include "store/zookeeper/clock.h"
 #include "store/zookeeper/connect.h"
@@ -92,6 +93,7 @@ static const struct hfi_store_ops ops = {
     .keep_waiting = hfi_zk_keep_waiting,
     .watch = hfi_zk_watch,
     .unwatch = hfi_zk_unwatch,
+    .amend = hfi_zk_amend,
     .inspect = hfi_zk_inspect,
     .list = hfi_zk_list,
     .revoke = hfi_zk_revoke,

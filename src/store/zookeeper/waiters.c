@@ -181,8 +181,9 @@ bool hfi_zk_waiters_stamp(struct zk_session *session, hfi_time now)
     struct zk_waiter *waiter = zk->waiters.granted;
     for (struct zk_waiter *next; waiter && waiter->stamp_at <= now; waiter = next) {
         next = waiter->next;
+        /* Only version 0 is stamped, since a later one has a new label. */
         int rc = zoo_aset(session->handle, waiter->path, waiter->description,
-                          (int)strlen(waiter->description), -1, on_stamped, session);
+                          (int)strlen(waiter->description), 0, on_stamped, session);
         session->stamps_pending += rc == ZOK;
         drop(zk, waiter);
     }
