@@ -19,7 +19,8 @@ static const char run_details[] =
 
 static const char break_details[] =
     "The holder hears of it at its next renewal and stops its job. The next holder\n"
-    "starts once it has let go or its lease has run out; --now does not wait for that.";
+    "starts once it has let go or its lease has run out; --now does not wait for that.\n"
+    "Its message names your user and host, and the --reason.";
 
 static const char acquire_details[] =
     "Nothing renews the lock: it ends after --lease, which is required, unless it is\n"
@@ -68,15 +69,16 @@ const struct command command_table[] = {
     {"status", "NAME", "show a lock's holders and its queue", WITH(JSON), status_command,
      "Exit status: 0 if the lock is held, 1 if it is free."},
     {"break", "NAME", "take a lock away from its holder",
-     WITH(TOKEN) | WITH(FORCE) | WITH(NOW) | WITH(JSON), break_command, break_details},
+     WITH(TOKEN) | WITH(FORCE) | WITH(NOW) | WITH(REASON) | WITH(JSON), break_command,
+     break_details},
     {"acquire", "NAME", "take a lock for later processes, and print its handle",
      LOCK_OPTIONS | WITH(JSON), acquire_command, acquire_details},
     {"renew", "HANDLE", "extend a lock that was acquired", WITH(LEASE) | WITH(JSON), renew_command,
      handle_details},
     {"release", "HANDLE", "release a lock that was acquired", WITH(JSON), release_command,
      handle_details},
-    {"doctor", "", "try the store, and warn of settings that are unsafe for locks", WITH(JSON),
-     doctor_command, NULL},
+    {"doctor", "", "try the store, and warn of settings that are unsafe for locks",
+     WITH(STRICT) | WITH(JSON), doctor_command, NULL},
     {"schema", "", "print the SQL that creates holdfast's tables", WITH(JSON), schema_command,
      NULL},
     {"latch set", "NAME N", "close a latch until N have arrived", WITH(AFRESH) | WITH(JSON),

@@ -1,6 +1,7 @@
 /* holdfast acquire, renew and release */
 #include <holdfast/handle.h>
 
+#include "caller.h"
 #include "commands.h"
 #include "json.h"
 #include "report.h"
@@ -22,7 +23,8 @@ int acquire_command(const struct args *args, hf_client *client)
         return fail(EX_USAGE, "--lease is missing: nothing renews this lock, so say how long the "
                               "work can take");
     char handle[HF_HANDLE_SIZE];
-    hf_lock_options options = take_begin(args, client, "acquire");
+    char label[HF_NAME_MAX + 1];
+    hf_lock_options options = take_begin(args, client, caller_label(label) ? label : "acquire");
     hf_status result =
         hf_lock_detached(client, args->operands[0], args_wait_ms(args), &options, handle, NULL);
     int status;

@@ -12,7 +12,13 @@
 #include "clock.h"
 #include "signals.h"
 
-enum { FIRST_DRAW_MS = 250, REDRAW_MS = 1000, USUAL_COLUMNS = 80 };
+enum {
+    FIRST_DRAW_MS = 250,
+    REDRAW_MS = 1000,
+    LASTING_MS = 5000,
+    REMINDER_MS = 60000,
+    USUAL_COLUMNS = 80
+};
 
 struct view {
     struct phrase holders;
@@ -20,6 +26,7 @@ struct view {
     size_t waiters;
     pid_t suspect; /* a process on this host to look for among the holders */
     bool suspect_holds;
+    bool exclusive; /* the lock is held so */
 };
 
 static struct {
@@ -43,6 +50,7 @@ static int look(const hf_lock_info *lock, void *arg)
     struct view *view = arg;
     const hf_claim_info *first = lock->claims;
     char others[48] = "";
+    view->exclusive = lock->holders > 0 && first->mode == HF_EXCLUSIVE;
     if (lock->holders > 1)
         snprintf(others, sizeof others, " and %zu more", lock->holders - 1);
     if (lock->holders > 0)
@@ -80,18 +88,27 @@ static bool in_foreground(void)
     return group < 0 || group == getpgrp();
 }
 
-static void draw(void)
+enum { TEXT_SIZE = 2048 };
+
+/* Asks the store, and returns what it showed. */
+static struct view describe_wait(char text[TEXT_SIZE])
 {
-    struct view view = {0};
+    struct view view = {.suspect = getpid()};
     hf_status status = hf_inspect(line.client, line.name, look, &view);
     const char *state =
         status == HF_OK || status == HF_NOT_FOUND ? view.holders.text : hf_last_error();
     char place[64] = "";
     if (view.place)
         snprintf(place, sizeof place, " (%zu of %zu in the queue)", view.place, view.waiters);
-    char text[2048];
-    snprintf(text, sizeof text, "waiting for '%s'%s%s%s", line.name, place, *state ? ": " : "",
+    snprintf(text, TEXT_SIZE, "waiting for '%s'%s%s%s", line.name, place, *state ? ": " : "",
              state);
+    return view;
+}
+
+static void draw(void)
+{
+    char text[TEXT_SIZE];
+    describe_wait(text);
 
     struct winsize size = {0};
     ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
@@ -134,17 +151,39 @@ void note_store_is_back(void)
     said_still_waiting = false;
 }
 
+static bool still_waiting_after(int64_t ms)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    struct timespec until = timespec_of(now.tv_sec * 1000 + now.tv_nsec / 1000000 + ms);
+    return sem_timedwait(&line.done, &until) != 0;
+}
+
+/* A slow store is no reason to name a holder, so the first line needs a sign of contention. Some
+ * layouts show no waiters, and shared holders are then a sign only if the wait goes on. */
+static void *keep_saying(void *unused)
+{
+    int64_t start = now_ms();
+    bool said = false;
+    for (int64_t pause_ms = FIRST_DRAW_MS; still_waiting_after(pause_ms);) {
+        char text[TEXT_SIZE];
+        struct view view = describe_wait(text);
+        bool lasting = now_ms() - start >= LASTING_MS;
+        bool contended = *view.holders.text && (view.place || view.exclusive || lasting);
+        if (!view.suspect_holds && (said || contended)) {
+            say(VERBOSE, "%s%s", said ? "still " : "", text);
+            said = true;
+        }
+        pause_ms = said ? REMINDER_MS : REDRAW_MS;
+    }
+    return unused;
+}
+
 static void *keep_drawing(void *unused)
 {
-    for (int64_t pause_ms = FIRST_DRAW_MS;; pause_ms = REDRAW_MS) {
-        struct timespec now;
-        clock_gettime(CLOCK_REALTIME, &now);
-        struct timespec until = timespec_of(now.tv_sec * 1000 + now.tv_nsec / 1000000 + pause_ms);
-        if (sem_timedwait(&line.done, &until) == 0)
-            break;
+    for (int64_t pause_ms = FIRST_DRAW_MS; still_waiting_after(pause_ms); pause_ms = REDRAW_MS)
         if (in_foreground())
             draw();
-    }
     pthread_mutex_lock(&line.mutex);
     erase();
     pthread_mutex_unlock(&line.mutex);
@@ -154,14 +193,15 @@ static void *keep_drawing(void *unused)
 void waiting_line_start(hf_client *client, const char *name)
 {
     const char *term = getenv("TERM");
-    if (verbosity == QUIET || !isatty(STDERR_FILENO) || (term && strcmp(term, "dumb") == 0))
+    bool can_draw = isatty(STDERR_FILENO) && !(term && strcmp(term, "dumb") == 0);
+    if (verbosity < (can_draw ? NORMAL : VERBOSE))
         return;
     line.client = client;
     line.name = name;
     sem_init(&line.done, 0, 0);
     sigset_t before;
     block_signals(NULL, &before);
-    if (pthread_create(&line.thread, NULL, keep_drawing, NULL) != 0)
+    if (pthread_create(&line.thread, NULL, can_draw ? keep_drawing : keep_saying, NULL) != 0)
         line.client = NULL;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }

@@ -1,4 +1,4 @@
-/* The line that a wait shows on a terminal, and what to say about a lock that is busy. */
+/* What a wait shows, and what to say about a lock that is busy. */
 #ifndef HOLDFAST_CLI_WAITING_H
 #define HOLDFAST_CLI_WAITING_H
 
@@ -7,13 +7,14 @@
 #include "report.h"
 #include "text.h"
 
-/* Such as "held by db1 pid 42 (backup.sh) for 5m"; empty if the store does not say. */
+/* Such as "held by ann@db1 pid 42 (backup.sh) for 5m"; empty if the store does not say. */
 struct phrase describe_holders(hf_client *client, const char *name);
 
 /* Whether the store names that process of this host as a holder. */
 bool is_held_by(hf_client *client, const char *name, pid_t pid);
 
-/* Does nothing unless stderr is a terminal. A wait that is soon over shows no line. */
+/* Shows the line if stderr is a terminal. Elsewhere, -v says who holds the lock at the start and
+ * each minute. A wait that is soon over shows nothing. */
 void waiting_line_start(hf_client *client, const char *name);
 
 /* Erases the line. */

@@ -150,3 +150,17 @@ enum hfi_note_state hfi_notes_find(const hf_record *notes, const char *name, int
     }
     return found;
 }
+
+bool hfi_who_broke(hf_client *client, const struct hfi_claim *claim, int64_t last_token,
+                   char by[HFI_BROKEN_BY_SIZE])
+{
+    if (claim->delivery || !client->store->ops->record_get)
+        return false;
+    struct hfi_call whole = hfi_store_call(client->store);
+    struct hfi_call call = hfi_call_slice(&whole, HFI_INQUIRY_MS);
+    hf_record notes;
+    hfi_notes_read(client, &notes, &call); /* a failure leaves none */
+    enum hfi_note_state state = hfi_notes_find(&notes, claim->name, claim->token, last_token, by);
+    free(notes.value);
+    return state == HFI_NOTE_DONE;
+}

@@ -5,6 +5,9 @@
 
 #include "lock/client.h"
 
+/* The longest that a caller is kept waiting to learn who broke its hold. */
+enum { HFI_INQUIRY_MS = 1000 };
+
 enum { HFI_NOTE_TOKENS_MAX = 1000, HFI_BROKEN_BY_SIZE = 2 * HF_NAME_MAX };
 
 /* A note is begun before its break, and done once the store has confirmed the break. Only then is
@@ -30,5 +33,9 @@ hf_status hfi_notes_read(hf_client *client, hf_record *notes, const struct hfi_c
  * becomes such as "ann@db1, saying 'stuck'". */
 enum hfi_note_state hfi_notes_find(const hf_record *notes, const char *name, int64_t first,
                                    int64_t last, char by[HFI_BROKEN_BY_SIZE]);
+
+/* Reads the notes for one claim, briefly. False if none explains its loss. */
+bool hfi_who_broke(hf_client *client, const struct hfi_claim *claim, int64_t last_token,
+                   char by[HFI_BROKEN_BY_SIZE]);
 
 #endif

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "lock/amend.h"
+#include "lock/break_note.h"
 #include "lock/hold.h"
 #include "lock/keyed.h"
 #include "lock/stored_hold.h"
@@ -19,10 +20,12 @@ hf_status hfi_handle_begin(struct hfi_handle *handle, const hf_client *client, c
 static hf_status finish(hf_client *client, const struct hfi_handle *handle, hf_status status)
 {
     status = hfi_client_finish(client, status);
-    if (status == HF_LOST)
-        return hfi_fail(status, "this handle no longer holds '%s' on %s", handle->claim.name,
-                        client->url->shown);
-    return status;
+    if (status != HF_LOST)
+        return status;
+    char by[HFI_BROKEN_BY_SIZE] = "";
+    bool broken = hfi_who_broke(client, &handle->claim, handle->token, by);
+    return hfi_fail(status, "this handle no longer holds '%s' on %s%s%s", handle->claim.name,
+                    client->url->shown, broken ? ": it was broken by " : "", by);
 }
 
 hf_status hfi_check_whole_lease(const hf_client *client, int64_t asked_ms, int64_t granted_ms)

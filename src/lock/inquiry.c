@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lock/break_note.h"
 #include "lock/loss.h"
 #include "lock/timers.h"
 

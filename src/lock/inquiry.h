@@ -3,10 +3,8 @@
 #ifndef HOLDFAST_INQUIRY_H
 #define HOLDFAST_INQUIRY_H
 
+#include "lock/break_note.h"
 #include "lock/result.h"
-
-/* The longest that an unlock waits for the explanation. */
-enum { HFI_INQUIRY_MS = 1000 };
 
 static inline bool hfi_should_inquire(const hf_client *client)
 {

@@ -42,7 +42,8 @@ struct hfi_snapshot *hfi_snapshot_of_lock(const hf_lock_info *lock)
     size_t count = lock->holders + lock->waiters;
     size_t size = count * sizeof *lock->claims + strlen(lock->name) + 1;
     for (const hf_claim_info *claim = lock->claims; claim; claim = claim->next)
-        size += strlen(claim->id) + strlen(claim->host) + strlen(claim->label) + 3;
+        size += strlen(claim->id) + strlen(claim->user) + strlen(claim->host) +
+                strlen(claim->label) + 4;
     struct hfi_snapshot *snapshot = malloc(sizeof *snapshot + size);
     if (!snapshot)
         return NULL;
@@ -56,6 +57,7 @@ struct hfi_snapshot *hfi_snapshot_of_lock(const hf_lock_info *lock)
         *copy = *claim;
         copy->next = claim->next ? copy + 1 : NULL;
         copy->id = keep(&room, claim->id);
+        copy->user = keep(&room, claim->user);
         copy->host = keep(&room, claim->host);
         copy->label = keep(&room, claim->label);
     }

@@ -15,6 +15,7 @@ endfunction()
 
 holdfast_preload(wall_clock)
 holdfast_preload(hosts_file)
+holdfast_preload(short_minutes)
 
 add_library(either_api STATIC either_api.c through_events.c)
 holdfast_target(either_api)
