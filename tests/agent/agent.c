@@ -169,6 +169,18 @@ static hf_status renew(void)
     return hf_renew(the_hold());
 }
 
+/* hold, label */
+static hf_status set_label(void)
+{
+    return hf_set_label(the_hold(), text("label"));
+}
+
+/* hold, limit */
+static hf_status downgrade(void)
+{
+    return hf_downgrade(the_hold(), (uint32_t)number("limit"));
+}
+
 /* hold -> remaining, lease */
 static hf_status check(void)
 {
@@ -333,6 +345,8 @@ static const struct {
 } calls[] = {{"lock", lock},
              {"unlock", unlock},
              {"renew", renew},
+             {"set_label", set_label},
+             {"downgrade", downgrade},
              {"check", check},
              {"watch", watch},
              {"warned", warned},

@@ -6,3 +6,7 @@ file(GLOB sources CONFIGURE_DEPENDS events/*.c)
 holdfast_program(conformance_events fixture.c ${sources})
 target_include_directories(conformance_events PRIVATE .)
 target_link_libraries(conformance_events PRIVATE test_main)
+
+holdfast_program(conformance_amend fixture.c amend/amend.c)
+target_include_directories(conformance_amend PRIVATE .)
+target_link_libraries(conformance_amend PRIVATE test_main)
