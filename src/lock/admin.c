@@ -83,6 +83,16 @@ hf_status hfi_inspect_store(hf_client *client, const char *name, hf_lock_info_fn
     return inspect(client, name, &(struct visitor){{visit_lock}, .visit = visit, .arg = arg});
 }
 
+hf_status hfi_inspect_many(hf_client *client, const char *const *names, size_t count,
+                           bool with_waiters, int64_t *poll_ms, hf_lock_info_fn visit, void *arg)
+{
+    struct visitor visitor = {{visit_lock}, .visit = visit, .arg = arg};
+    struct hfi_call call = hfi_store_call(client->store);
+    hf_status status = HFI_ASK_STORE(client, &call, inspect_many, names, count, with_waiters,
+                                     poll_ms, &visitor.base);
+    return visitor.out_of_memory ? hfi_no_memory() : hfi_client_finish(client, status);
+}
+
 hf_status hf_inspect(hf_client *client, const char *name, hf_lock_info_fn visit, void *arg)
 {
     hf_status status = check_arguments(client, visit);

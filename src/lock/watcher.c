@@ -1,14 +1,16 @@
 #include "lock/watcher.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-#include "lock/admin.h"
+#include "lock/look.h"
 #include "lock/outage.h"
 
 enum {
     POLL_MS = 500, /* where the store cannot push, and while it fails */
     PAUSE_MS = 20, /* the least time between two looks at one name */
-    LATE_MS = 2    /* after a lease's end, so that the store agrees that it is over */
+    LATE_MS = 2,   /* after a lease's end, so that the store agrees that it is over */
+    NAMES_A_MS = 2 /* a client with many names polls them at this rate, until it is at POLL_MS */
 };
 
 struct hfi_watcher {
@@ -56,54 +58,82 @@ static void plan(hf_client *client, struct hfi_watched *watched, hfi_time due)
     struct hfi_schedule *schedule = watched->watches ? schedule_for(client, watched->name) : NULL;
     if (schedule)
         watched->schedule = schedule;
-    hfi_schedule_set(watched->schedule, &watched->node,
-                     watched->hurried ? watched->not_before : hfi_max(due, watched->not_before));
-}
-
-static int keep_snapshot(const hf_lock_info *lock, void *snapshot)
-{
-    *(struct hfi_snapshot **)snapshot = hfi_snapshot_of_lock(lock);
-    return 0;
-}
-
-/* Call without the mutex. */
-static hf_status ask_store(hf_client *client, const char *name, struct hfi_snapshot **snapshot,
-                           int64_t *poll_ms)
-{
-    if (client->store->ops->watch) {
-        struct hfi_call call = hfi_store_call(client->store);
-        hf_status status = HFI_ASK_STORE(client, &call, watch, name, poll_ms);
-        /* Its success may have needed no server, so that does not count as reaching one. */
-        if (status != HF_OK)
-            return hfi_client_finish(client, status);
-    }
-    hf_status status = hfi_inspect_store(client, name, keep_snapshot, (void *)snapshot);
-    if (status == HF_NOT_FOUND)
-        keep_snapshot(&(hf_lock_info){.name = name}, (void *)snapshot);
-    else if (status != HF_OK)
-        return status;
-    return *snapshot ? HF_OK : hfi_no_memory();
+    hfi_schedule_set(watched->schedule, &watched->node, hfi_max(due, watched->not_before));
+    if (watched->hurried)
+        hfi_watched_hurry(watched);
 }
 
 /* A hold that ends by expiry tells nobody. */
-static int64_t until_an_expiry_ms(const hf_lock_info *lock, int64_t most_ms)
+static hfi_time next_expiry(const hf_lock_info *lock, hfi_time now)
 {
+    hfi_time first = HFI_NEVER;
     for (const hf_claim_info *claim = lock->claims; claim; claim = claim->next)
-        if (claim->lease_left_ms >= 0 && claim->lease_left_ms < most_ms - LATE_MS)
-            most_ms = claim->lease_left_ms + LATE_MS;
-    return most_ms;
+        if (claim->lease_left_ms >= 0)
+            first = hfi_min(first, hfi_after(hfi_after(now, LATE_MS), claim->lease_left_ms));
+    return first;
 }
 
-static struct hfi_watched *take_due(struct hfi_watcher *watcher, hfi_time now)
+/* NULL if no name is due. */
+static struct hfi_watched *first_due(struct hfi_watcher *watcher, hfi_time now)
 {
-    if (hfi_heap_least(&watcher->schedule.heap) > now)
-        return NULL;
-    struct hfi_watched *watched =
-        HFI_CONTAINER(watcher->schedule.heap.first, struct hfi_watched, node);
+    struct hfi_heap_node *node = watcher->schedule.heap.first;
+    return node && node->key <= now ? HFI_CONTAINER(node, struct hfi_watched, node) : NULL;
+}
+
+static void begin_look(struct hfi_watched *watched)
+{
     hfi_heap_remove(&watched->node);
     watched->hurried = false;
     watched->looks++;
-    return watched;
+}
+
+static int compare_names(const void *first, const void *second)
+{
+    return strcmp(*(const char *const *)first, *(const char *const *)second);
+}
+
+/* Begins a look at as many of the names that are due as the store takes at once. */
+static void gather(struct hfi_watcher *watcher, struct hfi_look *look, hfi_time now)
+{
+    bool batches = watcher->client->store->ops->inspect_many;
+    size_t most = batches ? HFI_BATCH_MAX : 1;
+    *look = (struct hfi_look){.with_waiters = !batches, .poll_ms = POLL_MS};
+    struct hfi_watched *watched;
+    while (look->count < most && (watched = first_due(watcher, now)) && watched->watches) {
+        look->with_waiters |= watched->hurried;
+        look->names[look->count++] = watched->name;
+        begin_look(watched);
+    }
+    qsort((void *)look->names, look->count, sizeof *look->names, compare_names);
+}
+
+static struct hfi_watched *watched_at(const struct hfi_look *look, size_t index)
+{
+    return HFI_CONTAINER(look->names[index], struct hfi_watched, name);
+}
+
+/* Where names share requests, their polls fall on common ticks, which differ between clients. */
+static hfi_time next_poll(const hf_client *client, int64_t poll_ms, hfi_time now)
+{
+    if (!client->store->ops->inspect_many)
+        return hfi_after(now, poll_ms);
+    int64_t least_ms = hfi_min((int64_t)client->watched.count / NAMES_A_MS, POLL_MS);
+    hfi_time period = hfi_max(poll_ms, least_ms) * HFI_MS;
+    return now + period - (now + (hfi_time)(client->salt >> 32)) % period;
+}
+
+static void succeed(hf_client *client, const struct hfi_look *look, size_t index, hfi_time now)
+{
+    struct hfi_watched *watched = watched_at(look, index);
+    struct hfi_snapshot *snapshot = look->snapshots[index];
+    if (look->with_waiters) {
+        hfi_watches_report(watched, snapshot);
+        watched->not_before = hfi_after(now, PAUSE_MS);
+    } else if (snapshot->digest != watched->digest) {
+        watched->hurried = true; /* for a look that has the waiters too */
+    }
+    plan(client, watched,
+         hfi_min(next_poll(client, look->poll_ms, now), next_expiry(&snapshot->lock, now)));
 }
 
 /* Takes the failure from the thread's message. */
@@ -125,39 +155,39 @@ static void fail(hf_client *client, struct hfi_watched *watched, hf_status statu
  * thousand would hear of a silent store after a thousand timeouts. */
 static void fail_the_rest(struct hfi_watcher *watcher, hfi_time now)
 {
-    for (struct hfi_watched *watched; (watched = take_due(watcher, now));)
+    for (struct hfi_watched *watched; (watched = first_due(watcher, now));) {
+        begin_look(watched);
         fail(watcher->client, watched, HF_UNAVAILABLE, hfi_after(now, POLL_MS));
+    }
 }
 
-static void look(struct hfi_watcher *watcher, struct hfi_watched *watched)
+static void look_at_due(struct hfi_watcher *watcher, hfi_time began)
 {
     hf_client *client = watcher->client;
-    struct hfi_snapshot *snapshot = NULL;
-    int64_t poll_ms = POLL_MS;
+    struct hfi_look look;
+    gather(watcher, &look, began);
     pthread_mutex_unlock(&client->mutex);
-    hfi_time began = hfi_now();
-    hf_status status = ask_store(client, watched->name, &snapshot, &poll_ms);
+    hf_status status = hfi_look(client, &look);
     pthread_mutex_lock(&client->mutex);
-    hfi_time now = hfi_now();
 
-    if (status == HF_OK) {
-        hfi_watches_report(watched, snapshot);
-        watched->not_before = hfi_after(now, PAUSE_MS);
-        plan(client, watched, hfi_after(now, until_an_expiry_ms(&snapshot->lock, poll_ms)));
-    } else {
-        bool timed_out = now >= hfi_after(began, client->store->timeout_ms);
-        if (status == HF_UNAVAILABLE && (timed_out || watcher->failing))
-            fail_the_rest(watcher, now);
-        /* Later than the rest, in case the fault is this name's alone. */
-        fail(client, watched, status, hfi_after(now, POLL_MS + 1));
-    }
+    hfi_time now = hfi_now();
+    bool timed_out = now >= hfi_after(began, client->store->timeout_ms);
+    if (status == HF_UNAVAILABLE && (timed_out || watcher->failing))
+        fail_the_rest(watcher, now);
     watcher->failing = status == HF_UNAVAILABLE;
-    hfi_snapshot_assign(&snapshot, NULL);
+    for (size_t i = 0; i < look.count; i++) {
+        if (status == HF_OK)
+            succeed(client, &look, i, now);
+        else /* later than the rest, in case the fault is this name's alone */
+            fail(client, watched_at(&look, i), status, hfi_after(now, POLL_MS + 1));
+    }
+    hfi_look_clear(&look);
 }
 
 /* For a name that has no watch left, although it may get one meanwhile. */
 static void forget(hf_client *client, struct hfi_watched *watched)
 {
+    hfi_heap_remove(&watched->node);
     if (client->store->ops->unwatch) {
         pthread_mutex_unlock(&client->mutex);
         client->store->ops->unwatch(client->store, watched->name);
@@ -177,11 +207,12 @@ static void *run(void *arg)
     hf_client *client = watcher->client;
     pthread_mutex_lock(&client->mutex);
     while (!watcher->schedule.stopping) {
-        struct hfi_watched *watched = take_due(watcher, hfi_now());
+        hfi_time now = hfi_now();
+        struct hfi_watched *watched = first_due(watcher, now);
         if (!watched)
             hfi_schedule_sleep(&watcher->schedule, &client->mutex);
         else if (watched->watches)
-            look(watcher, watched);
+            look_at_due(watcher, now);
         else
             forget(client, watched);
     }
@@ -212,10 +243,8 @@ void hfi_watchers_stop(hf_client *client)
 
     /* The store may still call its hook, which must find no name whose watcher is gone. */
     pthread_mutex_lock(&client->mutex);
-    HFI_TABLE_EACH (&client->watched, struct hfi_watched, watched) {
-        hfi_heap_remove(&watched->node);
+    HFI_TABLE_EACH (&client->watched, struct hfi_watched, watched)
         forget(client, watched);
-    }
     pthread_mutex_unlock(&client->mutex);
 
     for (size_t i = 0; i < HFI_SHARDS_MAX; i++) {

@@ -35,9 +35,8 @@ void hfi_watched_hurry(struct hfi_watched *watched)
 {
     /* Not in the past, or a busy name would always come before the others that are due. */
     hfi_time due = hfi_max(watched->not_before, hfi_now());
-    if (!watched->node.heap)
-        watched->hurried = true;
-    else if (due < watched->node.key)
+    watched->hurried = true;
+    if (watched->node.heap && due < watched->node.key)
         hfi_schedule_set(watched->schedule, &watched->node, due);
 }
 
@@ -86,6 +85,7 @@ static void report(struct hfi_watch *watch, struct hfi_snapshot *snapshot)
 
 void hfi_watches_report(struct hfi_watched *watched, struct hfi_snapshot *snapshot)
 {
+    watched->digest = snapshot->digest;
     for (struct hfi_watch *watch = watched->watches; watch; watch = watch->next)
         if (watch->first_look <= watched->looks)
             report(watch, snapshot);

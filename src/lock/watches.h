@@ -12,7 +12,8 @@ struct hfi_watched {
     struct hfi_watch *watches;
     struct hfi_schedule *schedule; /* its watcher's */
     struct hfi_heap_node node;     /* in that, except while the watcher is at work on it */
-    bool hurried;                  /* it was asked for meanwhile, so that look is out of date */
+    bool hurried;                  /* since its latest look began */
+    uint64_t digest;               /* of its latest report */
     hfi_time not_before;           /* bounds the rate of looks */
     uint64_t looks;                /* that have begun */
     char name[];

@@ -250,6 +250,12 @@ struct hfi_store_ops {
     /* Visits the name if it has claims. */
     hf_status (*inspect)(struct hfi_store *store, const char *name, struct hfi_visitor *visitor,
                          const struct hfi_call *call);
+    /* For a store that is polled, in place of watch() and of inspect() for watched names: visits
+     * those of the names that have claims, in one request. Unless `with_waiters` is set, only the
+     * holders are wanted. *poll_ms is as in watch(). May be NULL. */
+    hf_status (*inspect_many)(struct hfi_store *store, const char *const *names, size_t count,
+                              bool with_waiters, int64_t *poll_ms, struct hfi_visitor *visitor,
+                              const struct hfi_call *call);
     /* Visits each name with claims, giving every page its own hfi_store_call(). */
     hf_status (*list)(struct hfi_store *store, const char *prefix, struct hfi_visitor *visitor);
     /* As hf_break(), with token 0 for all holders. The core words HF_NOT_FOUND. */

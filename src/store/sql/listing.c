@@ -1,4 +1,6 @@
 /* Reading queues, a page of names at a time and without a lock. */
+#include "store/sql/listing.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -79,6 +81,18 @@ static hf_status visit_page(const struct hfi_sql_result *page, struct hfi_sql_ra
     return HF_OK;
 }
 
+static hf_status run_and_visit(struct hfi_store *store, const struct hfi_sql_request *request,
+                               struct hfi_sql_range *range, struct hfi_visitor *visitor,
+                               const struct hfi_call *call)
+{
+    struct hfi_sql_result page;
+    hf_status status = hfi_sql_run(store, request, &page, call);
+    if (status == HF_OK)
+        status = visit_page(&page, range, visitor);
+    hfi_sql_result_free(&page);
+    return status;
+}
+
 static hf_status read_page(struct hfi_store *store, struct hfi_sql_range *range,
                            struct hfi_visitor *visitor, const struct hfi_call *call)
 {
@@ -87,12 +101,15 @@ static hf_status read_page(struct hfi_store *store, struct hfi_sql_range *range,
         hfi_sql_string(HFI_SQL_BYTES, range->to), hfi_sql_number(PAGE_NAMES)};
     struct hfi_sql_request request = {
         .query = list_source, HFI_SQL_VALUES(values), .columns = COLUMNS};
-    struct hfi_sql_result page;
-    hf_status status = hfi_sql_run(store, &request, &page, call);
-    if (status == HF_OK)
-        status = visit_page(&page, range, visitor);
-    hfi_sql_result_free(&page);
-    return status;
+    return run_and_visit(store, &request, range, visitor, call);
+}
+
+hf_status hfi_sql_visit_claims(struct hfi_store *store, const char *query, struct hfi_pool *pool,
+                               struct hfi_visitor *visitor, const struct hfi_call *call)
+{
+    struct hfi_sql_request request = {.query = query, .pool = pool, .columns = COLUMNS};
+    struct hfi_sql_range everything = hfi_sql_range_of("", '\xff');
+    return run_and_visit(store, &request, &everything, visitor, call);
 }
 
 hf_status hfi_sql_inspect(struct hfi_store *store, const char *name, struct hfi_visitor *visitor,

@@ -12,6 +12,9 @@ hf_status hfi_sql_keep_waiting(struct hfi_store *store, struct hfi_step *steps, 
 
 hf_status hfi_sql_inspect(struct hfi_store *store, const char *name, struct hfi_visitor *visitor,
                           const struct hfi_call *call);
+hf_status hfi_sql_inspect_many(struct hfi_store *store, const char *const *names, size_t count,
+                               bool with_waiters, int64_t *poll_ms, struct hfi_visitor *visitor,
+                               const struct hfi_call *call);
 hf_status hfi_sql_list(struct hfi_store *store, const char *prefix, struct hfi_visitor *visitor);
 
 hf_status hfi_sql_record_get(struct hfi_store *store, const char *key, int64_t fence,

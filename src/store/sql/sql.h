@@ -148,6 +148,7 @@ struct hfi_sql_dialect {
     /* For a listener that hears only of the claims that it is given: this one must wait. True if
      * the listener will wake it, so that it need not poll. May be NULL. */
     bool (*watch)(struct hfi_sql *sql, const struct hfi_claim *claim, int64_t token);
+    int64_t quick_poll_ms; /* if positive, watched names are polled this often: see watched.c */
     /* Frees the dialect's own part of the store. May be NULL. */
     void (*close)(struct hfi_sql *sql);
 };
@@ -176,6 +177,7 @@ struct hfi_sql {
     struct hfi_pool user_pool;
     struct hfi_pool collection_pool; /* so that heavy use of a collection delays no lock */
     struct hfi_pool task_pool;       /* likewise: see hfi_sql_task_pool() */
+    struct hfi_pool watch_pool;      /* likewise, for the names that the client watches */
     struct hfi_sql_pop_watch pop_watch;
     atomic_size_t claims_sent;
     _Atomic hfi_time

@@ -21,6 +21,7 @@ static void close_store(struct hfi_store *store)
     hfi_pool_destroy(&sql->user_pool);
     hfi_pool_destroy(&sql->collection_pool);
     hfi_pool_destroy(&sql->task_pool);
+    hfi_pool_destroy(&sql->watch_pool);
     hfi_sql_pop_watch_destroy(&sql->pop_watch);
     pthread_mutex_destroy(&sql->tasks.cursors.mutex);
     if (sql->dialect->close)
@@ -95,6 +96,7 @@ static const struct hfi_store_ops ops = {
     .keep_waiting = hfi_sql_keep_waiting,
     .amend = hfi_sql_amend,
     .inspect = hfi_sql_inspect,
+    .inspect_many = hfi_sql_inspect_many,
     .list = hfi_sql_list,
     .revoke = hfi_sql_revoke,
     .time = hfi_sql_time,
@@ -129,6 +131,7 @@ hf_status hfi_sql_open(struct hfi_sql *sql, const struct hfi_sql_dialect *dialec
                   dialect->pool_limit);
     hfi_pool_init(&sql->task_pool, &sql->store, hfi_store_pool_event, &sql->pool_ops,
                   dialect->pool_limit);
+    hfi_pool_init(&sql->watch_pool, &sql->store, hfi_store_pool_event, &sql->pool_ops, 1);
     hfi_sql_pop_watch_init(&sql->pop_watch);
     return HF_OK;
 }

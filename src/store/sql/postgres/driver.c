@@ -202,6 +202,7 @@ static const struct hfi_sql_dialect dialect = {
     .install = install,
     .diagnose = hfi_postgres_diagnose,
     .listen = hfi_postgres_listen,
+    .quick_poll_ms = 50,
 };
 
 static hf_status open_store(struct hfi_store *store, struct hfi_url *url)

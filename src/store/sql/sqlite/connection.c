@@ -115,6 +115,7 @@ hf_status hfi_sqlite_connect(struct hfi_pool *pool, void **connection, const str
     hfi_pool_close_dead(&sql->pool);
     hfi_pool_close_dead(&sql->user_pool);
     hfi_pool_close_dead(&sql->collection_pool);
+    hfi_pool_close_dead(&sql->watch_pool);
     for (unsigned attempt = 0;; attempt++) {
         struct hfi_sqlite_connection *made = malloc(sizeof *made);
         if (!made)

@@ -139,6 +139,7 @@ static const struct hfi_sql_dialect dialect = {
     .diagnose = hfi_sqlite_diagnose,
     .listen = hfi_sqlite_listen,
     .listening_retry_ms = LISTENING_RETRY_MS,
+    .quick_poll_ms = 50,
     .close = close_store,
 };
 
