@@ -26,6 +26,11 @@ static const char acquire_details[] =
     "Nothing renews the lock: it ends after --lease, which is required, unless it is\n"
     "renewed or released with the handle.\n" DURATIONS;
 
+static const char renew_details[] =
+    "The job of a run leaves HANDLE out, and gives only --label. That changes the label\n"
+    "of the run's hold, and leaves its lease to the run.\n"
+    "Exit status: 125 if the hold has ended or was broken.";
+
 static const char handle_details[] = "Exit status: 125 if the hold has ended or was broken.";
 
 static const char latch_details[] =
@@ -73,8 +78,8 @@ const struct command command_table[] = {
      break_details},
     {"acquire", "NAME", "take a lock for later processes, and print its handle",
      LOCK_OPTIONS | WITH(JSON), acquire_command, acquire_details},
-    {"renew", "HANDLE", "extend a lock that was acquired", WITH(LEASE) | WITH(JSON), renew_command,
-     handle_details},
+    {"renew", "[HANDLE]", "extend a lock that was acquired, or change a holder's label",
+     WITH(LEASE) | WITH(LABEL) | WITH(JSON), renew_command, renew_details},
     {"release", "HANDLE", "release a lock that was acquired", WITH(JSON), release_command,
      handle_details},
     {"doctor", "", "try the store, and warn of settings that are unsafe for locks",

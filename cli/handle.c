@@ -3,6 +3,7 @@
 
 #include "caller.h"
 #include "commands.h"
+#include "job/nest.h"
 #include "json.h"
 #include "report.h"
 #include "signals.h"
@@ -52,9 +53,28 @@ static int answer(const struct args *args, hf_status result)
     return report(result);
 }
 
+/* Only `run` may renew its job's hold, or the lock could outlast --max-hold or a dead run's lease.
+ */
+static int relabel_own_hold(const struct args *args, hf_client *client)
+{
+    if (!given(args, OPT_LABEL) || given(args, OPT_LEASE))
+        return fail(EX_USAGE, "HANDLE is missing; see 'holdfast renew --help'");
+    const char *handle = nest_own_handle();
+    if (!handle)
+        return fail(EX_USAGE, "HANDLE is missing, and this is not the job of a 'holdfast run'");
+    hf_status result = hf_handle_set_label(client, handle, args->text[OPT_LABEL]);
+    return result == HF_OK && given(args, OPT_JSON) ? print_handle(handle) : report(result);
+}
+
 int renew_command(const struct args *args, hf_client *client)
 {
-    return answer(args, hf_handle_renew(client, args->operands[0], args->number[OPT_LEASE]));
+    const char *handle = args->operands[0];
+    if (!handle)
+        return relabel_own_hold(args, client);
+    hf_status result = hf_handle_renew(client, handle, args->number[OPT_LEASE]);
+    if (result == HF_OK && given(args, OPT_LABEL))
+        result = hf_handle_set_label(client, handle, args->text[OPT_LABEL]);
+    return answer(args, result);
 }
 
 int release_command(const struct args *args, hf_client *client)

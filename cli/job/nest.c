@@ -65,6 +65,18 @@ static bool describes(const char *variable, const char *name, struct outer *oute
     return hf_handle_parse(outer->handle, held, &outer->token) == HF_OK && strcmp(held, name) == 0;
 }
 
+const char *nest_own_handle(void)
+{
+    const char *name = getenv("HOLDFAST_NAME");
+    const char *token = getenv("HOLDFAST_TOKEN");
+    for (char **variable = environ; name && token && *variable; variable++) {
+        struct outer outer;
+        if (describes(*variable, name, &outer) && outer.token == strtoll(token, NULL, 10))
+            return outer.handle;
+    }
+    return NULL;
+}
+
 int nest_fail(const char *name, int error)
 {
     if (error == ESTALE)

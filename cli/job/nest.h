@@ -18,6 +18,9 @@ void nest_announce(struct job *job, hf_client *client, hf_hold hold, hf_mode mod
 int nest_reenter(struct job *job, hf_client *client, const char *name, hf_mode mode,
                  struct nesting *nesting);
 
+/* The handle of the hold that the innermost run gave this process, or NULL. */
+const char *nest_own_handle(void);
+
 /* Reports an errno from job_follow() or job_await_turn(), and returns the exit status. */
 int nest_fail(const char *name, int error);
 
