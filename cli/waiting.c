@@ -170,7 +170,8 @@ static void *keep_saying(void *unused)
         struct view view = describe_wait(text);
         bool lasting = now_ms() - start >= LASTING_MS;
         bool contended = *view.holders.text && (view.place || view.exclusive || lasting);
-        if (!view.suspect_holds && (said || contended)) {
+        bool granted = view.suspect_holds && !view.place;
+        if (!granted && (said || contended)) {
             say(VERBOSE, "%s%s", said ? "still " : "", text);
             said = true;
         }

@@ -268,7 +268,7 @@ typedef struct hf_lock_options {
     int64_t lease_ms;    /* 0 for the client's */
     int64_t max_hold_ms; /* renew no further than this; 0 for no limit */
     uint64_t owner;      /* one of HF_OWNER_*, or a key of your own that any thread may use */
-    const char *label;   /* shown to others; NULL for the program's name */
+    const char *label;   /* shown to others; NULL for the program's or script's name */
     hf_lost_fn on_lost;
     void *on_lost_arg;
     hf_cancel *cancel;

@@ -30,7 +30,7 @@ def test_ls_has_a_row_for_each_holder_sorted_by_name(shell):
     tokens = [str(acquire(shell, "db/a", "--limit", "3")["token"]) for _ in range(2)]
     acquire(shell, "web")
     heading, *rows = (line.split() for line in shell.ok("ls", "db/").splitlines())
-    assert " ".join(heading) == "NAME MODE HOST PID LABEL HELD LEASE-LEFT TOKEN WAITERS"
+    assert " ".join(heading) == "NAME MODE HOST PID LABEL HELD LEASE-LEFT TOKEN WAITERS USER"
     assert [(row[0], row[1], row[7], row[8]) for row in rows[:2]] == [
         ("db/a", "shared/3", token, "0") for token in tokens
     ]
@@ -51,15 +51,22 @@ def test_status_shows_the_holder_and_the_queue_in_order(shell):
     assert [claim["pid"] for claim in lock["holders"] + lock["waiters"]] == pids
     assert (
         " ".join(lock["holders"][0])
-        == "mode limit host pid label held_ms lease_left_ms token revoked"
+        == "mode limit user host pid label held_ms lease_left_ms token revoked"
     )
     assert shell.ok("status", "-q", "n") == ""
 
 
-def test_status_of_a_free_lock_exits_1(shell):
+def test_status_of_a_free_lock_exits_1_and_says_where_it_looked(shell):
+    store = shell.env["HOLDFAST_STORE"]
+    shell.env["HOLDFAST_STORE"] += "?namespace=shop"
+    done = shell.run("status", "n")
+    assert_fails(done, 1, f"looked on {store} in the namespace 'shop', from $HOLDFAST_STORE")
+    assert done.stdout == "n is free\n"
+    assert shell.run("status", "-q", "n").stderr == ""
     done = shell.run("status", "n", "--json")
     assert (done.returncode, done.stderr) == (1, "")
-    assert json.loads(done.stdout) == {"name": "n", "held": False, "holders": [], "waiters": []}
+    lock = {"name": "n", "held": False, "holders": [], "waiters": []}
+    assert json.loads(done.stdout) == {**lock, "store": store, "namespace": "shop"}
 
 
 @pytest.mark.parametrize("locale", ["C", "C.UTF-8"])
@@ -129,6 +136,9 @@ def test_doctor_reports_the_round_trip_and_warns_of_the_default_store(shell):
     assert re.search(r"round trip +\d+\.\d+ ms\nprobe lock .*\nwarnings +none", shell.ok("doctor"))
     report = shell.ok("doctor", env={"HOLDFAST_STORE": None})
     assert re.search(r"warning +no store is configured.*\n +mend +set HOLDFAST_STORE", report)
+    shell.ok("doctor", "--strict")
+    strict = shell.run("doctor", "--strict", "--json", env={"HOLDFAST_STORE": None})
+    assert strict.returncode == 1 and json.loads(strict.stdout)["warnings"]
 
 
 def test_the_version_prints_as_text_and_as_json(shell):
