@@ -21,6 +21,7 @@
 #include "store/redis/layouts/task.h"
 #include "store/redis/layouts/task_admin.h"
 #include "store/redis/layouts/watch.h"
+#include "store/redis/layouts/withdraw.h"
 #include "store/redis/tls/tls.h"
 #include "store/redis/topology/exchange.h"
 #include "store/redis/topology/listener.h"
@@ -97,6 +98,7 @@ static const struct hfi_redis_layout native = {
         .renew = hfi_redis_native_renew,
         .batch = hfi_redis_native_batch,
         .keep_waiting = hfi_redis_native_keep_waiting,
+        .withdraw = hfi_redis_native_withdraw,
         .amend = hfi_redis_native_amend,
         .inspect = hfi_redis_native_inspect,
         .list = hfi_redis_native_list,

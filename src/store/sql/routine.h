@@ -23,6 +23,7 @@ enum hfi_sql_routine_id {
     HFI_SQL_REVOKE,
     HFI_SQL_WRITE,
     HFI_SQL_AMEND,
+    HFI_SQL_WITHDRAW,
     HFI_SQL_LIST,
     HFI_SQL_ENTRY,
     HFI_SQL_COUNTER,

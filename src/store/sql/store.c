@@ -12,6 +12,7 @@
 #include "store/sql/rows/update.h"
 #include "store/sql/tasks/tasks.h"
 #include "store/sql/waiting.h"
+#include "store/sql/withdraw.h"
 
 static void close_store(struct hfi_store *store)
 {
@@ -60,11 +61,8 @@ static hf_status diagnose(struct hfi_store *store, hf_warning_fn warn, void *arg
 static hf_status schema(struct hfi_store *store, char **script)
 {
     static const struct hfi_sql_part *const parts[] = {
-        &hfi_sql_base_part,
-        &hfi_sql_amend_part,
-        &hfi_sql_fence_part,
-        &hfi_sql_collections_part,
-        &hfi_sql_task_part,
+        &hfi_sql_base_part,  &hfi_sql_amend_part,       &hfi_sql_withdraw_part,
+        &hfi_sql_fence_part, &hfi_sql_collections_part, &hfi_sql_task_part,
     };
     /* NOLINTNEXTLINE(bugprone-sizeof-expression): the elements are pointers */
     size_t count = sizeof parts / sizeof *parts;
@@ -92,6 +90,7 @@ static const struct hfi_store_ops ops = {
     .ping = ping,
     .claim = hfi_sql_claim,
     .release = hfi_sql_release,
+    .withdraw = hfi_sql_withdraw,
     .renew = hfi_sql_renew,
     .keep_waiting = hfi_sql_keep_waiting,
     .amend = hfi_sql_amend,
