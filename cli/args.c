@@ -132,13 +132,22 @@ static const char *operand_name(const struct command *command, size_t n)
     return *name ? name : NULL;
 }
 
+/* The name of the operand that comes next, or NULL. A handle stands for a run's NAME. */
+static const char *next_operand(const struct parser *parser)
+{
+    const struct args *args = parser->args;
+    bool has_job = args->command->options & WITH(COMMAND);
+    return has_job && given(args, OPT_HANDLE) ? NULL
+                                              : operand_name(args->command, parser->operand_count);
+}
+
 static int check_whole(const struct parser *parser)
 {
     const struct args *args = parser->args;
     const struct command *command = args->command;
     if (!command)
         return unknown_command(args, NULL);
-    const char *missing = operand_name(command, parser->operand_count);
+    const char *missing = next_operand(parser);
     if (missing && *missing != '[')
         return fail(EX_USAGE, "%.*s is missing; see 'holdfast %s --help'",
                     (int)strcspn(missing, " "), missing, command->name);
@@ -180,7 +189,7 @@ int args_parse(struct args *args, const struct command *commands, int argc, char
             status = take_option(&parser, argc, argv);
         } else if (!args->command) {
             status = take_command_word(args, argv[optind++]);
-        } else if (operand_name(args->command, parser.operand_count)) {
+        } else if (next_operand(&parser)) {
             args->operands[parser.operand_count++] = argv[optind++];
         } else if (args->command->options & WITH(COMMAND)) {
             args->job = argv + optind + (strcmp(word, "--") == 0);

@@ -10,7 +10,7 @@ static const char run_details[] =
     "The default is to wait for ever, with a lease of 2m that is renewed while the job\n"
     "runs. The job gets HOLDFAST_NAME and HOLDFAST_TOKEN. If it is told to stop, nothing\n"
     "that it started outlives the lock. A run of the same NAME inside it re-enters, and\n"
-    "such runs side by side take turns.\n" DURATIONS "\n\n"
+    "such runs side by side take turns. With --handle, leave NAME out.\n" DURATIONS "\n\n"
     "Exit status: the job's own, or\n"
     "   75  the lock is busy            124  stopped at --max-hold\n"
     "   69  the store is unavailable    125  the lock was lost\n"
@@ -24,14 +24,18 @@ static const char break_details[] =
 
 static const char acquire_details[] =
     "Nothing renews the lock: it ends after --lease, which is required, unless it is\n"
-    "renewed or released with the handle.\n" DURATIONS;
+    "renewed or released with the handle. An --id that holds the lock already gets the\n"
+    "same hold, renewed.\n" DURATIONS;
+
+static const char release_details[] =
+    "With --id, give the lock's NAME in place of HANDLE. If that id holds nothing, it\n"
+    "says so and exits 0.\n"
+    "Exit status: 125 if the hold was broken, or if a HANDLE's hold has ended.";
 
 static const char renew_details[] =
     "The job of a run leaves HANDLE out, and gives only --label. That changes the label\n"
     "of the run's hold, and leaves its lease to the run.\n"
     "Exit status: 125 if the hold has ended or was broken.";
-
-static const char handle_details[] = "Exit status: 125 if the hold has ended or was broken.";
 
 static const char latch_details[] =
     "Setting a latch that is still closed keeps its arrivals, so every host may do so.\n"
@@ -67,8 +71,9 @@ static const char dead_task_details[] =
 /* In the order of --help. */
 const struct command command_table[] = {
     {"run", "NAME", "run a command while holding a lock",
-     LOCK_OPTIONS | WITH(COMMAND) | WITH(GRACE) | WITH(HUP_RELOADS) | WITH(MAX_HOLD) |
-         WITH(ONCE_PER) | WITH(ONCE_FOR) | WITH(RETRY_FAILED),
+     LOCK_OPTIONS | WITH(COMMAND) | WITH(HANDLE) | WITH(KEEP_ON_FAILURE) | WITH(ON_LOST) |
+         WITH(GRACE) | WITH(HUP_RELOADS) | WITH(MAX_HOLD) | WITH(ONCE_PER) | WITH(ONCE_FOR) |
+         WITH(RETRY_FAILED),
      run_command, run_details},
     {"ls", "[PREFIX]", "list the locks in use", WITH(JSON), ls_command, NULL},
     {"status", "NAME", "show a lock's holders and its queue", WITH(JSON), status_command,
@@ -77,11 +82,11 @@ const struct command command_table[] = {
      WITH(TOKEN) | WITH(FORCE) | WITH(NOW) | WITH(REASON) | WITH(JSON), break_command,
      break_details},
     {"acquire", "NAME", "take a lock for later processes, and print its handle",
-     LOCK_OPTIONS | WITH(JSON), acquire_command, acquire_details},
+     LOCK_OPTIONS | WITH(ID) | WITH(JSON), acquire_command, acquire_details},
     {"renew", "[HANDLE]", "extend a lock that was acquired, or change a holder's label",
      WITH(LEASE) | WITH(LABEL) | WITH(JSON), renew_command, renew_details},
-    {"release", "HANDLE", "release a lock that was acquired", WITH(JSON), release_command,
-     handle_details},
+    {"release", "HANDLE", "release a lock that was acquired", WITH(ID) | WITH(JSON),
+     release_command, release_details},
     {"doctor", "", "try the store, and warn of settings that are unsafe for locks",
      WITH(STRICT) | WITH(JSON), doctor_command, NULL},
     {"schema", "", "print the SQL that creates holdfast's tables", WITH(JSON), schema_command,

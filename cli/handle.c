@@ -25,14 +25,20 @@ int acquire_command(const struct args *args, hf_client *client)
                               "work can take");
     char handle[HF_HANDLE_SIZE];
     char label[HF_NAME_MAX + 1];
-    hf_lock_options options = take_begin(args, client, caller_label(label) ? label : "acquire");
-    hf_status result =
-        hf_lock_detached(client, args->operands[0], args_wait_ms(args), &options, handle, NULL);
+    const char *name = args->operands[0];
+    const char *id = args->text[OPT_ID];
+    hf_lock_options options = take_begin(args, client,
+                                         id                    ? id
+                                         : caller_label(label) ? label
+                                                               : "acquire");
+    int64_t wait_ms = args_wait_ms(args);
+    hf_status result = id ? hf_lock_by_id(client, name, id, wait_ms, &options, handle, NULL)
+                          : hf_lock_detached(client, name, wait_ms, &options, handle, NULL);
     int status;
     if (!take_end(args, client, result, &status))
         return status;
 
-    /* Nobody could release a lock whose handle did not arrive. */
+    /* Nobody could release a lock whose handle did not arrive, unless it has an id. */
     signal(SIGPIPE, SIG_IGN);
     status = interrupted();
     if (status == 0 && given(args, OPT_JSON))
@@ -41,7 +47,7 @@ int acquire_command(const struct args *args, hf_client *client)
         puts(handle);
     if (status == 0)
         status = flush_output();
-    if (status != 0)
+    if (status != 0 && !id)
         hf_handle_release(client, handle);
     return status;
 }
@@ -77,7 +83,30 @@ int renew_command(const struct args *args, hf_client *client)
     return answer(args, result);
 }
 
+/* A script that runs at each boot cannot know whether the last one took the lock, so finding
+ * nothing is no failure. But it may mean that the lease ran out too soon. */
+static int release_by_id(const struct args *args, hf_client *client)
+{
+    const char *name = args->operands[0];
+    const char *id = args->text[OPT_ID];
+    if (hf_handle_parse(name, NULL, NULL) == HF_OK)
+        return fail(EX_USAGE, "--id goes with the lock's NAME, not with a handle");
+    int64_t token;
+    hf_status result = hf_release_by_id(client, name, id, &token);
+    if (result == HF_NOT_FOUND)
+        say(NORMAL, "%s: it never did, or that hold has ended", hf_last_error());
+    else if (result != HF_OK)
+        return report(result);
+    if (!given(args, OPT_JSON))
+        return 0;
+    return print_json(json_pack("{s:s, s:s, s:b, s:o}", "name", name, "id", id, "released",
+                                result == HF_OK, "token",
+                                result == HF_OK ? json_integer(token) : json_null()));
+}
+
 int release_command(const struct args *args, hf_client *client)
 {
+    if (given(args, OPT_ID))
+        return release_by_id(args, client);
     return answer(args, hf_handle_release(client, args->operands[0]));
 }

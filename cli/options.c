@@ -45,7 +45,9 @@ const struct option_spec option_specs[OPTION_COUNT] = {
     [OPT_MAX_HOLD] = {"max-hold", "stop the job after this long", DURATION, .least = 1},
     [OPT_HUP_RELOADS] = {"hup-reloads", .help = "HUP is for the job alone, and ends no wait"},
     [OPT_LABEL] = {"label", "what others see beside this host and pid", TEXT("TEXT")},
-    [OPT_HANDLE] = {"handle", "run under this hold from `acquire`, and keep it", TEXT("HANDLE")},
+    [OPT_HANDLE] = {"handle", "run under this hold from `acquire`, and keep it", TEXT("HANDLE"),
+                    .excludes = (LOCK_OPTIONS & ~WITH(LEASE)) | WITH(PERMITS) |
+                                WITH(KEEP_ON_FAILURE) | WITH(ONCE_PER) | WITH(ONCE_FOR)},
     [OPT_KEEP_ON_FAILURE] = {"keep-on-failure", "keep the lock this long if the job fails",
                              DURATION, .least = HF_LEASE_MIN_MS, .most = HF_LEASE_MAX_MS},
     [OPT_ON_LOST] = {"on-lost", "after a loss, once the job is dead, run TEXT", TEXT("TEXT")},

@@ -1,14 +1,17 @@
 /* holdfast run */
 #include <errno.h>
 #include <inttypes.h>
-#include <sys/wait.h>
 
 #include "client.h"
 #include "clock.h"
 #include "commands.h"
 #include "job/launch.h"
 #include "job/nest.h"
+#include "job/on_lost.h"
+#include "job/outcome.h"
+#include "job/parting.h"
 #include "job/period.h"
+#include "job/step.h"
 #include "report.h"
 #include "signals.h"
 #include "take.h"
@@ -26,6 +29,7 @@ struct run {
     int64_t deadline; /* of the wait */
     int64_t token;
     struct period period;
+    struct on_lost on_lost;
 };
 
 /* A wait whose time is up still asks once, as a wait and not as a try, which may take longer. */
@@ -36,6 +40,26 @@ static int64_t wait_left_ms(const struct run *run)
         return whole_ms;
     int64_t left_ms = run->deadline - now_ms();
     return left_ms > 0 ? left_ms : 1;
+}
+
+static int use_hold(struct run *run)
+{
+    run->terms.hold = &run->hold;
+    run->token = hf_token(run->hold);
+    nest_announce(&run->job, run->client, run->hold, hf_mode_of(run->hold));
+    /* The store may have cut the lease. */
+    int status = terms_choose(&run->terms, run->args, hf_lease_ms(run->hold));
+    if (status == 0)
+        status = terms_secure(&run->terms, run->client, interrupted);
+    return status == 0 ? parting_secure(&run->job.launch, run->client, run->hold) : status;
+}
+
+static bool attach(struct run *run, int *status)
+{
+    *status = step_attach(run->args, run->client, &run->hold);
+    if (*status == 0)
+        *status = use_hold(run);
+    return *status == 0;
 }
 
 static bool take(struct run *run, int *status)
@@ -60,18 +84,19 @@ static bool take(struct run *run, int *status)
     }
     if (!take_end(run->args, run->client, result, status))
         return false;
-    run->terms.hold = &run->hold;
-    run->token = hf_token(run->hold);
-    nest_announce(&run->job, run->client, run->hold, options.mode);
-    /* The store may have cut the lease. */
-    *status = terms_choose(&run->terms, run->args, hf_lease_ms(run->hold));
-    if (*status == 0)
-        *status = terms_secure(&run->terms, run->client, interrupted);
+    *status = use_hold(run);
     return *status == 0;
 }
 
 static bool take_turn(struct run *run, int *status)
 {
+    if (given(run->args, OPT_KEEP_ON_FAILURE)) {
+        *status = fail(EX_USAGE,
+                       "this run re-enters '%s', so it has no hold of its own to keep; "
+                       "give --keep-on-failure to the outer run",
+                       run->name);
+        return false;
+    }
     hf_mode mode = take_begin(run->args, run->client, NULL).mode;
     int error = job_await_turn(&run->job, mode, wait_left_ms(run));
     waiting_line_stop();
@@ -83,70 +108,50 @@ static bool take_turn(struct run *run, int *status)
     return error == 0;
 }
 
-static int explain_unrenewed(const struct run *run)
-{
-    hf_client_info info = client_info(run->client);
-    struct renewal_failure failure = latest_renewal_failure();
-    if (*failure.cause && now_ms() - failure.time < info.lease_ms + info.timeout_ms)
-        return fail(EXIT_LOST, "the lock '%s' was not renewed in time, so its job was stopped: %s",
-                    run->name, failure.cause);
-    return fail(EXIT_LOST, "the lock '%s' was not renewed on %s in time, so its job was stopped",
-                run->name, info.store);
-}
-
-static int explain(const struct run *run, const struct outcome *outcome)
-{
-    switch (outcome->ending) {
-    case ENDED_ITSELF:
-        break;
-    case ENDED_AT_MAX_HOLD:
-        return fail(EXIT_MAX_HOLD, "the job under '%s' was stopped at --max-hold %s", run->name,
-                    run->args->text[OPT_MAX_HOLD]);
-    case ENDED_LOST:
-    case ENDED_UNRENEWED:
-        return explain_unrenewed(run);
-    case ENDED_WITH_OUTER:
-        return fail(EXIT_LOST, "the outer hold of '%s' ended, so the nested job was stopped",
-                    run->name);
-    case ENDED_UNWATCHED:
-        return fail(EXIT_LOST,
-                    "a process that guards the job under '%s' was killed, so the job "
-                    "was stopped",
-                    run->name);
-    }
-    if (outcome->error)
-        return launch_fail(&run->job.launch, outcome->error);
-    int status = outcome->status;
-    return WIFSIGNALED(status) ? EXIT_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
-}
-
 static int finish(struct run *run, const struct outcome *outcome)
 {
     bool by_itself = outcome->ending == ENDED_ITSELF;
-    hf_status released = run->terms.hold ? hf_unlock(run->hold) : HF_OK;
+    const struct launch *launch = &run->job.launch;
+    struct phrase failure = outcome_failure(outcome);
+    char cause[1024] = "";
+    hf_status released = HF_OK;
+    if (run->terms.hold)
+        released = part_with_hold(launch, run->client, run->hold,
+                                  *failure.text ? failure.text : NULL, cause, sizeof cause);
     job_dismiss_guard(&run->job);
     if (released == HF_LOST)
         period_lost(&run->period);
-    if (released == HF_LOST && outcome->ending != ENDED_UNRENEWED)
-        return fail(EXIT_LOST, "%s; the job %s", hf_last_error(),
-                    by_itself ? "may have run without it" : "was stopped");
-    if (released != HF_OK && by_itself)
-        say(NORMAL, "'%s' may stay locked until its lease ends: %s", run->name, hf_last_error());
-    return explain(run, outcome);
+    if (released != HF_OK && released != HF_LOST && by_itself)
+        say(NORMAL, "'%s' %s: %s", run->name,
+            launch->leaves_held ? "was not renewed after its job"
+                                : "may stay locked until its lease ends",
+            cause);
+    int status = released == HF_LOST && outcome->ending != ENDED_UNRENEWED
+                     ? fail(EXIT_LOST, "%s; the job %s", cause,
+                            by_itself ? "may have run without it" : "was stopped")
+                     : outcome_report(outcome, run->args, run->client, launch);
+    if (released == HF_LOST || !(by_itself || outcome->ending == ENDED_AT_MAX_HOLD))
+        on_lost_start(&run->on_lost, launch, run->name, run->token);
+    return status;
+}
+
+static bool take_or_reenter(struct run *run, int *status)
+{
+    run->deadline = time_in(args_wait_ms(run->args));
+    run->nesting.deadline = given(run->args, OPT_WAIT_FOR_STORE) ? run->deadline : 0;
+    *status = terms_choose(&run->terms, run->args, client_info(run->client).lease_ms);
+    if (*status == 0)
+        *status = period_choose(&run->period, run->client, wait_left_ms(run));
+    if (*status == 0)
+        *status =
+            nest_reenter(&run->job, run->client, run->name, mode_of(run->args), &run->nesting);
+    return *status == 0 && (run->nesting.token ? take_turn(run, status) : take(run, status));
 }
 
 static int run_with_client(struct run *run)
 {
-    run->deadline = time_in(args_wait_ms(run->args));
-    run->nesting.deadline = given(run->args, OPT_WAIT_FOR_STORE) ? run->deadline : 0;
-    int status = terms_choose(&run->terms, run->args, client_info(run->client).lease_ms);
-    if (status == 0)
-        status = period_choose(&run->period, run->client, wait_left_ms(run));
-    if (status == 0)
-        status = nest_reenter(&run->job, run->client, run->name, mode_of(run->args), &run->nesting);
-    if (status != 0)
-        return status;
-    if (!(run->nesting.token ? take_turn(run, &status) : take(run, &status)))
+    int status;
+    if (!(given(run->args, OPT_HANDLE) ? attach(run, &status) : take_or_reenter(run, &status)))
         return status;
     status = job_await_guard(&run->job); /* this late, so that it starts while the store answers */
     if (status != 0 || !period_begin(&run->period, run->token, &status))
@@ -161,11 +166,13 @@ static int run_with_client(struct run *run)
 
     struct outcome outcome;
     status = job_run(&run->job, &run->terms, &outcome);
+    if (status == 0 && outcome.ending == ENDED_UNRENEWED) /* what follows waits for the store */
+        on_lost_start(&run->on_lost, &run->job.launch, run->name, run->token);
     period_end(&run->period, status == 0 ? &outcome : NULL);
     return status == 0 ? finish(run, &outcome) : status;
 }
 
-int run_command(const struct args *args, hf_client *unopened)
+static int run_named(const struct args *args, hf_client *unopened)
 {
     struct run run = {.args = args, .name = args->operands[0], .client = unopened};
     int status = launch_describe(&run.job.launch, args);
@@ -175,10 +182,26 @@ int run_command(const struct args *args, hf_client *unopened)
         return status;
     status = period_prepare(&run.period, args);
     if (status == 0)
+        status = on_lost_prepare(&run.on_lost, args);
+    if (status == 0)
         status = report(client_open(args, &run.client));
     if (status == 0)
         status = run_with_client(&run);
+    if (given(args, OPT_HANDLE))
+        step_leave(run.hold);
     hf_close(run.client);
     job_close(&run.job);
+    on_lost_await(&run.on_lost);
     return status;
+}
+
+int run_command(const struct args *args, hf_client *unopened)
+{
+    if (!given(args, OPT_HANDLE))
+        return run_named(args, unopened);
+    char name[HF_NAME_MAX + 1];
+    int status = step_name(args, name);
+    struct args named = *args;
+    named.operands[0] = name;
+    return status == 0 ? run_named(&named, unopened) : status;
 }

@@ -15,6 +15,7 @@ hf_lock_options take_begin(const struct args *args, hf_client *client, const cha
     options.mode = mode_of(args);
     options.limit = (uint32_t)args->number[OPT_LIMIT];
     options.label = given(args, OPT_LABEL) ? args->text[OPT_LABEL] : default_label;
+    options.keep_ms = args->number[OPT_KEEP_ON_FAILURE];
     options.cancel = cancel_on_signals();
     if (args_wait_ms(args) > 0)
         waiting_line_start(client, args->operands[0]);

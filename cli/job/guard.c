@@ -18,6 +18,7 @@
 #include "clock.h"
 #include "job/ancestors.h"
 #include "job/followers.h"
+#include "job/parting.h"
 #include "job/tree.h"
 #include "job/wire.h"
 #include "report.h"
@@ -270,14 +271,10 @@ static bool await_release(const struct guard *guard, char **argv)
     return false;
 }
 
-/* If this fails, the lease runs out. */
-static void release_for_holdfast(const struct guard *guard)
+static void stand_in_for_holdfast(const struct guard *guard, const struct launch *launch)
 {
-    hf_client *client;
-    if (*guard->plan.text && hf_open(guard->store, &client) == HF_OK) {
-        hf_handle_release(client, guard->plan.text);
-        hf_close(client);
-    }
+    if (*guard->plan.text)
+        part_with_handle(launch, guard->store, guard->plan.text);
     if (guard->ending == ENDED_UNWATCHED)
         say(QUIET, "holdfast was killed, so its job was stopped");
 }
@@ -326,6 +323,6 @@ void guard_main(const struct launch *launch, int holdfast, int holdfast_for_rela
     wire_send(guard.holdfast, &over);
     /* Without a plan, holdfast left before there was a job. */
     if (guard.plan.at && !await_release(&guard, launch->argv))
-        release_for_holdfast(&guard);
+        stand_in_for_holdfast(&guard, launch);
     _exit(0);
 }

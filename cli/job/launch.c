@@ -23,6 +23,12 @@ int launch_describe(struct launch *launch, const struct args *args)
     launch->store = args->text[OPT_STORE];
     launch->children_ignored = is_ignored(SIGCHLD);
     launch->hup_reloads = given(args, OPT_HUP_RELOADS);
+    launch->leaves_held = given(args, OPT_HANDLE);
+    launch->keep_ms = args->number[OPT_KEEP_ON_FAILURE];
+    if (given(args, OPT_LABEL))
+        snprintf(launch->label, sizeof launch->label, "%s", args->text[OPT_LABEL]);
+    else if (launch->keep_ms)
+        launch_label(launch, launch->label);
     sigprocmask(SIG_BLOCK, NULL, &launch->mask);
     return 0;
 }

@@ -13,11 +13,17 @@
 
 enum { LONGEST_MARGIN_MS = 1000, SHORTEST_NAP_MS = 5, ROUNDING_MS = 1, RENEW_AGAIN_MS = 50 };
 
+/* An acquired lease is long, and after a release from elsewhere the next holder is at work. */
+enum { LONGEST_STEP_GRACE_MS = 20000 };
+
 /* A renewal is due after a third of the lease, and needs time to arrive before TERM. */
 int terms_choose(struct terms *terms, const struct args *args, int64_t lease_ms)
 {
     terms->max_hold_ms = args->number[OPT_MAX_HOLD];
-    terms->grace_ms = number_or(args, OPT_GRACE, lease_ms / 6);
+    int64_t grace_ms = lease_ms / 6;
+    if (given(args, OPT_HANDLE))
+        grace_ms = MIN(grace_ms, LONGEST_STEP_GRACE_MS);
+    terms->grace_ms = number_or(args, OPT_GRACE, grace_ms);
     if (terms->grace_ms <= lease_ms / 2)
         return 0;
     return fail(EX_USAGE,

@@ -79,6 +79,11 @@ struct launch {
     bool children_ignored;
     bool hup_reloads;
     bool leaves_nothing; /* the rest of the tree is stopped however the job ends */
+
+    /* For parting.h. */
+    bool leaves_held;
+    int64_t keep_ms;
+    char label[HF_NAME_MAX + 1]; /* with keep_ms */
 };
 
 _Noreturn void guard_main(const struct launch *launch, int holdfast, int holdfast_for_relay);
