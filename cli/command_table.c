@@ -17,6 +17,11 @@ static const char run_details[] =
     "   77  access was denied           126  the command cannot be run\n"
     "   64  bad input                   127  the command was not found";
 
+static const char watch_details[] =
+    "It goes on until a signal, the end of --wait, or its reader has gone. While the store\n"
+    "cannot be read the holder is unknown, and a line says so. A very short hold may be\n"
+    "missed.\n" DURATIONS;
+
 static const char break_details[] =
     "The holder hears of it at its next renewal and stops its job. The next holder\n"
     "starts once it has let go or its lease has run out; --now does not wait for that.\n"
@@ -78,6 +83,8 @@ const struct command command_table[] = {
     {"ls", "[PREFIX]", "list the locks in use", WITH(JSON), ls_command, NULL},
     {"status", "NAME", "show a lock's holders and its queue", WITH(JSON), status_command,
      "Exit status: 0 if the lock is held, 1 if it is free."},
+    {"watch", "NAME", "print a lock's holders, and a line at each change",
+     WITH(WAIT) | WITH(WAIT_FOR_STORE) | WITH(JSON), watch_command, watch_details},
     {"break", "NAME", "take a lock away from its holder",
      WITH(TOKEN) | WITH(FORCE) | WITH(NOW) | WITH(REASON) | WITH(JSON), break_command,
      break_details},
