@@ -17,6 +17,7 @@ def use_every_subcommand(url, name):
 
     run("status", "status", name)
     run("ls", "ls")
+    run("watch", "watch", "-w", "0", name)
     run("run", "run", "-n", name, "true")
     run("shared", "run", "-n", "-s", name, "true")
     run("wait", "run", "-w", "50ms", name, "true")
