@@ -34,8 +34,8 @@ int args_integer(const char *what, const char *text, int64_t least, int64_t most
 
 int64_t args_wait_ms(const struct args *args)
 {
-    return given(args, OPT_NONBLOCK) || args_once(args) ? HF_TRY
-                                                        : number_or(args, OPT_WAIT, HF_FOREVER);
+    bool tries = given(args, OPT_NONBLOCK) || args_once(args);
+    return number_or(args, OPT_WAIT, tries ? HF_TRY : HF_FOREVER);
 }
 
 static int set_option(struct args *args, enum option_id id, const char *text)

@@ -25,7 +25,8 @@ static inline bool args_once(const struct args *args)
     return given(args, OPT_ONCE_PER) || given(args, OPT_ONCE_FOR);
 }
 
-/* How long -n and -w allow, in milliseconds: for ever if neither is given. */
+/* How long -n and -w allow, in milliseconds: for ever if neither is given, except when running
+ * once. */
 int64_t args_wait_ms(const struct args *args);
 
 #endif

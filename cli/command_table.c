@@ -22,6 +22,10 @@ static const char watch_details[] =
     "cannot be read the holder is unknown, and a line says so. A very short hold may be\n"
     "missed.\n" DURATIONS;
 
+static const char history_details[] =
+    "With -q it lists nothing, so with --within it is silent while all is well.\n" DURATIONS "\n"
+    "Exit status: 1 if no run succeeded --within that time.";
+
 static const char break_details[] =
     "The holder hears of it at its next renewal and stops its job. The next holder\n"
     "starts once it has let go or its lease has run out; --now does not wait for that.\n"
@@ -78,13 +82,15 @@ const struct command command_table[] = {
     {"run", "NAME", "run a command while holding a lock",
      LOCK_OPTIONS | WITH(COMMAND) | WITH(HANDLE) | WITH(KEEP_ON_FAILURE) | WITH(ON_LOST) |
          WITH(GRACE) | WITH(HUP_RELOADS) | WITH(MAX_HOLD) | WITH(ONCE_PER) | WITH(ONCE_FOR) |
-         WITH(RETRY_FAILED),
+         WITH(TZ) | WITH(RETRY_FAILED),
      run_command, run_details},
     {"ls", "[PREFIX]", "list the locks in use", WITH(JSON), ls_command, NULL},
     {"status", "NAME", "show a lock's holders and its queue", WITH(JSON), status_command,
      "Exit status: 0 if the lock is held, 1 if it is free."},
     {"watch", "NAME", "print a lock's holders, and a line at each change",
      WITH(WAIT) | WITH(WAIT_FOR_STORE) | WITH(JSON), watch_command, watch_details},
+    {"history", "NAME", "list the recent runs under --once-per or --once-for",
+     WITH(WITHIN) | WITH(JSON), history_command, history_details},
     {"break", "NAME", "take a lock away from its holder",
      WITH(TOKEN) | WITH(FORCE) | WITH(NOW) | WITH(REASON) | WITH(JSON), break_command,
      break_details},

@@ -8,6 +8,7 @@ int run_command(const struct args *args, hf_client *unopened);
 int ls_command(const struct args *args, hf_client *client);
 int status_command(const struct args *args, hf_client *client);
 int watch_command(const struct args *args, hf_client *client);
+int history_command(const struct args *args, hf_client *client);
 int break_command(const struct args *args, hf_client *client);
 int acquire_command(const struct args *args, hf_client *client);
 int renew_command(const struct args *args, hf_client *client);

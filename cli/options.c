@@ -1,11 +1,12 @@
 #include "options.h"
 
+#include <holdfast/once.h>
 #include <holdfast/task.h>
 
 #define TEXT(name) .kind = VALUE_TEXT, .value = (name)
 #define DURATION .kind = VALUE_DURATION, .value = "DURATION"
 #define INTEGER(name) .kind = VALUE_INTEGER, .value = (name)
-#define QUEUEING_OR_SHARING (WITH(WAIT) | WITH(WAIT_FOR_STORE) | WITH(SHARED) | WITH(LIMIT))
+#define SHARING (WITH(SHARED) | WITH(LIMIT))
 
 _Static_assert(OPTION_COUNT <= 64, "a set of options must fit a uint64_t");
 
@@ -52,9 +53,9 @@ const struct option_spec option_specs[OPTION_COUNT] = {
                              DURATION, .least = HF_LEASE_MIN_MS, .most = HF_LEASE_MAX_MS},
     [OPT_ON_LOST] = {"on-lost", "after a loss, once the job is dead, run TEXT", TEXT("TEXT")},
     [OPT_ONCE_PER] = {"once-per", "run on one host in each period, aligned to UTC", DURATION,
-                      .least = 1, .excludes = QUEUEING_OR_SHARING | WITH(ONCE_FOR)},
+                      .least = 1, .most = HF_PERIOD_MAX_MS, .excludes = SHARING | WITH(ONCE_FOR)},
     [OPT_ONCE_FOR] = {"once-for", "run on one host for each KEY, such as a date", TEXT("KEY"),
-                      .excludes = QUEUEING_OR_SHARING},
+                      .excludes = SHARING},
     [OPT_TZ] = {"tz", "count the periods on this zone's calendar", TEXT("ZONE")},
     [OPT_RETRY_FAILED] = {"retry-failed", .help = "let only a success use up the period"},
     [OPT_WITHIN] = {"within", "exit 1 unless a run succeeded this recently", DURATION, .least = 1},

@@ -22,10 +22,11 @@ hf_lock_options take_begin(const struct args *args, hf_client *client, const cha
     return options;
 }
 
-/* Success is silent, and -E 0 or running once makes a busy lock a success. */
+/* Success is silent, and -E 0 or running once without -w makes a busy lock a success. */
 int report_busy(const struct args *args, hf_client *client, const char *reason)
 {
-    int status = (int)number_or(args, OPT_CONFLICT_EXIT_CODE, args_once(args) ? 0 : EX_TEMPFAIL);
+    bool skips = args_once(args) && !given(args, OPT_WAIT);
+    int status = (int)number_or(args, OPT_CONFLICT_EXIT_CODE, skips ? 0 : EX_TEMPFAIL);
     enum verbosity level = status == 0 ? VERBOSE : NORMAL;
     if (level > verbosity)
         return status;

@@ -13,7 +13,9 @@ struct period {
     const char *name; /* of the lock */
     const char *text; /* NULL without --once-per or --once-for */
     char current[HF_PERIOD_SIZE];
-    bool locked; /* by period_lock(), which has found the period unused */
+    int64_t chosen_ms; /* the store's time when `current` was */
+    hf_run run;
+    bool ended_itself; /* which the history now says */
 };
 
 /* Checks the options. Call it after job_prepare(), while the process has one thread. */
@@ -33,7 +35,7 @@ bool period_begin(struct period *period, int64_t token, int *status);
 /* Comes before the release. `outcome` is NULL if job_run() failed. */
 void period_end(struct period *period, const struct outcome *outcome);
 
-/* Follows a release that found the lock lost. */
+/* Follows a release that found the lock lost. It overwrites hf_last_error(). */
 void period_lost(struct period *period);
 
 #endif

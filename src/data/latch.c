@@ -98,9 +98,7 @@ static hf_status read_latch(struct latch *latch, const struct hfi_call *call)
         return hfi_fail(status, "the latch '%s' has not been set", latch->name);
     int64_t earlier_round = latch->round;
     if (!parse(latch))
-        return hfi_fail(HF_UNSUPPORTED,
-                        "the record '%s' was written by a later holdfast, or by something else",
-                        latch->key);
+        return hfi_record_is_foreign(latch->key);
     latch->set_again |= latch->was_set && latch->round > earlier_round;
     latch->was_set = true;
     return HF_OK;

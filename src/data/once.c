@@ -3,63 +3,25 @@
  *     once1
  *     WRITER PERIOD
  *
- * WRITER is 16 random hex digits, by which a writer whose reply was lost knows its own line. */
-#include <holdfast/once.h>
+ * WRITER is 16 random hex digits. */
+#include "data/once.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "base/process.h"
 #include "base/text.h"
-#include "lock/client.h"
+#include "data/record.h"
 
+#define KIND "once"
 #define HEADER "once1\n"
-#define DAY_MS INT64_C(86400000)
 
-enum { WRITER_LENGTH = 16, PERIODS_KEPT = 64, MOST_EARLY_MS = 30000, MARK_ATTEMPTS = 3 };
+enum { WRITE_ATTEMPTS = 3 };
 
-struct once {
-    const char *name;
-    const char *period;
-    char key[HF_NAME_MAX + 1];
-    char writer[WRITER_LENGTH + 1];
-};
-
-hf_status hf_period_now(hf_client *client, int64_t length_ms, char period[HF_PERIOD_SIZE])
-{
-    if (!period)
-        return hfi_fail(HF_INVALID, "hf_period_now: the place for the period is NULL");
-    *period = '\0';
-    if (length_ms < 1 || length_ms > 366 * DAY_MS)
-        return hfi_fail(HF_INVALID, "a period must be from 1ms to 366d");
-    int64_t now;
-    hf_status status = hf_store_time(client, &now);
-    if (status != HF_OK)
-        return status;
-
-    now += hfi_min(length_ms / 10, MOST_EARLY_MS);
-    int64_t origin = length_ms % (7 * DAY_MS) == 0 ? -3 * DAY_MS : 0; /* 1970 began on Thursday */
-    int64_t start = now - (now - origin) % length_ms;
-    struct tm date = {0};
-    gmtime_r(&(time_t){start / 1000}, &date);
-    size_t used = strftime(period, HF_PERIOD_SIZE, "%Y-%m-%dT%H:%M:%S", &date);
-    snprintf(period + used, HF_PERIOD_SIZE - used, ".%03dZ/%" PRId64 "ms", (int)(start % 1000),
-             length_ms);
-    return HF_OK;
-}
-
-/* A name that is too long for the key is replaced by its FNV-1a hash. */
-static void make_key(struct once *once)
-{
-    if (snprintf(once->key, sizeof once->key, "holdfast/once/%s", once->name) <= HF_NAME_MAX)
-        return;
-    uint64_t hash = hfi_hash(0, once->name, strlen(once->name));
-    snprintf(once->key, sizeof once->key, "holdfast/once#%016" PRIx64, hash);
-}
-
-static hf_status begin(struct once *once, hf_client *client, const char *name, const char *period)
+hf_status hfi_once_init(struct hfi_once *once, hf_client *client, const char *name,
+                        const char *period, uint64_t id)
 {
     hf_status status = hfi_client_check(client);
     if (status == HF_OK)
@@ -71,95 +33,112 @@ static hf_status begin(struct once *once, hf_client *client, const char *name, c
     if (client->origin.is_default)
         return hfi_fail(HF_INVALID, "running once needs a store that the hosts share, and none is "
                                     "configured; set HOLDFAST_STORE or /etc/holdfast/store");
-    *once = (struct once){.name = name, .period = period};
-    make_key(once);
-    snprintf(once->writer, sizeof once->writer, "%016" PRIx64, hfi_random());
+    *once = (struct hfi_once){.client = client, .name = name, .period = period};
+    snprintf(once->writer, sizeof once->writer, "%016" PRIx64, id);
     return HF_OK;
 }
 
-struct history {
-    hf_record record;
-    const char *writer; /* of the period's line; NULL if it is unused */
-    const char *kept;   /* the lines that stay when another is added */
-    size_t kept_size;
-};
-
-static bool parse(struct history *history, const char *period)
+/* HF_UNSUPPORTED, with no message, if the text is not of this format. */
+static hf_status parse(struct hfi_used_periods *used)
 {
-    const char *text = history->record.value;
-    if (strlen(text) != history->record.size || strncmp(text, HEADER, strlen(HEADER)) != 0)
-        return false;
-    const char *line = history->kept = text + strlen(HEADER);
-    for (size_t count = 1; *line; count++) {
-        size_t length = strcspn(line, "\n");
-        if (!line[length] || length <= WRITER_LENGTH)
-            return false;
-        if (length == WRITER_LENGTH + 1 + strlen(period) &&
-            memcmp(line + WRITER_LENGTH + 1, period, strlen(period)) == 0)
-            history->writer = line;
-        line += length + 1;
-        if (count < PERIODS_KEPT)
-            history->kept_size = (size_t)(line - history->kept);
+    char *text = used->record.value;
+    if (strlen(text) != used->record.size || strncmp(text, HEADER, strlen(HEADER)) != 0)
+        return HF_UNSUPPORTED;
+    used->lines = calloc(used->record.size / HFI_WRITER_LENGTH + 1, sizeof *used->lines);
+    if (!used->lines)
+        return hfi_no_memory();
+    for (char *rest = text + strlen(HEADER); *rest;) {
+        char *line = strsep(&rest, "\n");
+        if (!rest || strlen(line) <= HFI_WRITER_LENGTH)
+            return HF_UNSUPPORTED;
+        line[HFI_WRITER_LENGTH] = '\0';
+        used->lines[used->count++] = (struct hfi_used_period){line, line + HFI_WRITER_LENGTH + 1};
     }
-    return true;
+    return HF_OK;
 }
 
-/* The caller frees history->record.value, whatever the result. */
-static hf_status read_history(hf_client *client, const struct once *once, struct history *history)
+hf_status hfi_used_periods_read(hf_client *client, const char *name, struct hfi_used_periods *used,
+                                const struct hfi_call *call)
 {
-    *history = (struct history){.kept = ""};
-    hf_status status = hf_record_get(client, once->key, 0, &history->record);
-    if (status == HF_OK && !parse(history, once->period))
-        return hfi_fail(HF_UNSUPPORTED,
-                        "the record '%s' was written by a later holdfast, or by something else",
-                        once->key);
-    return status == HF_NOT_FOUND ? HF_OK : status;
+    *used = (struct hfi_used_periods){0};
+    char key[HF_NAME_MAX + 1];
+    hfi_record_key(key, KIND, name);
+    hf_status status = hfi_record_get_within(client, key, 0, &used->record, call);
+    if (status != HF_OK)
+        return status == HF_NOT_FOUND ? HF_OK : status;
+    status = parse(used);
+    return status == HF_UNSUPPORTED ? hfi_record_is_foreign(key) : status;
 }
 
-static hf_status already_used(const struct once *once)
+void hfi_used_periods_free(struct hfi_used_periods *used)
+{
+    free(used->record.value);
+    free(used->lines);
+}
+
+const char *hfi_used_periods_writer(const struct hfi_used_periods *used, const char *period)
+{
+    for (size_t i = 0; i < used->count; i++)
+        if (strcmp(used->lines[i].period, period) == 0)
+            return used->lines[i].writer;
+    return NULL;
+}
+
+hf_status hfi_once_already_used(const struct hfi_once *once)
 {
     return hfi_fail(HF_CONFLICT, "'%s' has already run for %s", once->name, once->period);
 }
 
-static hf_status check(hf_client *client, const struct once *once)
+static hf_status read_used(const struct hfi_once *once, struct hfi_used_periods *used)
 {
-    struct history history;
-    hf_status status = read_history(client, once, &history);
-    bool used = history.writer;
-    free(history.record.value);
-    return status == HF_OK && used ? already_used(once) : status;
+    struct hfi_call call = hfi_store_call(once->client->store);
+    return hfi_used_periods_read(once->client, once->name, used, &call);
 }
 
-static hf_status add_line(hf_client *client, const struct once *once, const struct history *history)
+hf_status hfi_once_check(const struct hfi_once *once)
 {
-    char *text;
-    int size = asprintf(&text, HEADER "%s %s\n%.*s", once->writer, once->period,
-                        (int)history->kept_size, history->kept);
-    if (size < 0)
+    HFI_CLEANUP(hfi_used_periods_free) struct hfi_used_periods used;
+    hf_status status = read_used(once, &used);
+    if (status == HF_OK && hfi_used_periods_writer(&used, once->period))
+        return hfi_once_already_used(once);
+    return status;
+}
+
+/* Writes back what was read, with the period's line first or not at all. HF_CONFLICT if the record
+ * has changed since. */
+static hf_status write_used(const struct hfi_once *once, const struct hfi_used_periods *used,
+                            bool with_period)
+{
+    char *text = malloc(used->record.size + sizeof HEADER + sizeof once->writer + HF_NAME_MAX + 1);
+    if (!text)
         return hfi_no_memory();
+    char *end = stpcpy(text, HEADER);
+    size_t count = with_period;
+    if (with_period)
+        end += sprintf(end, "%s %s\n", once->writer, once->period);
+    for (size_t i = 0; i < used->count; i++)
+        if (strcmp(used->lines[i].period, once->period) != 0 && count++ < HFI_PERIODS_KEPT)
+            end += sprintf(end, "%s %s\n", used->lines[i].writer, used->lines[i].period);
+    char key[HF_NAME_MAX + 1];
+    hfi_record_key(key, KIND, once->name);
     hf_status status =
-        hf_record_put(client, once->key, text, (size_t)size, history->record.version, 0, NULL);
+        hf_record_put(once->client, key, text, (size_t)(end - text), used->record.version, 0, NULL);
     free(text);
     return status;
 }
 
-static hf_status mark(hf_client *client, const struct once *once)
+/* A line of this writer's is written again: only a write shows that a replica has it too. */
+hf_status hfi_once_mark(const struct hfi_once *once)
 {
     for (int doubts = 0;;) {
-        struct history history;
-        hf_status status = read_history(client, once, &history);
-        bool used = status == HF_OK && history.writer;
-        bool by_another = used && memcmp(history.writer, once->writer, WRITER_LENGTH) != 0;
-        if (status == HF_OK && !used)
-            status = add_line(client, once, &history);
-        else if (used && !by_another) /* only a write shows that a replica has the line too */
-            status = hf_record_put(client, once->key, history.record.value, history.record.size,
-                                   history.record.version, 0, NULL);
-        free(history.record.value);
-
-        if (by_another)
-            return already_used(once);
-        if (status == HF_CONFLICT || (status == HF_IN_DOUBT && ++doubts < MARK_ATTEMPTS))
+        HFI_CLEANUP(hfi_used_periods_free) struct hfi_used_periods used;
+        hf_status status = read_used(once, &used);
+        const char *writer = status == HF_OK ? hfi_used_periods_writer(&used, once->period) : NULL;
+        if (writer && strcmp(writer, once->writer) != 0)
+            return hfi_once_already_used(once);
+        if (status == HF_OK)
+            status = write_used(once, &used, true);
+        if (status == HF_CONFLICT || (status == HF_IN_DOUBT && ++doubts < WRITE_ATTEMPTS))
             continue;
         if (status != HF_OK && doubts > 0)
             return hfi_fail(HF_IN_DOUBT, "%s; %s may now count as used", hf_last_error(),
@@ -168,18 +147,40 @@ static hf_status mark(hf_client *client, const struct once *once)
     }
 }
 
+hf_status hfi_once_unmark(const struct hfi_once *once)
+{
+    for (int doubts = 0;;) {
+        HFI_CLEANUP(hfi_used_periods_free) struct hfi_used_periods used;
+        hf_status status = read_used(once, &used);
+        const char *writer = status == HF_OK ? hfi_used_periods_writer(&used, once->period) : NULL;
+        if (writer && strcmp(writer, once->writer) == 0)
+            status = write_used(once, &used, false);
+        if (status != HF_CONFLICT && (status != HF_IN_DOUBT || ++doubts == WRITE_ATTEMPTS))
+            return status;
+    }
+}
+
 hf_status hf_once_check(hf_client *client, const char *name, const char *period)
 {
-    struct once once;
-    hf_status status = begin(&once, client, name, period);
-    return status == HF_OK ? check(client, &once) : status;
+    struct hfi_once once;
+    hf_status status = hfi_once_init(&once, client, name, period, 0);
+    return status == HF_OK ? hfi_once_check(&once) : status;
 }
 
 hf_status hf_once_mark(hf_client *client, const char *name, const char *period)
 {
-    struct once once;
-    hf_status status = begin(&once, client, name, period);
-    return status == HF_OK ? mark(client, &once) : status;
+    struct hfi_once once;
+    hf_status status = hfi_once_init(&once, client, name, period, hfi_random());
+    return status == HF_OK ? hfi_once_mark(&once) : status;
+}
+
+hf_status hfi_once_let_go(hf_hold *hold, hf_status status)
+{
+    char message[HFI_MESSAGE_SIZE];
+    hfi_save_error(message);
+    hf_unlock(*hold);
+    *hold = (hf_hold){0};
+    return hfi_fail(status, "%s", message);
 }
 
 hf_status hf_lock_once(hf_client *client, const char *name, const char *period, unsigned flags,
@@ -190,22 +191,16 @@ hf_status hf_lock_once(hf_client *client, const char *name, const char *period, 
     *hold = (hf_hold){0};
     if ((flags & ~HF_ONCE_RETRY_FAILED) || (options && options->mode != HF_EXCLUSIVE))
         return hfi_fail(HF_INVALID, "hf_lock_once: unknown flags, or a mode that is not exclusive");
-    struct once once;
-    hf_status status = begin(&once, client, name, period);
+    struct hfi_once once;
+    hf_status status = hfi_once_init(&once, client, name, period, hfi_random());
     /* A latecomer that took the lock just to look would turn away the next period's first host. */
     if (status == HF_OK)
-        status = check(client, &once);
+        status = hfi_once_check(&once);
     if (status == HF_OK)
         status = hf_lock(client, name, HF_TRY, options, hold);
     if (status != HF_OK)
         return status;
 
-    status = flags & HF_ONCE_RETRY_FAILED ? check(client, &once) : mark(client, &once);
-    if (status == HF_OK)
-        return HF_OK;
-    char message[HFI_MESSAGE_SIZE];
-    hfi_save_error(message);
-    hf_unlock(*hold);
-    *hold = (hf_hold){0};
-    return hfi_fail(status, "%s", message);
+    status = flags & HF_ONCE_RETRY_FAILED ? hfi_once_check(&once) : hfi_once_mark(&once);
+    return status == HF_OK ? HF_OK : hfi_once_let_go(hold, status);
 }
