@@ -250,6 +250,8 @@ typedef enum hf_mode { HF_EXCLUSIVE, HF_SHARED } hf_mode;
 #define HF_TRY 0             /* any wait of zero or less: ask once and never queue */
 #define HF_FOREVER INT64_MAX /* wait without limit */
 
+#define HF_PERMITS_MAX 64 /* the most seats that one hold can take */
+
 #define HF_OWNER_THREAD 0          /* the calling thread; its exit stops the renewals */
 #define HF_OWNER_UNIQUE UINT64_MAX /* never re-enters, and any thread may unlock */
 
@@ -275,11 +277,14 @@ typedef struct hf_lock_options {
     /* If this process dies, the store keeps the lock this long from the last renewal, in place of
      * the lease. The hold is renewed and lost as its lease says. HF_UNSUPPORTED on ZooKeeper. */
     int64_t keep_ms;
+    /* How many of the limit's seats to take, all at once or none; 0 for 1. At most the limit, and
+     * HF_PERMITS_MAX. Re-entry may ask for no more than the hold has. */
+    int64_t permits;
 } hf_lock_options;
 
 /* clang-format off */
 #define HF_LOCK_OPTIONS_INIT \
-    {sizeof(hf_lock_options), HF_EXCLUSIVE, 0, 0, 0, HF_OWNER_THREAD, NULL, NULL, NULL, NULL, 0}
+    {sizeof(hf_lock_options), HF_EXCLUSIVE, 0, 0, 0, HF_OWNER_THREAD, NULL, NULL, NULL, NULL, 0, 0}
 /* clang-format on */
 
 /* Takes the lock `name`, waiting up to wait_ms behind the claims that reached the store first. The

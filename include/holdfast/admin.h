@@ -27,6 +27,7 @@ typedef struct hf_claim_info {
     int64_t pid; /* 0 if unknown */
     const char *label;
     const char *user; /* whom its process runs as: a name, or else a number */
+    uint32_t permits; /* the seats of the limit that it holds or waits for; at least 1 */
 } hf_claim_info;
 
 typedef struct hf_lock_info {

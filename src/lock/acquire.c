@@ -21,17 +21,17 @@ struct hfi_wait_facts hfi_acquire_facts(const struct hfi_waiter *waiter, hfi_tim
 {
     const hf_client *client = waiter->client;
     const struct hfi_store *store = client->store;
-    return (struct hfi_wait_facts){.now = now,
-                                   .timeout_ms = store->timeout_ms,
-                                   .lease_ms = waiter->options.lease_ms,
-                                   .max_hold_ms = waiter->options.max_hold_ms,
-                                   .reached = hfi_expects_store(client),
-                                   .rotating = hfi_login_is_rotating(store),
-                                   .cancelled = hfi_waiter_is_cancelled(waiter),
-                                   .crowd = store->ops->keep_waiting &&
-                                            !waiter->entry->is_task_queue &&
-                                            client->queued_claims > FEW_CLAIMS,
-                                   .salt = client->salt + (waiter->serial.key << 8)};
+    return (struct hfi_wait_facts){
+        .now = now,
+        .timeout_ms = store->timeout_ms,
+        .lease_ms = waiter->options.lease_ms,
+        .max_hold_ms = waiter->options.max_hold_ms,
+        .reached = hfi_expects_store(client),
+        .rotating = hfi_login_is_rotating(store),
+        .cancelled = hfi_waiter_is_cancelled(waiter),
+        .crowd = store->ops->keep_waiting && !waiter->entry->is_task_queue &&
+                 waiter->options.permits <= 1 && client->queued_claims > FEW_CLAIMS,
+        .salt = client->salt + (waiter->serial.key << 8)};
 }
 
 static void fail(struct hfi_waiter *waiter, hf_status status, hfi_time now)

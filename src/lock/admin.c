@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "lock/inspect.h"
+#include "lock/permits.h"
 
 struct visitor {
     struct hfi_visitor base;
@@ -26,6 +27,7 @@ static bool visit_lock(struct hfi_visitor *base, const char *name, hf_claim_info
     struct visitor *visitor = (struct visitor *)base;
     if (count == 0)
         return true;
+    count = hfi_permits_fold(claims, count);
     hf_claim_info *extended = NULL;
     if (visitor->adds_from &&
         !hfi_inspect_client(visitor->adds_from, name, claims, &count, &extended)) {

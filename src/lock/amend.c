@@ -5,14 +5,15 @@
 #include "lock/hold.h"
 #include "lock/loss.h"
 #include "lock/unlock.h"
+#include "store/seats.h"
 
 static bool changed_nothing(hf_status status)
 {
     return status == HF_INVALID || status == HF_UNSUPPORTED;
 }
 
-hf_status hfi_amend(hf_client *client, const struct hfi_claim *claim,
-                    const struct hfi_amendment *amendment)
+static hf_status amend_seat(hf_client *client, const struct hfi_claim *claim,
+                            const struct hfi_amendment *amendment)
 {
     struct hfi_store *store = client->store;
     if (claim->delivery)
@@ -25,6 +26,19 @@ hf_status hfi_amend(hf_client *client, const struct hfi_claim *claim,
         return status;
     status = store->ops->amend(store, claim, amendment, &call);
     return changed_nothing(status) ? HF_IN_DOUBT : status;
+}
+
+/* Each seat has a lease, but the label that is shown is that of the last. */
+hf_status hfi_amend(hf_client *client, const struct hfi_claim *claim,
+                    const struct hfi_amendment *amendment)
+{
+    uint32_t count = amendment->lease_ms ? hfi_seat_count(claim) : 1;
+    hf_status status = HF_OK;
+    for (uint32_t index = 0; index < count && status == HF_OK; index++) {
+        struct hfi_claim seat = hfi_claim_seat(claim, index);
+        status = amend_seat(client, &seat, amendment);
+    }
+    return status;
 }
 
 hf_status hfi_complete_label(const hf_client *client, const char **label)

@@ -93,6 +93,7 @@ hf_status hf_attach(hf_client *client, const char *handle, const hf_lock_options
     bool shared = stored.mode == HF_SHARED;
     call.options.mode = shared ? HF_SHARED : parsed.claim.mode;
     call.options.limit = shared ? stored.limit : parsed.claim.limit;
+    call.options.permits = parsed.claim.permits;
     call.claim_id = parsed.claim.id;
 
     hfi_time sent = hfi_now();

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "lock/break_note.h"
 #include "lock/inspect.h"
+#include "lock/permits.h"
 
 /* The most that writing a note may add to a break, before it and again after. */
 enum { NOTE_MS = 2000 };
@@ -24,6 +25,7 @@ static bool choose_tokens(struct hfi_visitor *base, const char *name, hf_claim_i
     (void)name;
     struct targets *targets = (struct targets *)base;
     struct hfi_break_note *note = &targets->note;
+    count = hfi_permits_fold(claims, count);
     for (size_t i = 0; i < count && claims[i].held && note->count < HFI_NOTE_TOKENS_MAX; i++) {
         if (!claims[i].pid || (claims[i].revoked && !*note->reason))
             continue;
@@ -67,7 +69,7 @@ static hf_status revoke_holds(hf_client *client, const struct targets *targets, 
                               bool now, const struct hfi_call *call)
 {
     const char *name = targets->note.name;
-    hf_status status = client->store->ops->revoke(client->store, name, targets->token, now, call);
+    hf_status status = hfi_permits_revoke(client->store, name, targets->token, now, call);
     if (status == HF_NOT_FOUND && token == 0)
         hfi_set_error("nobody holds '%s'", name);
     else if (status == HF_NOT_FOUND)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/process.h"
+#include "lock/permits.h"
 
 const char *hf_version(void)
 {
@@ -56,7 +57,7 @@ hf_status hfi_client_renew(hf_client *client, struct hfi_renewal *renewals, size
 {
     if (renewals->claim->delivery)
         return HFI_ASK_STORE(client, call, tasks->renew, renewals, count);
-    return HFI_ASK_STORE(client, call, renew, renewals, count);
+    return HFI_ASK_WITH(client, call, hfi_permits_renew, renewals, count);
 }
 
 hf_status hfi_client_check_tasks(const hf_client *client)

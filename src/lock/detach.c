@@ -83,6 +83,9 @@ static hf_status check_same_terms(const struct hfi_lock_call *call, const char *
     hf_status status = hfi_look_up(call->client, &claim, &stored);
     if (status == HF_NOT_FOUND || (status == HF_OK && stored.revoked))
         return hfi_fail(HF_LOST, "'%s' was released or broken as soon as it was granted", name);
+    if (status == HF_OK && stored.permits != call->options.permits)
+        return hfi_fail(HF_INVALID, "this id holds '%s' already, with permits: %" PRIu32 ", not %d",
+                        name, stored.permits, (int)call->options.permits);
     if (status != HF_OK ||
         (stored.mode == call->options.mode && stored.limit == call->options.limit))
         return status;
@@ -176,9 +179,13 @@ hf_status hf_release_by_id(hf_client *client, const char *name, const char *id, 
         return status;
 
     struct hfi_call call = hfi_store_call(client->store);
-    status = HFI_ASK_STORE(client, &call, revoke, name, hold.token, true);
+    claim.token = hold.token;
+    claim.permits = hold.permits;
+    status = hold.permits > 1 ? HFI_ASK_WITH(client, &call, hfi_keyed_release, &claim)
+                              : HFI_ASK_STORE(client, &call, revoke, name, hold.token, true);
     /* The hold was there when this call began, whichever request has removed it since. */
-    status = hfi_client_finish(client, status == HF_NOT_FOUND ? HF_OK : status);
+    status =
+        hfi_client_finish(client, status == HF_NOT_FOUND || status == HF_LOST ? HF_OK : status);
     if (status == HF_OK && hold.revoked)
         return hfi_fail(HF_LOST, "the hold of '%s' by the id '%s' had been broken", name, id);
     return status;

@@ -7,7 +7,8 @@ enum { CROWD = 8 };
 
 static bool wants_the_same(const struct hfi_waiter *a, const struct hfi_waiter *b)
 {
-    return a->options.mode == b->options.mode && a->options.limit == b->options.limit;
+    return a->options.mode == b->options.mode && a->options.limit == b->options.limit &&
+           a->options.permits == b->options.permits;
 }
 
 static bool is_overdue(const struct hfi_waiter *waiter, hfi_time now)

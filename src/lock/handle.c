@@ -14,6 +14,9 @@ hf_status hfi_handle_begin(struct hfi_handle *handle, const hf_client *client, c
     hf_status status = hfi_client_check(client);
     if (status == HF_OK)
         status = hfi_handle_parse(handle, text);
+    if (status == HF_OK && handle->claim.permits > 1 && !client->store->ops->has_permits)
+        return hfi_fail(HF_LOST, "this handle has permits, so it holds nothing on %s",
+                        client->url->shown);
     return status == HF_OK && handle->claim.delivery ? hfi_client_check_tasks(client) : status;
 }
 
@@ -69,7 +72,8 @@ hf_status hfi_look_up(hf_client *client, const struct hfi_claim *claim, hf_claim
 hf_status hfi_handle_check(hf_client *client, const struct hfi_handle *handle, hf_claim_info *hold)
 {
     hf_status status = hfi_look_up(client, &handle->claim, hold);
-    if (status == HF_NOT_FOUND || (status == HF_OK && hold->revoked))
+    if (status == HF_NOT_FOUND ||
+        (status == HF_OK && (hold->revoked || hold->permits < handle->claim.permits)))
         return finish(client, handle, HF_LOST);
     return status;
 }

@@ -1,6 +1,7 @@
 /* A handle is hf1.ID.TOKEN.MODE.LIMIT.LEASE_MS.NAME, with the mode x or s and the name escaped.
  * TOKEN is the one that the store knows the claim by. If the hold came later in a cohort, "-N"
  * follows, and its own token is N higher. A task's has the mode t, and its number for LIMIT.
+ * A hold with K permits has the mode sK, which earlier releases refuse.
  *
  * A keyed claim's ID starts with "id" in place of two zeros. So earlier releases refuse its handle,
  * which they would release by id alone. */
@@ -37,16 +38,28 @@ static bool parse_tokens(struct hfi_handle *handle, char *text)
     return true;
 }
 
+/* Reads what follows the s of a shared mode. */
+static bool parse_permits(struct hfi_claim *claim, const char *text, int64_t limit)
+{
+    int64_t permits;
+    if (!hfi_parse_int(text, &permits) || permits < 2 || permits > HF_PERMITS_MAX ||
+        permits > limit || permits > claim->token)
+        return false;
+    claim->permits = (uint32_t)permits;
+    return true;
+}
+
 static bool parse_fields(struct hfi_handle *handle, char **fields)
 {
     struct hfi_claim *claim = &handle->claim;
-    bool shared = strcmp(fields[MODE], "s") == 0;
+    bool shared = *fields[MODE] == 's';
     bool is_task = strcmp(fields[MODE], "t") == 0;
     int64_t limit;
     if (!parse_id(claim, fields[ID]) || !parse_tokens(handle, fields[TOKEN]) ||
         (!shared && !is_task && strcmp(fields[MODE], "x") != 0) ||
         !hfi_parse_int(fields[LIMIT], &limit) ||
         (is_task ? limit <= 0 : limit < 0 || limit > UINT32_MAX) ||
+        (shared && fields[MODE][1] && !parse_permits(claim, fields[MODE] + 1, limit)) ||
         !hfi_parse_int(fields[LEASE], &handle->lease_ms) || !hfi_percent_decode(fields[NAME]) ||
         hfi_check_name("name", fields[NAME]) != HF_OK)
         return false;
@@ -60,7 +73,7 @@ static bool parse_fields(struct hfi_handle *handle, char **fields)
 
 hf_status hfi_handle_parse(struct hfi_handle *handle, const char *text)
 {
-    *handle = (struct hfi_handle){.claim = {.host = "", .label = ""}};
+    *handle = (struct hfi_handle){.claim = {.permits = 1, .host = "", .label = ""}};
     /* A handle often comes back from a file, with the line's end. */
     text = text ? text + strspn(text, " \t\r\n") : "";
     size_t length = strcspn(text, " \t\r\n");
@@ -91,11 +104,14 @@ void hfi_handle_write(char text[HF_HANDLE_SIZE], struct hfi_hold *hold)
     if (hold->token > claim->token)
         snprintf(later, sizeof later, "-%" PRId64, hold->token - claim->token);
     const char *mode = claim->delivery ? "t" : hfi_claim_is_shared(hold->claim) ? "s" : "x";
+    char permits[12] = "";
+    if (claim->permits > 1)
+        snprintf(permits, sizeof permits, "%" PRIu32, claim->permits);
     uint32_t limit = claim->mode == HF_SHARED ? claim->limit : hold->claim->downgraded_limit;
     int length = snprintf(
-        text, HF_HANDLE_SIZE, "hf1.%.2s%s.%" PRId64 "%s.%s.%" PRId64 ".%" PRId64 ".",
+        text, HF_HANDLE_SIZE, "hf1.%.2s%s.%" PRId64 "%s.%s%s.%" PRId64 ".%" PRId64 ".",
         hfi_claim_is_keyed(claim) ? "id" : claim->id, claim->id + 2, claim->token, later, mode,
-        claim->delivery ? claim->delivery->number : limit, hold->claim->lease.length_ms);
+        permits, claim->delivery ? claim->delivery->number : limit, hold->claim->lease.length_ms);
     hfi_percent_encode(text + length, claim->name);
 }
 

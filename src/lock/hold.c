@@ -66,6 +66,12 @@ hf_status hfi_hold_reenter(struct hfi_waiter *waiter, hfi_time now)
                        claim->stored.name);
         return HF_INVALID;
     }
+    if (hfi_claim_is_shared(claim) && waiter->options.permits > claim->stored.permits) {
+        hfi_result_say(waiter->result,
+                       "cannot take %d permits of '%s' inside one's own hold of %u; unlock first",
+                       (int)waiter->options.permits, claim->stored.name, claim->stored.permits);
+        return HF_INVALID;
+    }
     add_level(hold, waiter->result);
     return HF_OK;
 }

@@ -26,6 +26,7 @@ static void describe(const struct hfi_waiter *list, hf_claim_info **claims, char
     for (; list; list = list->next) {
         *(*claims)++ = (hf_claim_info){.mode = list->options.mode,
                                        .limit = list->options.limit,
+                                       .permits = (uint32_t)list->options.permits,
                                        .held_ms = -1,
                                        .lease_left_ms = -1,
                                        .host = list->client->host,

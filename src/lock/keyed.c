@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "lock/stored_hold.h"
+#include "store/seats.h"
 
 hf_status hfi_keyed_id(char claim_id[HFI_CLAIM_ID_LENGTH + 1], const char *id)
 {
@@ -19,6 +20,8 @@ hf_status hfi_keyed_id(char claim_id[HFI_CLAIM_ID_LENGTH + 1], const char *id)
 hf_status hfi_keyed_release(struct hfi_store *store, const struct hfi_claim *claim,
                             const struct hfi_call *call)
 {
+    if (hfi_has_seats(claim))
+        return store->ops->release(store, claim, call); /* see hfi_seats_match() */
     /* revoke() does not compare the id, nor say whether the hold was broken. */
     hf_claim_info hold;
     hf_status status = hfi_stored_hold(store, claim, &hold, call);
@@ -30,5 +33,10 @@ hf_status hfi_keyed_release(struct hfi_store *store, const struct hfi_claim *cla
 hf_status hfi_keyed_withdraw(struct hfi_store *store, const struct hfi_claim *claim,
                              const struct hfi_call *call)
 {
+    if (hfi_has_seats(claim)) {
+        struct hfi_claim waiting = *claim;
+        waiting.token = 0; /* see hfi_seats_match() */
+        return store->ops->release(store, &waiting, call);
+    }
     return store->ops->withdraw ? store->ops->withdraw(store, claim, call) : HF_OK;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "lock/timers.h"
+#include "store/seats.h"
 
 enum { DEFAULT_BATCHES_AT_ONCE = 4, LONGEST_PAUSE_MS = 64 };
 
@@ -135,7 +136,8 @@ bool hfi_lane_has_work(const struct hfi_lane *lane)
 }
 
 /* Adds claims from one queue to the `count` in `claims`, up to `most`, and returns the new count. A
- * claim whose shard has changed, or was unknown when it was queued, moves to its own lane. */
+ * claim whose shard has changed, or was unknown when it was queued, moves to its own lane. One
+ * with several permits travels alone. */
 static size_t take_from(struct hfi_lane *lane, enum hfi_lane_queue which,
                         struct hfi_own_claim **claims, size_t count, size_t most)
 {
@@ -143,10 +145,12 @@ static size_t take_from(struct hfi_lane *lane, enum hfi_lane_queue which,
     for (struct hfi_own_claim *claim; (claim = lane->queues[which]) && count < most;) {
         if (sharded)
             hfi_lane_push(claim, which);
-        if (claim == lane->queues[which]) {
-            hfi_lane_remove(claim);
-            claims[count++] = claim;
-        }
+        if (claim != lane->queues[which])
+            continue;
+        if (count > 0 && (hfi_has_seats(&claim->stored) || hfi_has_seats(&claims[0]->stored)))
+            break;
+        hfi_lane_remove(claim);
+        claims[count++] = claim;
     }
     return count;
 }

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "lock/acquire.h"
 #include "lock/batch.h"
+#include "lock/permits.h"
 #include "lock/unlock.h"
 
 static hf_status check_keep(const hf_lock_options *options, const hf_client *client)
@@ -44,6 +45,8 @@ hf_status hfi_lock_call_init(struct hfi_lock_call *call, hf_client *client, int6
                                   offsetof(hf_lock_options, cancel) + sizeof(void *));
     if (status == HF_OK)
         status = complete_options(&call->options, client);
+    if (status == HF_OK)
+        status = hfi_permits_complete(&call->options, client->store);
     if (status == HF_OK && call->options.keep_ms)
         status = check_keep(&call->options, client);
     if (status != HF_OK)

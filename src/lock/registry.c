@@ -138,6 +138,7 @@ bool hfi_claim_new(struct hfi_waiter *waiter)
     *claim = (struct hfi_own_claim){.stored = {.name = waiter->entry->name,
                                                .mode = options->mode,
                                                .limit = options->limit,
+                                               .permits = (uint32_t)options->permits,
                                                .host = client->host,
                                                .pid = client->pid,
                                                .label = client->program},

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "lock/permits.h"
+
 struct search {
     struct hfi_visitor base;
     const struct hfi_claim *claim;
@@ -9,7 +11,8 @@ struct search {
     bool has_sessions;
 };
 
-/* Some layouts do not show a token. On ZooKeeper, the node that a downgrade leaves shows a later one.
+/* Some layouts do not show a token. On ZooKeeper, the node that a downgrade leaves shows a later
+ * one.
  */
 static bool matches(const hf_claim_info *stored, const struct search *search)
 {
@@ -24,10 +27,12 @@ static bool visit(struct hfi_visitor *base, const char *name, hf_claim_info *cla
 {
     (void)name;
     struct search *search = (struct search *)base;
+    count = hfi_permits_fold(claims, count);
     for (const hf_claim_info *it = claims; it < claims + count; it++)
         if (matches(it, search))
             *search->hold = (hf_claim_info){.mode = it->mode,
                                             .limit = it->limit,
+                                            .permits = it->permits,
                                             .held = 1,
                                             .revoked = it->revoked,
                                             .token = it->token};

@@ -11,7 +11,8 @@ static void wake(struct hfi_waiter *waiter, enum hfi_wake how, int64_t token)
 {
     if (!waiter->claim)
         return;
-    hfi_wait_woken(&waiter->wait, how, token);
+    /* A message tells of one seat, and another may have been broken. */
+    hfi_wait_woken(&waiter->wait, how, waiter->options.permits > 1 ? 0 : token);
     hfi_waiter_nudge(waiter);
 }
 

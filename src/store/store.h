@@ -69,6 +69,7 @@ struct hfi_claim {
     char id[HFI_CLAIM_ID_LENGTH + 1];
     hf_mode mode;
     uint32_t limit;
+    uint32_t permits; /* see seats.h if this is above 1 */
     const char *host; /* no spaces or control characters */
     int64_t pid;
     const char *label; /* no control characters */
@@ -180,6 +181,9 @@ struct hfi_store_ops {
     bool claims_end_with_process;
     /* Every hold gets the lease in the store's answer, whatever it asked for. */
     bool sets_the_lease;
+    /* claim() and release() take all the seats of a claim with several permits, keyed or not. No
+     * other operation is given such a claim: see seats.h. */
+    bool has_permits;
     /* How many batches are worth having in flight to one shard; 0 for 4. Without batch(), a batch
      * is one claim or release. */
     unsigned batches_at_once;

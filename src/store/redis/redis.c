@@ -95,6 +95,7 @@ static unsigned shard_of(struct hfi_store *store, const char *name)
 static const struct hfi_redis_layout native = {
     {
         COMMON_OPS,
+        .has_permits = true,
         .renew = hfi_redis_native_renew,
         .batch = hfi_redis_native_batch,
         .keep_waiting = hfi_redis_native_keep_waiting,

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "store/sql/operations.h"
+#include "store/sql/seats.h"
 #include "store/sql/waiting.h"
 
 /* A claim adds one row at most, so sweeping outruns any number of dying clients. A client's first
@@ -34,7 +35,7 @@ void hfi_sql_claim_values(struct hfi_sql_value *values, const struct hfi_store *
         hfi_sql_number(claim->token),
         hfi_sql_number(claim->mode == HF_SHARED),
         hfi_sql_number(claim->limit),
-        hfi_sql_number(ask->tokens),
+        hfi_sql_number(hfi_has_seats(claim) ? claim->permits : ask->tokens),
         hfi_sql_number(ask->lease_ms * 1000),
         hfi_sql_number(ask->queue ? ask->wait_lease_ms * 1000 : 0),
         hfi_sql_number(sweep),
@@ -106,7 +107,9 @@ static hf_status send_claim(struct hfi_sql *sql, struct hfi_claim *claim, const 
                                       .lease_ms = ask->lease_ms,
                                       .unsent = &answer->unsent};
     struct hfi_sql_result result;
-    hf_status status = hfi_sql_run(&sql->store, &request, &result, call);
+    hf_status status = hfi_has_seats(claim)
+                           ? hfi_sql_claim_seats(&sql->store, claim, request, &result, call)
+                           : hfi_sql_run(&sql->store, &request, &result, call);
     if (status == HF_OK && rest && hfi_sql_outcome(hfi_sql_row(&result, 0)) == HF_BUSY)
         hfi_sql_look_at_room(sql, rest, call);
     if (status == HF_OK)
@@ -141,7 +144,7 @@ hf_status hfi_sql_claim(struct hfi_store *store, struct hfi_claim *claim, const 
     struct hfi_sql_rest *rest = &((struct hfi_sql_waiter *)claim->state)->rest;
     status = hfi_sql_admit_waiter(sql, rest, call);
     answer->unsent = status != HF_OK;
-    if (status == HF_OK && hfi_sql_rests_far_back(rest))
+    if (status == HF_OK && hfi_sql_rests_far_back(rest) && !hfi_has_seats(claim))
         status = keep_place(store, claim, ask, answer, call);
     if (status == HF_OK)
         status = send_claim(sql, claim, ask, rest, answer, call);
@@ -155,6 +158,8 @@ hf_status hfi_sql_claim(struct hfi_store *store, struct hfi_claim *claim, const 
 hf_status hfi_sql_release(struct hfi_store *store, const struct hfi_claim *claim,
                           const struct hfi_call *call)
 {
+    if (hfi_has_seats(claim))
+        return hfi_sql_release_seats(store, claim, call);
     struct hfi_sql_value values[HFI_SQL_RELEASE_VALUES];
     hfi_sql_release_values(values, store, claim);
     struct hfi_sql_request request = {.routine = &hfi_sql_routines[HFI_SQL_RELEASE],

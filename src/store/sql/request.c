@@ -150,7 +150,7 @@ static bool needs_replica(const struct hfi_sql_request *request)
 {
     const struct hfi_sql_routine *routine =
         request->calls ? request->calls->routine : request->routine;
-    return routine && routine->id != HFI_SQL_RELEASE;
+    return routine && !hfi_sql_is_release(routine);
 }
 
 /* A call may end before the server has given up its statement, so an earlier one's news counts. */

@@ -24,6 +24,8 @@ enum hfi_sql_routine_id {
     HFI_SQL_WRITE,
     HFI_SQL_AMEND,
     HFI_SQL_WITHDRAW,
+    HFI_SQL_CLAIM_SEATS,
+    HFI_SQL_RELEASE_SEATS,
     HFI_SQL_LIST,
     HFI_SQL_ENTRY,
     HFI_SQL_COUNTER,
@@ -42,6 +44,12 @@ struct hfi_sql_routine {
     const char *source;
     const struct hfi_sql_macro *pieces; /* more of them, ended by a NULL name; may be NULL */
 };
+
+/* A release of a lock need not outlast a crash, so it waits for no replica. */
+static inline bool hfi_sql_is_release(const struct hfi_sql_routine *routine)
+{
+    return routine->id == HFI_SQL_RELEASE || routine->id == HFI_SQL_RELEASE_SEATS;
+}
 
 /* Those of locks and records, by id. */
 extern const struct hfi_sql_routine hfi_sql_routines[HFI_SQL_WRITE + 1];

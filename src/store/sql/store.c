@@ -10,6 +10,7 @@
 #include "store/sql/renewals.h"
 #include "store/sql/rows/fence.h"
 #include "store/sql/rows/update.h"
+#include "store/sql/seats.h"
 #include "store/sql/tasks/tasks.h"
 #include "store/sql/waiting.h"
 #include "store/sql/withdraw.h"
@@ -61,7 +62,7 @@ static hf_status diagnose(struct hfi_store *store, hf_warning_fn warn, void *arg
 static hf_status schema(struct hfi_store *store, char **script)
 {
     static const struct hfi_sql_part *const parts[] = {
-        &hfi_sql_base_part,  &hfi_sql_amend_part,       &hfi_sql_withdraw_part,
+        &hfi_sql_base_part,  &hfi_sql_amend_part,       &hfi_sql_withdraw_part, &hfi_sql_seats_part,
         &hfi_sql_fence_part, &hfi_sql_collections_part, &hfi_sql_task_part,
     };
     /* NOLINTNEXTLINE(bugprone-sizeof-expression): the elements are pointers */
@@ -85,6 +86,7 @@ static const struct hfi_row_ops row_ops = {.attempt = hfi_sql_update_rows,
                                            .check_fence = hfi_sql_check_fence};
 
 static const struct hfi_store_ops ops = {
+    .has_permits = true,
     .close = close_store,
     .tidy = tidy,
     .ping = ping,

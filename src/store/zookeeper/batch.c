@@ -31,6 +31,7 @@ static void advance(const struct batch *batch, struct member *member, hf_status 
     member->progress = op->next.then ? UNDER_WAY : ENDED;
     if (member->progress == UNDER_WAY)
         return;
+    free(op->seat_steps);
     if (op->step->kind == HFI_STEP_CLAIM)
         hfi_zk_claim_end(op, status);
     else

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "store/seats.h"
 #include "store/zookeeper/waiters.h"
 
 /* A session ends in one transaction that names all its nodes. Were that larger than the servers'
@@ -35,7 +36,8 @@ hf_status hfi_zk_claim_admit(struct zk_store *zk, struct hfi_claim *claim, const
     struct zk_claim *state = calloc(1, sizeof *state);
     if (!state)
         return hfi_no_memory();
-    state->path_bytes = strlen(lock) + NODE_BYTES;
+    state->has_seats = hfi_has_seats(claim);
+    state->path_bytes = (strlen(lock) + NODE_BYTES) * hfi_seat_count(claim);
     if (!reserve(zk, state->path_bytes)) {
         free(state);
         return hfi_fail(HF_INVALID, "this client has reached the limit of 1 MB of paths in one "

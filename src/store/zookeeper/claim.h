@@ -14,6 +14,7 @@ struct zk_claim {
     int64_t token;
     size_t path_bytes; /* its share of the store's count */
     bool one_off;      /* it made the lock's node for a name that is new to this client */
+    bool has_seats;    /* `node` is the last of several */
     bool waited;
     bool watch_set;                /* the server will report the next change that concerns it */
     char blocker[ZK_NODE_MAX + 1]; /* the node that it watches, if it watches only one */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "store/zookeeper/seats.h"
 #include "store/zookeeper/waiters.h"
 
 enum { POLL_MS = 50 };
@@ -35,6 +36,7 @@ static hf_status watch(struct zk_operation *op, struct zk_obstacle obstacle)
     }
     /* A Curator writer can leave a reader in its place, which no earlier listing shows. */
     op->decisive = obstacle.only && op->zk->layout != ZK_CURATOR_RW;
+    op->decisive &= !op->state->has_seats; /* only a listing shows that all are still there */
     op->state->waited = true;
     hf_status status = hfi_zk_waiter_add(op->zk, op->step->claim, op->own, request.path,
                                          op->decisive ? op->state->token : 0);
@@ -48,18 +50,24 @@ static hf_status after_leaving(struct zk_operation *op, const struct zk_request 
     for (size_t i = 0; i < 2; i++)
         if (asked[i].reply.rc == ZNOAUTH)
             return hfi_zk_refused(op->zk, &asked[i]);
+    if (asked[0].verb == ZK_MULTI && asked[0].reply.rc != ZOK) /* so the other seats are left */
+        return hfi_zk_dropped();
     op->state->in_doubt = false;
     return HF_BUSY;
 }
 
 /* Removes the claim's node, and with `lock_too` the lock's, if that is then empty. */
-static hf_status leave(struct zk_operation *op, bool lock_too, zk_continuation *then)
+static hf_status leave(struct zk_operation *op, const struct zk_queue *queue, bool lock_too,
+                       zk_continuation *then)
 {
+    struct zk_request own = {ZK_DELETE, .path = op->own};
+    if (op->state->has_seats && hfi_zk_seats_delete(op, queue, &own) != HF_OK)
+        return HF_NO_MEMORY;
     op->state->node[0] = '\0';
     op->state->in_doubt = true;
-    return hfi_zk_ask(op, (struct zk_next){then, .requests = {{ZK_DELETE, .path = op->own},
-                                                              {lock_too ? ZK_DELETE : ZK_SKIP,
-                                                               .path = op->lock}}});
+    return hfi_zk_ask(
+        op, (struct zk_next){
+                then, .requests = {own, {lock_too ? ZK_DELETE : ZK_SKIP, .path = op->lock}}});
 }
 
 static hf_status after_deleting_lock(struct zk_operation *op, const struct zk_request *asked)
@@ -74,14 +82,15 @@ static hf_status after_deleting_lock(struct zk_operation *op, const struct zk_re
 /* The server's 32-bit counter has stopped, so new claims have no order. They stay out until the
  * queue has drained, and then delete the lock's node, which starts the count again. A node
  * that has data, or whose path a peer's user chose, may be the application's, and must stay. */
-static hf_status start_numbers_afresh(struct zk_operation *op, const struct Stat *lock)
+static hf_status start_numbers_afresh(struct zk_operation *op, const struct zk_queue *queue,
+                                      const struct Stat *lock)
 {
     if (op->zk->layout != ZK_NATIVE || lock->dataLength > 0 || lock->aversion > 0)
         return hfi_fail(HF_UNSUPPORTED,
                         "the sequence numbers of %s have run out; delete that node once it has no "
                         "children, or use another name",
                         op->lock);
-    return leave(op, true, after_deleting_lock);
+    return leave(op, queue, true, after_deleting_lock);
 }
 
 static hf_status apply_rule(struct zk_operation *op, const struct zk_queue *queue,
@@ -97,7 +106,9 @@ static hf_status apply_rule(struct zk_operation *op, const struct zk_queue *queu
     if (index == queue->count)
         return hfi_zk_dropped();
     if (hfi_zk_out_of_numbers(&queue->places[index]))
-        return start_numbers_afresh(op, lock);
+        return start_numbers_afresh(op, queue, lock);
+    if (op->state->has_seats && hfi_zk_seats_found(claim, queue) != claim->permits)
+        return hfi_zk_dropped();
     if (claim->mode == HF_SHARED && first_shared && first_shared->limit != claim->limit)
         return hfi_fail(HF_INVALID,
                         "the lock '%s' is shared with the limit %" PRIu32 ", not %" PRIu32,
@@ -106,7 +117,7 @@ static hf_status apply_rule(struct zk_operation *op, const struct zk_queue *queu
     struct zk_obstacle obstacle = hfi_zk_obstacle(queue, index);
     if (!obstacle.nearest && !obstacle.full)
         return HF_OK;
-    return op->step->ask.queue ? watch(op, obstacle) : leave(op, false, after_leaving);
+    return op->step->ask.queue ? watch(op, obstacle) : leave(op, queue, false, after_leaving);
 }
 
 hf_status hfi_zk_decide(struct zk_operation *op, const struct zk_request *listing)

@@ -4,6 +4,7 @@
 #include <uthash.h>
 
 #include "store/zookeeper/decide.h"
+#include "store/zookeeper/seats.h"
 #include "store/zookeeper/tree.h"
 #include "store/zookeeper/waiters.h"
 
@@ -53,6 +54,7 @@ static hf_status mend(struct zk_operation *op, int lock_rc, int claim_rc)
 }
 
 static zk_continuation after_create;
+static zk_continuation after_search;
 
 static hf_status ask_to_create(struct zk_operation *op, bool lock_too)
 {
@@ -63,6 +65,8 @@ static hf_status ask_to_create(struct zk_operation *op, bool lock_too)
     struct zk_request lock = {lock_too ? ZK_CREATE : ZK_SKIP, op->lock, .mode = ZOO_CONTAINER};
     struct zk_request own = {ZK_CREATE, op->own, op->description, size,
                              .mode = ZOO_EPHEMERAL | ZOO_SEQUENCE};
+    if (op->state->has_seats && hfi_zk_seats_create(op, size, &own) != HF_OK)
+        return HF_NO_MEMORY;
     struct zk_request list = {ZK_CHILDREN, .path = op->lock};
     return hfi_zk_ask(
         op, (struct zk_next){after_create, .creates = true, .requests = {lock, own, list}});
@@ -75,6 +79,8 @@ static hf_status after_create(struct zk_operation *op, const struct zk_request *
     op->state->in_doubt = created->rc == ZOK;
     /* A peer may count on the lock's node staying. */
     op->state->one_off = !op->familiar && lock->rc == ZOK && op->zk->layout == ZK_NATIVE;
+    if (created->rc == ZOK && op->state->has_seats) /* a transaction tells no name, and no zxid */
+        return after_search(op, &asked[2]);
     if (created->rc == ZOK)
         return adopt(op, created->value, &created->stat, &asked[2]);
     hf_status status = mend(op, lock->rc, created->rc);
@@ -86,6 +92,18 @@ static hf_status create(struct zk_operation *op)
 {
     op->familiar = is_familiar(op->zk, op->step->claim->name);
     return ask_to_create(op, !op->familiar);
+}
+
+static hf_status after_looking_for_room(struct zk_operation *op, const struct zk_request *listing)
+{
+    struct zk_queue queue;
+    op->listed = op->trip;
+    hf_status status = hfi_zk_parse_queue(op->zk->layout, op->lock, listing->reply.children,
+                                          listing->reply.size, true, &queue);
+    if (status == HF_OK)
+        status = hfi_zk_seats_would_wait(op->step->claim, &queue) ? HF_BUSY : create(op);
+    free(queue.places);
+    return status;
 }
 
 static hf_status after_reading_own_node(struct zk_operation *op, const struct zk_request *asked)
@@ -100,8 +118,10 @@ static hf_status after_search(struct zk_operation *op, const struct zk_request *
         return hfi_zk_refused(op->zk, listing);
     const char *node =
         hfi_zk_find_node(op->step->claim, listing->reply.children, listing->reply.size);
+    /* Seats that have outlasted their last one must be released first. */
     if (!node)
-        return create(op);
+        return hfi_zk_seats_remain(op->step->claim, &listing->reply) ? hfi_zk_dropped()
+                                                                     : create(op);
     struct zk_request own = {ZK_EXISTS, .path = hfi_zk_join(op->own, op->lock, node)};
     struct zk_request list = {ZK_CHILDREN, .path = op->lock};
     return hfi_zk_ask(op, (struct zk_next){after_reading_own_node, .requests = {own, list}});
@@ -142,6 +162,9 @@ hf_status hfi_zk_claim_begin(struct zk_operation *op)
     op->state = claim->state;
     if (op->state->node[0])
         return look_again(op);
+    /* Seats that a try cannot keep would turn away smaller tries meanwhile, so it looks first. */
+    if (op->state->has_seats && !op->step->ask.queue && !op->state->in_doubt)
+        return hfi_zk_list_lock(op, true, after_looking_for_room);
     /* After a create that was not answered, a write goes first: by the time that it is committed,
      * the create has been applied or never will be. */
     return op->state->in_doubt ? hfi_zk_list_lock(op, true, after_search) : create(op);

@@ -43,6 +43,7 @@ struct zk_operation {
     char blocker[ZK_PATH_SIZE];
     char description[ZK_DESCRIPTION_SIZE];
     zoo_op_t deletes[2];
+    zoo_op_t *seat_steps; /* see seats.h; freed when the operation ends */
 };
 
 /* Asks for another round trip. Return its result. */

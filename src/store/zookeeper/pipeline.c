@@ -10,7 +10,7 @@ struct slot {
     struct zk_pipeline *pipeline;
     enum zk_verb verb;
     struct zk_reply reply;
-    zoo_op_result_t results[ZK_MULTI_MAX];
+    zoo_op_result_t *results; /* one for each step; they follow the slots */
 };
 
 /* Requests on their way. libzookeeper writes here, so this outlives a caller that gives up. */
@@ -185,6 +185,11 @@ static int send_request(const struct zk_store *zk, const struct zk_request *requ
     }
 }
 
+static size_t steps_of(const struct zk_request *request)
+{
+    return request->verb == ZK_MULTI ? request->size : request->verb == ZK_CONFIRM;
+}
+
 static void send_all(struct zk_store *zk, struct zk_pipeline *pipeline,
                      const struct zk_request *requests)
 {
@@ -192,9 +197,11 @@ static void send_all(struct zk_store *zk, struct zk_pipeline *pipeline,
     pipeline->sent = hfi_now();
     if (!zk->pipelines && !zk->session->heartbeat_pending)
         zk->session->heard = pipeline->sent;
+    zoo_op_result_t *results = (zoo_op_result_t *)(pipeline->slots + pipeline->count);
     for (size_t i = 0; i < pipeline->count; i++) {
         struct slot *slot = &pipeline->slots[i];
-        *slot = (struct slot){.pipeline = pipeline, .verb = requests[i].verb};
+        *slot = (struct slot){.pipeline = pipeline, .verb = requests[i].verb, .results = results};
+        results += steps_of(&requests[i]);
         if (slot->verb == ZK_SKIP)
             continue;
         slot->reply.rc = ZCONNECTIONLOSS;
@@ -212,7 +219,10 @@ static void send_all(struct zk_store *zk, struct zk_pipeline *pipeline,
 hf_status hfi_zk_pipeline(struct zk_store *zk, struct zk_request *requests, size_t count,
                           struct zk_round_trip *trip, const struct hfi_call *call)
 {
-    struct zk_pipeline *pipeline = calloc(1, sizeof *pipeline + count * sizeof *pipeline->slots);
+    size_t size = sizeof(struct zk_pipeline) + count * sizeof(struct slot);
+    for (size_t i = 0; i < count; i++)
+        size += steps_of(&requests[i]) * sizeof(zoo_op_result_t);
+    struct zk_pipeline *pipeline = calloc(1, size);
     if (!pipeline)
         return hfi_no_memory();
     struct hfi_parker parker = hfi_parker_for(call);

@@ -16,7 +16,7 @@ enum zk_verb {
     ZK_MULTI,
 };
 
-enum { ZK_MULTI_MAX = 3 };
+enum { ZK_MULTI_MAX = HF_PERMITS_MAX }; /* steps in one transaction */
 
 enum { ZK_NO_MEMORY = 1 }; /* an `rc` beside libzookeeper's, which are not positive */
 

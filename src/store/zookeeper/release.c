@@ -1,5 +1,6 @@
 #include "store/zookeeper/release.h"
 
+#include "store/zookeeper/seats.h"
 #include "store/zookeeper/tree.h"
 
 static hf_status after_delete(struct zk_operation *op, const struct zk_request *asked)
@@ -34,11 +35,40 @@ static hf_status leave_to_reap(struct zk_operation *op)
     return status == HF_OK || status == HF_NOT_FOUND || status == HF_DENIED ? HF_LOST : status;
 }
 
+static zk_continuation after_search;
+
+static hf_status after_deleting_seats(struct zk_operation *op, const struct zk_request *asked)
+{
+    if (asked->reply.rc == ZNONODE) /* one has gone since the listing, so none was deleted */
+        return hfi_zk_list_lock(op, false, after_search);
+    if (asked->reply.rc != ZOK)
+        return hfi_zk_refused(op->zk, asked);
+    return asked->size == op->step->claim->permits ? HF_OK : HF_LOST;
+}
+
+static hf_status delete_seats(struct zk_operation *op, const struct zk_reply *listing)
+{
+    struct zk_queue queue;
+    struct zk_request all;
+    hf_status status = hfi_zk_parse_queue(op->zk->layout, op->lock, listing->children,
+                                          listing->size, false, &queue);
+    if (status == HF_OK)
+        status = hfi_zk_seats_delete(op, &queue, &all);
+    free(queue.places);
+    if (status != HF_OK)
+        return status;
+    return all.size == 0
+               ? HF_LOST
+               : hfi_zk_ask(op, (struct zk_next){after_deleting_seats, .requests = {all}});
+}
+
 static hf_status after_search(struct zk_operation *op, const struct zk_request *asked)
 {
     const struct zk_reply *listing = &asked->reply;
     if (listing->rc == ZNOAUTH)
         return hfi_zk_refused(op->zk, asked);
+    if (hfi_zk_seats_remain(op->step->claim, listing))
+        return delete_seats(op, listing);
     const char *node = hfi_zk_find_node(op->step->claim, listing->children, listing->size);
     if (node)
         return delete_node(op, node, false);
@@ -54,8 +84,9 @@ hf_status hfi_zk_release_begin(struct zk_operation *op)
     /* With neither state nor token, it was refused before anything was sent. */
     if (hfi_zk_lock_path(op->zk, claim->name, op->lock) != HF_OK || (!state && claim->token == 0))
         return HF_LOST;
-    /* The node's name is unknown if its create was not answered, or the claim is a handle's. */
-    if (!state || state->in_doubt)
+    /* The node's name is unknown if its create was not answered, or the claim is a handle's. Of
+     * several seats, any may have gone. */
+    if (!state || state->has_seats || state->in_doubt)
         return hfi_zk_list_lock(op, true, after_search);
     return state->node[0] ? delete_node(op, state->node, state->one_off) : HF_LOST;
 }

@@ -5,6 +5,7 @@
 
 #include "store/zookeeper/claim.h"
 #include "store/zookeeper/request.h"
+#include "store/zookeeper/seats.h"
 #include "store/zookeeper/waiters.h"
 
 enum { NAMES = 2 }; /* that a claim's node may have: see hfi_zk_rename_as_reader() */
@@ -24,7 +25,9 @@ static hf_status check_nodes(struct zk_store *zk, struct hfi_renewal *renewals, 
         struct zk_request *reads = &requests[1 + NAMES * i];
         char *own = paths[NAMES * i];
         char *reader = paths[NAMES * i + 1];
-        reads[0] = (struct zk_request){ZK_EXISTS, .path = hfi_zk_join(own, lock, state->node)};
+        char room[ZK_OWN_NODE_SIZE];
+        const char *node = hfi_zk_seat_node(renewals[i].claim, room);
+        reads[0] = (struct zk_request){ZK_EXISTS, .path = hfi_zk_join(own, lock, node)};
         stpcpy(reader, own);
         if (hfi_zk_rename_as_reader(reader))
             reads[1] = (struct zk_request){ZK_EXISTS, .path = reader};

@@ -82,6 +82,7 @@ static const struct hfi_store_ops ops = {
     .claims_never_expire = true,
     .claims_end_with_process = true,
     .sets_the_lease = true,
+    .has_permits = true,
     /* They share one connection, on which a renewal waits behind them. */
     .batches_at_once = 2,
     .close = close_store,

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "store/redis/topology/listener.h"
+#include "store/seats.h"
 
 static const struct hfi_redis_script claim_script = {
 #include "claim.lua.inc"
@@ -20,6 +21,18 @@ static const struct hfi_redis_script renew_script = {
 #include "renew.lua.inc"
     ,
 #include "renew.lua.sha1"
+};
+
+static const struct hfi_redis_script claim_seats_script = {
+#include "claim_seats.lua.inc"
+    ,
+#include "claim_seats.lua.sha1"
+};
+
+static const struct hfi_redis_script release_seats_script = {
+#include "release_seats.lua.inc"
+    ,
+#include "release_seats.lua.sha1"
 };
 
 size_t hfi_redis_native_holder(char holder[HFI_REDIS_HOLDER_SIZE], const struct hfi_claim *claim)
@@ -48,14 +61,17 @@ hf_status hfi_redis_native_write_claim(struct hfi_store *store, struct hfi_redis
 {
     struct hfi_redis_request *request = lock->request;
     hfi_redis_key(lock->key, store, "lock", claim->name);
-    hfi_redis_script(request, &claim_script, 2, lock->key);
+    bool seats = hfi_has_seats(claim);
+    hfi_redis_script(request, seats ? &claim_seats_script : &claim_script, 2, lock->key);
     hfi_redis_add_bytes(request, lock->counter,
                         hfi_redis_counter_key(lock->counter, store, claim->name));
     hfi_redis_add(request, claim->id);
     hfi_redis_add_bytes(request, lock->holder, hfi_redis_native_holder(lock->holder, claim));
-    hfi_redis_add_int(request, ask->tokens);
+    hfi_redis_add_int(request, seats ? claim->permits : ask->tokens);
     hfi_redis_add_int(request, ask->lease_ms);
     hfi_redis_add_int(request, ask->queue ? ask->wait_lease_ms : 0);
+    if (seats)
+        hfi_redis_add_int(request, hfi_claim_is_keyed(claim));
     request->lease_ms = ask->lease_ms;
     return HF_OK;
 }
@@ -84,8 +100,13 @@ void hfi_redis_native_write_release(struct hfi_store *store, struct hfi_redis_lo
                                     const struct hfi_claim *claim)
 {
     hfi_redis_key(lock->key, store, "lock", claim->name);
-    hfi_redis_script(lock->request, &release_script, 1, lock->key);
+    bool seats = hfi_has_seats(claim);
+    hfi_redis_script(lock->request, seats ? &release_seats_script : &release_script, 1, lock->key);
     hfi_redis_add(lock->request, claim->id);
+    if (seats) {
+        hfi_redis_add_int(lock->request, claim->permits);
+        hfi_redis_add_int(lock->request, hfi_seats_match(claim));
+    }
 }
 
 void hfi_redis_native_write_renewal(struct hfi_store *store, struct hfi_redis_lock_request *lock,

@@ -147,7 +147,7 @@ static hf_status call_routine(struct hfi_sql_connection *connection,
     hfi_sql_add_arguments(&text, connection->sql, values, count);
     hf_status status = hfi_sql_text_status(&text);
     bool confirmed = ((struct hfi_mysql_connection *)connection)->semi_synchronous &&
-                     routine->id != HFI_SQL_RELEASE;
+                     !hfi_sql_is_release(routine);
     if (status == HF_OK)
         status = confirmed ? hfi_mysql_call_confirmed(connection, &text, result, call)
                            : hfi_mysql_query(connection, text.data, NULL, 0, result, call);

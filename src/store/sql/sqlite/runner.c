@@ -146,7 +146,7 @@ static const struct hfi_sql_value *input(const struct hfi_sqlite_code *code,
 /* Whether the routine can grant a hold: that of a lock, or the delivery of a task. */
 static bool grants(enum hfi_sql_routine_id id)
 {
-    return id == HFI_SQL_CLAIM || id == HFI_SQL_TASK_TAKE;
+    return id == HFI_SQL_CLAIM || id == HFI_SQL_CLAIM_SEATS || id == HFI_SQL_TASK_TAKE;
 }
 
 /* Notes the holds that a routine has granted or extended. routines/renew.sql has the layout of
@@ -228,7 +228,7 @@ hf_status hfi_sqlite_call_many(struct hfi_sql_connection *base, const struct hfi
         return hfi_sqlite_fail(connection, SQLITE_NOMEM);
 
     /* A claim is sent again only if its grant was not heard, so it is no hold either. */
-    bool ends_hold = id == HFI_SQL_RELEASE || id == HFI_SQL_TASK_RELEASE || grants(id);
+    bool ends_hold = hfi_sql_is_release(calls->routine) || id == HFI_SQL_TASK_RELEASE || grants(id);
     for (size_t i = 0; i < calls->count && ends_hold; i++)
         hfi_sqlite_note_release(connection,
                                 input(*code, &calls->values[i * calls->width], "id")->data);
