@@ -100,6 +100,8 @@ const struct command command_table[] = {
      WITH(LEASE) | WITH(LABEL) | WITH(JSON), renew_command, renew_details},
     {"release", "HANDLE", "release a lock that was acquired", WITH(ID) | WITH(JSON),
      release_command, release_details},
+    {"metrics", "[PREFIX]", "print Prometheus metrics of locks, scheduled jobs and tasks", 0,
+     metrics_command, NULL},
     {"doctor", "", "try the store, and warn of settings that are unsafe for locks",
      WITH(STRICT) | WITH(JSON), doctor_command, NULL},
     {"schema", "", "print the SQL that creates holdfast's tables", WITH(JSON), schema_command,

@@ -14,6 +14,7 @@ int acquire_command(const struct args *args, hf_client *client);
 int renew_command(const struct args *args, hf_client *client);
 int release_command(const struct args *args, hf_client *client);
 int doctor_command(const struct args *args, hf_client *client);
+int metrics_command(const struct args *args, hf_client *client);
 int schema_command(const struct args *args, hf_client *client);
 int latch_set_command(const struct args *args, hf_client *client);
 int latch_arrive_command(const struct args *args, hf_client *client);

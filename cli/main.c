@@ -1,9 +1,11 @@
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "client.h"
 #include "command_table.h"
+#include "complete.h"
 #include "help.h"
 #include "json.h"
 #include "report.h"
@@ -48,6 +50,8 @@ static int dispatch(const struct args *args)
 int main(int argc, char **argv)
 {
     occupy_closed_streams();
+    if (argc == 4 && strcmp(argv[1], COMPLETE_WORD) == 0)
+        return complete_names(argv[2], argv[3]);
     struct args args;
     int status = args_parse(&args, command_table, argc, argv);
     if (status != 0)

@@ -52,6 +52,18 @@ HF_API hf_status hf_inspect(hf_client *client, const char *name, hf_lock_info_fn
  * may come twice. */
 HF_API hf_status hf_list(hf_client *client, const char *prefix, hf_lock_info_fn visit, void *arg);
 
+typedef enum hf_name_kind {
+    HF_NAMES_LOCKS, /* those in use */
+    HF_NAMES_JOBS   /* the scheduled jobs that have a history: see <holdfast/once.h> */
+} hf_name_kind;
+
+/* Returns 0 to go on, and anything else to stop. */
+typedef int (*hf_name_fn)(const char *name, void *arg);
+
+/* As hf_list(), for the names of one kind. It creates no table on a SQL store that has none. */
+HF_API hf_status hf_names(hf_client *client, hf_name_kind kind, const char *prefix,
+                          hf_name_fn visit, void *arg);
+
 #define HF_BREAK_ALL 1u /* every holder, whatever its token */
 #define HF_BREAK_NOW 2u /* remove the hold at once, although its holder may still be at work */
 
