@@ -59,7 +59,7 @@ static int answer(const struct args *args, hf_status result)
     return report(result);
 }
 
-/* Only `run` may renew its job's hold, or the lock could outlast --max-hold or a dead run's lease.
+/* Only `run` renews its job's hold, so that the lock is free within one lease of the run's death.
  */
 static int relabel_own_hold(const struct args *args, hf_client *client)
 {

@@ -24,7 +24,7 @@ def use_every_subcommand(url, name):
     run("once", "run", "--once-per", "1d", name, "true")
     handle = run("acquire", "acquire", "-n", "--lease", "20s", name).strip()
     if handle:
-        run("renew", "renew", handle, "--lease", "25s")
+        run("renew", "renew", handle, "--lease", "25s", "--label", "new")
         run("release", "release", handle)
     run("put", "record", "put", name, "v", "--fence", "1")
     run("get", "record", "get", name)
