@@ -163,6 +163,9 @@ static int check_whole(const struct parser *parser)
                 return fail(EX_USAGE, "--%s cannot be used with --%s", spec->name,
                             option_specs[other].name);
     }
+    if (given(args, OPT_PERMITS) && !given(args, OPT_LIMIT))
+        return fail(EX_USAGE, "--permits %s needs a --limit, of %s or more",
+                    args->text[OPT_PERMITS], args->text[OPT_PERMITS]);
     return 0;
 }
 

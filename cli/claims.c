@@ -15,13 +15,22 @@ static bool has_token(const hf_claim_info *claim)
     return claim->held && claim->token > 0;
 }
 
+struct seats_text claim_seats(const hf_claim_info *claim)
+{
+    struct seats_text seats = {""};
+    if (claim->permits > 1)
+        snprintf(seats.text, sizeof seats.text, ":%" PRIu32 "/%" PRIu32, claim->permits,
+                 claim->limit);
+    else if (claim->limit)
+        snprintf(seats.text, sizeof seats.text, "/%" PRIu32, claim->limit);
+    return seats;
+}
+
 void claim_cells(struct table *table, const hf_claim_info *claim)
 {
-    char limit[16] = "";
-    if (claim->limit)
-        snprintf(limit, sizeof limit, "/%" PRIu32, claim->limit);
     char mode[48];
-    snprintf(mode, sizeof mode, "%s%s%s", mode_name(claim), limit, claim->revoked ? ",broken" : "");
+    snprintf(mode, sizeof mode, "%s%s%s", mode_name(claim), claim_seats(claim).text,
+             claim->revoked ? ",broken" : "");
     table_text(table, claim->revoked ? RED : claim->held ? GREEN : YELLOW, mode);
     table_text(table, PLAIN, claim->host);
     table_number(table, claim->pid, claim->pid);
@@ -34,9 +43,10 @@ void claim_cells(struct table *table, const hf_claim_info *claim)
 static json_t *json_claim(const hf_claim_info *claim)
 {
     /* clang-format off */
-    return json_pack("{s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:b}",
+    return json_pack("{s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:b}",
                      "mode", mode_name(claim),
                      "limit", json_known(claim->limit, claim->limit),
+                     "permits", json_known(claim->limit, claim->permits),
                      "user", json_text(claim->user),
                      "host", json_text(claim->host),
                      "pid", json_known(claim->pid, claim->pid),

@@ -10,6 +10,12 @@
 /* Adds the cells under CLAIM_HEADINGS. */
 void claim_cells(struct table *table, const hf_claim_info *claim);
 
+/* What follows the name of a mode: "/4" for a limit of four, and ":3/4" for three permits of it. */
+struct seats_text {
+    char text[24];
+};
+struct seats_text claim_seats(const hf_claim_info *claim);
+
 json_t *json_lock(const hf_lock_info *lock);
 
 /* A copy that outlives the callback, in one block for free(). NULL if there is no memory. */

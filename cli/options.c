@@ -37,7 +37,7 @@ const struct option_spec option_specs[OPTION_COUNT] = {
     [OPT_LIMIT] = {"limit", "share among N holders at most", INTEGER("N"), .least = 1,
                    .most = UINT32_MAX},
     [OPT_PERMITS] = {"permits", "take K seats of the --limit at once", INTEGER("K"), .least = 1,
-                     .most = UINT32_MAX},
+                     .most = HF_PERMITS_MAX},
     [OPT_CONFLICT_EXIT_CODE] = {"conflict-exit-code", "exit with N, not 75, if the lock is busy",
                                 'E', INTEGER("N"), .most = 255},
     [OPT_LEASE] = {"lease", "how long a hold lasts without a renewal", DURATION,
@@ -47,8 +47,8 @@ const struct option_spec option_specs[OPTION_COUNT] = {
     [OPT_HUP_RELOADS] = {"hup-reloads", .help = "HUP is for the job alone, and ends no wait"},
     [OPT_LABEL] = {"label", "what others see beside this host and pid", TEXT("TEXT")},
     [OPT_HANDLE] = {"handle", "run under this hold from `acquire`, and keep it", TEXT("HANDLE"),
-                    .excludes = (LOCK_OPTIONS & ~WITH(LEASE)) | WITH(PERMITS) |
-                                WITH(KEEP_ON_FAILURE) | WITH(ONCE_PER) | WITH(ONCE_FOR)},
+                    .excludes = (LOCK_OPTIONS & ~WITH(LEASE)) | WITH(KEEP_ON_FAILURE) |
+                                WITH(ONCE_PER) | WITH(ONCE_FOR)},
     [OPT_KEEP_ON_FAILURE] = {"keep-on-failure", "keep the lock this long if the job fails",
                              DURATION, .least = HF_LEASE_MIN_MS, .most = HF_LEASE_MAX_MS},
     [OPT_ON_LOST] = {"on-lost", "after a loss, once the job is dead, run TEXT", TEXT("TEXT")},

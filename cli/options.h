@@ -64,7 +64,7 @@ enum option_id {
 #define LEADING_OPTIONS (COMMON_OPTIONS | WITH(JSON) | WITH(VERSION)) /* before a subcommand */
 #define LOCK_OPTIONS                                                                               \
     (WITH(NONBLOCK) | WITH(WAIT) | WITH(WAIT_FOR_STORE) | WITH(EXCLUSIVE) | WITH(SHARED) |         \
-     WITH(LIMIT) | WITH(CONFLICT_EXIT_CODE) | WITH(LEASE) | WITH(LABEL))
+     WITH(LIMIT) | WITH(PERMITS) | WITH(CONFLICT_EXIT_CODE) | WITH(LEASE) | WITH(LABEL))
 
 enum { JOBS_MAX = 256 };
 

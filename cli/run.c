@@ -138,6 +138,7 @@ static int finish(struct run *run, const struct outcome *outcome)
 static bool take_or_reenter(struct run *run, int *status)
 {
     run->deadline = time_in(args_wait_ms(run->args));
+    run->nesting.permits = run->args->number[OPT_PERMITS];
     run->nesting.deadline = given(run->args, OPT_WAIT_FOR_STORE) ? run->deadline : 0;
     *status = terms_choose(&run->terms, run->args, client_info(run->client).lease_ms);
     if (*status == 0)

@@ -14,6 +14,7 @@ hf_lock_options take_begin(const struct args *args, hf_client *client, const cha
     hf_lock_options options = HF_LOCK_OPTIONS_INIT;
     options.mode = mode_of(args);
     options.limit = (uint32_t)args->number[OPT_LIMIT];
+    options.permits = args->number[OPT_PERMITS];
     options.label = given(args, OPT_LABEL) ? args->text[OPT_LABEL] : default_label;
     options.keep_ms = args->number[OPT_KEEP_ON_FAILURE];
     options.cancel = cancel_on_signals();

@@ -39,8 +39,7 @@ static void print_holder(const hf_claim_info *claim)
     print_safely(claimant(claim).text);
     if (claim->mode == HF_SHARED)
         fputs(", shared", stdout);
-    if (claim->limit)
-        printf("/%" PRIu32, claim->limit);
+    fputs(claim_seats(claim).text, stdout);
     if (claim->token > 0)
         printf(", token %" PRId64, claim->token);
     if (claim->revoked)

@@ -96,6 +96,35 @@ static hf_status check_hold(hf_client *client, const char *handle, int64_t deadl
     return status;
 }
 
+struct seats {
+    int64_t token;
+    int64_t count;
+};
+
+static int count_seats(const hf_lock_info *lock, void *arg)
+{
+    struct seats *seats = arg;
+    for (const hf_claim_info *claim = lock->claims; claim; claim = claim->next)
+        if (claim->token == seats->token)
+            seats->count = claim->permits;
+    return 0;
+}
+
+static int check_permits(hf_client *client, const struct outer *outer, const char *name,
+                         int64_t wanted)
+{
+    struct seats seats = {outer->token, 1};
+    hf_status result = hf_inspect(client, name, count_seats, &seats);
+    if (result != HF_OK)
+        return result == HF_NOT_FOUND ? nest_fail(name, ESTALE) : report(result);
+    if (wanted > seats.count)
+        return fail(EX_USAGE,
+                    "cannot take %" PRId64 " permits of '%s' inside a run that has %" PRId64
+                    "; give the outer run --permits %" PRId64,
+                    wanted, name, seats.count, wanted);
+    return 0;
+}
+
 /* Leaves the token alone if that run has ended, or if its lock is on another store. */
 static int join(struct job *job, hf_client *client, const struct outer *outer, const char *name,
                 hf_mode mode, struct nesting *nesting)
@@ -123,8 +152,11 @@ static int join(struct job *job, hf_client *client, const struct outer *outer, c
                     "cannot lock '%s' exclusively inside a shared run of it; "
                     "make the outer run exclusive, or add --shared",
                     name);
-    nesting->token = outer->token;
-    return 0;
+    if (outer->mode == 's' && nesting->permits > 1)
+        status = check_permits(client, outer, name, nesting->permits);
+    if (status == 0)
+        nesting->token = outer->token;
+    return status;
 }
 
 static bool is_in_environment(const struct outer *outer)

@@ -7,6 +7,7 @@
 
 struct nesting {
     int64_t deadline;  /* given: until when to keep trying a store that fails */
+    int64_t permits;   /* given: those that this run asks for, or 0 */
     int64_t token;     /* of the outer hold that was joined, or 0 */
     pid_t unreachable; /* an outer run that holds the lock but cannot be joined, or 0 */
 };

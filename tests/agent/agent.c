@@ -50,6 +50,7 @@ static hf_lock_options lock_options(void)
     hf_lock_options options = HF_LOCK_OPTIONS_INIT;
     options.limit = (uint32_t)number("limit");
     options.mode = flag("shared") || options.limit ? HF_SHARED : HF_EXCLUSIVE;
+    options.permits = number("permits");
     options.lease_ms = number("lease");
     options.max_hold_ms = number("max_hold");
     options.owner = (uint64_t)number("owner");
@@ -226,11 +227,12 @@ static int add_lock(const hf_lock_info *lock_info, void *locks)
     json_t *claims = json_array();
     for (const hf_claim_info *c = lock_info->claims; c; c = c->next)
         json_array_append_new(
-            claims, json_pack("{ss sb sb sb sI sI sI ss sI ss}", "id", c->id, "shared",
-                              c->mode == HF_SHARED, "held", c->held, "revoked", c->revoked, "token",
-                              (json_int_t)c->token, "held_ms", (json_int_t)c->held_ms, "left",
-                              (json_int_t)c->lease_left_ms, "host", c->host, "pid",
-                              (json_int_t)c->pid, "label", c->label));
+            claims,
+            json_pack("{ss sb sb sb sI sI sI ss sI ss sI}", "id", c->id, "shared",
+                      c->mode == HF_SHARED, "held", c->held, "revoked", c->revoked, "token",
+                      (json_int_t)c->token, "held_ms", (json_int_t)c->held_ms, "left",
+                      (json_int_t)c->lease_left_ms, "host", c->host, "pid", (json_int_t)c->pid,
+                      "label", c->label, "permits", (json_int_t)c->permits));
     return json_array_append_new(locks,
                                  json_pack("{ss so}", "name", lock_info->name, "claims", claims));
 }
