@@ -108,7 +108,7 @@ def test_bash_offers_every_subcommand_and_option(shell):
 @pytest.mark.parametrize(
     ("line", "offers"),
     [
-        ("holdfast --store redis://h:1?a=b sta", ["status"]),
+        ("holdfast --store sqlite:own.db?lease=1m sta", ["status"]),
         ("holdfast run -w 5 --lease 1m n --max", ["--max-hold"]),
         ("holdfast run -n n -- holdfas", ["holdfast"]),
         ("holdfast task work -j 4 q -- holdfas", ["holdfast"]),
@@ -131,7 +131,7 @@ def test_zsh_completes_subcommands_options_and_the_job(shell):
     terminal = Terminal(shell, program("zsh"), "-d", "-i", env={"ZDOTDIR": str(shell.folder)})
     terminal.expect("prompt> ")
     completed = {
-        "--store redis://h:1 sta": "--store redis://h:1 status ",
+        "--store sqlite:own.db sta": "--store sqlite:own.db status ",
         "record del": "record delete ",
         "status n --js": "status n --json ",
         "record put k v --if": "record put k v --if-version=",

@@ -2,6 +2,7 @@
 #include <holdfast/admin.h>
 #include <holdfast/async.h>
 #include <holdfast/collection.h>
+#include <holdfast/metrics.h>
 #include <holdfast/record.h>
 #include <holdfast/task.h>
 #include <poll.h>
@@ -190,6 +191,19 @@ static hf_status collections_cycle(void)
     return status;
 }
 
+static hf_status metrics_cycle(void)
+{
+    hf_client *client;
+    char *text = NULL;
+    hf_status status = hf_open(getenv("TEST_STORE"), &client);
+    if (status == HF_OK)
+        status = hf_metrics(client, NULL, &text);
+    assert_int_equal(status == HF_OK, text && strstr(text, "\nholdfast_queue_tasks{"));
+    free(text);
+    hf_close(client);
+    return status;
+}
+
 static void fail_each_in_turn(hf_status (*cycle)(void), bool for_good)
 {
     assert_ok(cycle());
@@ -238,4 +252,13 @@ TEST(one_failed_allocation_in_a_task_is_reported_or_survived)
 TEST(one_failed_allocation_in_a_collection_is_reported_or_survived)
 {
     fail_each_in_turn(collections_cycle, false);
+}
+
+TEST(one_failed_allocation_leaves_no_metrics_out)
+{
+    hf_client *client;
+    assert_ok(hf_open(getenv("TEST_STORE"), &client));
+    assert_ok(hf_task_add(client, "q", "v", 1, NULL, NULL));
+    hf_close(client);
+    fail_each_in_turn(metrics_cycle, false);
 }

@@ -6,7 +6,10 @@ from harness import c_tests
 
 TASKS = "one_failed_allocation_in_a_task_is_reported_or_survived"
 COLLECTIONS = "one_failed_allocation_in_a_collection_is_reported_or_survived"
-EVERYWHERE = [name for name in c_tests.names("allocations") if name not in (TASKS, COLLECTIONS)]
+METRICS = "one_failed_allocation_leaves_no_metrics_out"
+EVERYWHERE = [
+    name for name in c_tests.names("allocations") if name not in (TASKS, METRICS, COLLECTIONS)
+]
 
 
 @pytest.mark.parametrize("name", EVERYWHERE)
@@ -22,3 +25,8 @@ def test_allocations_for_tasks(store):
 @pytest.mark.only("postgres", "sqlite")
 def test_allocations_for_collections(store):
     c_tests.run("allocations", COLLECTIONS, TEST_STORE=store.url())
+
+
+@pytest.mark.only("redis", "sqlite")
+def test_allocations_for_metrics(store):
+    c_tests.run("allocations", METRICS, TEST_STORE=store.url())

@@ -29,6 +29,7 @@ def use_every_subcommand(url, name):
     run("put", "record", "put", name, "v", "--fence", "1")
     run("get", "record", "get", name)
     run("delete", "record", "delete", name)
+    run("metrics", "metrics")
     run("doctor", "doctor")
     run("break", "break", name, "--force")
     run("break now", "break", name, "--force", "--now")
@@ -39,6 +40,7 @@ def use_free_and_held(url, name, agents):
     """Uses every subcommand on a lock that works, first free and then held."""
     free = use_every_subcommand(url, name)
     worked = {label for label, status in free.items() if status == 0}
+    assert "metrics" in worked, free
     assert worked >= {"ls", "run", "wait", "once", "put", "get", "delete", "doctor"}, free
     holder = agents(url)
     held = holder.hold(name)
