@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "store/seats.h"
 #include "store/sql/tasks/routines.h"
 #include "store/sql/waiting.h"
 
@@ -80,7 +81,8 @@ hf_status hfi_sql_extend(struct hfi_store *store, struct hfi_renewal *renewals, 
 }
 
 /* The routine extends a claim whether or not it is granted. After a failover, a claim that queued
- * may be back behind a holder that only the old server had removed. */
+ * may be back behind a holder that only the old server had removed. Of several
+ * seats, the last tells for all. */
 static hf_status check_grant(struct hfi_sql *sql, struct hfi_renewal *renewal,
                              const struct hfi_call *call)
 {
@@ -88,7 +90,7 @@ static hf_status check_grant(struct hfi_sql *sql, struct hfi_renewal *renewal,
     struct hfi_sql_waiter *waiter = renewal->claim->state;
     int64_t server = sql->address.server;
     if (renewal->result != HFI_RENEWAL_EXTENDED || !waiter || !waiter->server ||
-        waiter->server == server)
+        waiter->server == server || hfi_seat_index(renewal->claim->id) > 0)
         return HF_OK;
     const struct hfi_sql_value values[] = {hfi_sql_string(HFI_SQL_BYTES, sql->store.space),
                                            hfi_sql_string(HFI_SQL_BYTES, renewal->claim->name),
