@@ -1,4 +1,6 @@
 holdfast_program(once once.c)
 target_link_libraries(once PRIVATE test_main)
+holdfast_program(history history.c)
+target_link_libraries(history PRIVATE test_main)
 holdfast_program(hop hop.c)
 holdfast_program(own_label own_label.c)

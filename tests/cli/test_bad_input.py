@@ -27,7 +27,7 @@ RUN = {
     "n --max-hodl=5s": "did you mean '--max-hold'?",
     "--non n": "did you mean '--nonblock'?",
     "--retry-failed n": "needs --once-per",
-    "--once-per 1h -w 5 n": "cannot be used with",
+    "--once-per 1h -s n": "cannot be used with",
     "--once-per 400d n": "366d",
     "--once-for '' n": "period",
     "-c true n": "not both",

@@ -14,13 +14,17 @@ def runs(shell):
     return len(shell.lines("runs"))
 
 
-def run_at(shell, clock, *words):
-    """Runs with this host's wall clock set. On SQLite that is the store's clock too."""
-    env = {
+def clock_at(clock, zone):
+    """The environment that sets this host's wall clock. On SQLite that is the store's clock too."""
+    return {
         "LD_PRELOAD": str(BUILD / "lib/libwall_clock.so"),
         "WALL_CLOCK": f"{clock.timestamp():.0f}",
+        "TZ": zone,
     }
-    shell.ok("run", *words, env={**env, "TZ": "Asia/Kathmandu"})
+
+
+def run_at(shell, clock, *words):
+    shell.ok("run", *words, env=clock_at(clock, "Asia/Kathmandu"))
 
 
 @pytest.mark.parametrize("name", c_tests.names("once"))

@@ -22,6 +22,7 @@ def use_every_subcommand(url, name):
     run("shared", "run", "-n", "-s", name, "true")
     run("wait", "run", "-w", "50ms", name, "true")
     run("once", "run", "--once-per", "1d", name, "true")
+    run("history", "history", name)
     handle = run("acquire", "acquire", "-n", "--lease", "20s", name).strip()
     if handle:
         run("renew", "renew", handle, "--lease", "25s", "--label", "new")
