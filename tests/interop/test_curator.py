@@ -84,6 +84,19 @@ def test_a_writer_that_turns_into_a_reader_still_blocks_a_writer(store, curator,
     assert rw.receive().status == "OK"
 
 
+def test_a_downgrade_lets_curators_reader_in_and_keeps_its_writer_out(curator, rw, path):
+    for kind in "read", "write":
+        held = rw.hold(path)
+        curator.send("lock", kind, path, 60000)
+        wait_until(lambda: len(rw.claims(path)) == 2, "the claim to queue")
+        assert rw.set_label(hold=held.hold, label="reading").status == "OK"
+        assert rw.downgrade(hold=held.hold).status == "OK"
+        assert curator.has_replied(60 if kind == "read" else 0.3) == (kind == "read")
+        assert rw.unlock(hold=held.hold).status == "OK"
+        assert curator.receive() == "ok"
+        assert curator.call("unlock", kind, path) == "ok"
+
+
 def test_curators_holds_can_be_listed_and_broken(store, curator, mutex, path):
     assert curator.call("lock", "mutex", path, 60000) == "ok"
     [lock] = mutex.list(prefix=f"/{store.namespace}").locks

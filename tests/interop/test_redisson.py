@@ -83,6 +83,21 @@ def test_a_writer_that_becomes_a_reader_lets_readers_in(store, redisson, agents)
     peer.call("unlock", "read", name)
 
 
+def test_a_downgrade_lets_redissons_reader_in_and_keeps_its_writer_out(store, redisson, agents):
+    peer, agent, name = redisson(), agents(url(store, "redisson-rw")), store.namespace
+    held = agent.hold(name)
+    peer.send("lock", "read", name, WAIT_MS)
+    assert not peer.has_replied(0.3)
+    assert agent.downgrade(hold=held.hold).status == "OK"
+    assert peer.receive() == "ok"
+    assert agent.set_label(hold=held.hold, label="reading").status == "OK"
+    assert peer.call("unlock", "read", name) == "ok"
+    assert peer.call("lock", "write", name, 0) == "busy"
+    assert agent.unlock(hold=held.hold).status == "OK"
+    assert peer.call("lock", "write", name, 0) == "ok"
+    assert peer.call("unlock", "write", name) == "ok"
+
+
 def test_a_release_spares_the_readers_of_a_client_with_several_locks(store, redisson, agents):
     """Redisson 3.52 then lets the readers' own lease keys expire while it renews the locks."""
     peer, agent = redisson(watchdog_ms=3000), agents(url(store, "redisson-rw"))
