@@ -21,6 +21,7 @@ from runner import (
     tasks,
     updates,
     waiting,
+    watches,
 )
 from runner.lines import Line, table
 from runner.race import prove_that_overlap_is_noticed
@@ -64,6 +65,7 @@ TABLES = {
         footprint.many_locks,
         footprint.command,
     ),
+    "table of watches": _by_name(watches.watch),
     "table of updates": _by_name(updates.row_updates),
     "table of queues": _by_name(
         tasks.tasks_redis,

@@ -5,6 +5,7 @@
 #include <holdfast/metrics.h>
 #include <holdfast/record.h>
 #include <holdfast/task.h>
+#include <holdfast/watch.h>
 #include <poll.h>
 #include <stdio.h>
 
@@ -135,6 +136,28 @@ static hf_status events_cycle(void)
     return status;
 }
 
+/* Whatever fails, a lock that is held must not pass for free. */
+static int stop_watching(hf_status status, const hf_lock_info *lock, void *arg)
+{
+    (void)arg;
+    assert_true(status == HF_OK && lock->holders == 1);
+    return 1;
+}
+
+static hf_status watch_cycle(void)
+{
+    const char *name = fresh_name();
+    hf_client *client;
+    hf_hold hold;
+    hf_status status = hf_open(getenv("TEST_STORE"), &client);
+    if (status == HF_OK)
+        status = hf_lock(client, name, HF_TRY, NULL, &hold);
+    if (status == HF_OK)
+        status = hf_watch(client, name, HF_FOREVER, NULL, stop_watching, NULL);
+    hf_close(client);
+    return status;
+}
+
 static hf_status work_on_tasks(hf_client *client, hf_events *events, const char *queue)
 {
     hf_hold hold;
@@ -242,6 +265,11 @@ TEST(one_failed_allocation_loses_no_event)
 TEST(memory_that_runs_out_for_good_loses_no_event)
 {
     fail_each_in_turn(events_cycle, true);
+}
+
+TEST(one_failed_allocation_in_a_watch_is_reported_or_survived)
+{
+    fail_each_in_turn(watch_cycle, false);
 }
 
 TEST(one_failed_allocation_in_a_task_is_reported_or_survived)

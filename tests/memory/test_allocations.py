@@ -7,9 +7,9 @@ from harness import c_tests
 TASKS = "one_failed_allocation_in_a_task_is_reported_or_survived"
 COLLECTIONS = "one_failed_allocation_in_a_collection_is_reported_or_survived"
 METRICS = "one_failed_allocation_leaves_no_metrics_out"
-EVERYWHERE = [
-    name for name in c_tests.names("allocations") if name not in (TASKS, METRICS, COLLECTIONS)
-]
+WATCHES = "one_failed_allocation_in_a_watch_is_reported_or_survived"
+SPECIAL = TASKS, METRICS, COLLECTIONS, WATCHES
+EVERYWHERE = [name for name in c_tests.names("allocations") if name not in SPECIAL]
 
 
 @pytest.mark.parametrize("name", EVERYWHERE)
@@ -30,3 +30,8 @@ def test_allocations_for_collections(store):
 @pytest.mark.only("redis", "sqlite")
 def test_allocations_for_metrics(store):
     c_tests.run("allocations", METRICS, TEST_STORE=store.url())
+
+
+@pytest.mark.only("redis", "sqlite")
+def test_allocations_for_watches(store):
+    c_tests.run("allocations", WATCHES, TEST_STORE=store.url())
