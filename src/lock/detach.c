@@ -181,11 +181,9 @@ hf_status hf_release_by_id(hf_client *client, const char *name, const char *id, 
     struct hfi_call call = hfi_store_call(client->store);
     claim.token = hold.token;
     claim.permits = hold.permits;
-    status = hold.permits > 1 ? HFI_ASK_WITH(client, &call, hfi_keyed_release, &claim)
-                              : HFI_ASK_STORE(client, &call, revoke, name, hold.token, true);
+    status = HFI_ASK_WITH(client, &call, hfi_keyed_release, &claim);
     /* The hold was there when this call began, whichever request has removed it since. */
-    status =
-        hfi_client_finish(client, status == HF_NOT_FOUND || status == HF_LOST ? HF_OK : status);
+    status = hfi_client_finish(client, status == HF_LOST ? HF_OK : status);
     if (status == HF_OK && hold.revoked)
         return hfi_fail(HF_LOST, "the hold of '%s' by the id '%s' had been broken", name, id);
     return status;

@@ -25,8 +25,12 @@ hf_status hfi_keyed_release(struct hfi_store *store, const struct hfi_claim *cla
     /* revoke() does not compare the id, nor say whether the hold was broken. */
     hf_claim_info hold;
     hf_status status = hfi_stored_hold(store, claim, &hold, call);
-    if (status == HF_OK)
+    if (status == HF_OK) {
+        hfi_reached(store);
         status = store->ops->revoke(store, claim->name, hold.token, true, call);
+    }
+    if (status == HF_IN_DOUBT) /* with a token, it is safe to repeat */
+        return HF_UNAVAILABLE;
     return status == HF_NOT_FOUND || (status == HF_OK && hold.revoked) ? HF_LOST : status;
 }
 
