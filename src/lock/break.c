@@ -59,7 +59,7 @@ static hf_status begin_note(hf_client *client, struct targets *targets, struct h
     if (status != HF_OK)
         return hfi_client_finish(client, status);
     status = note->count > 0 ? write_note(client, note, HFI_NOTE_BEGUN)
-                             : hfi_fail(HF_NOT_FOUND, "no holdfast client was seen to hold it");
+                             : hfi_fail(HF_NOT_FOUND, "no holder was seen that would read a new note");
     *call = hfi_store_call(client->store);
     return status;
 }
@@ -118,10 +118,10 @@ hf_status hf_break_with_reason(hf_client *client, const char *name, int64_t toke
     if (status != HF_OK)
         hfi_save_error(message);
 
-    if (noting == HF_OK && status == HF_OK) {
+    if (status == HF_OK && targets.note.count > 0) {
         noting = write_note(client, &targets.note, HFI_NOTE_DONE);
         hfi_save_error(message);
-    } else if (noting == HF_OK && status != HF_UNAVAILABLE) {
+    } else if (noting == HF_OK && status != HF_UNAVAILABLE && status != HF_IN_DOUBT) {
         write_note(client, &targets.note, HFI_NOTE_ABSENT);
     }
     free(targets.note.tokens);
