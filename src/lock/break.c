@@ -58,8 +58,9 @@ static hf_status begin_note(hf_client *client, struct targets *targets, struct h
     hf_status status = HFI_ASK_STORE(client, call, inspect, note->name, &targets->base);
     if (status != HF_OK)
         return hfi_client_finish(client, status);
-    status = note->count > 0 ? write_note(client, note, HFI_NOTE_BEGUN)
-                             : hfi_fail(HF_NOT_FOUND, "no holder was seen that would read a new note");
+    status = note->count > 0
+                 ? write_note(client, note, HFI_NOTE_BEGUN)
+                 : hfi_fail(HF_NOT_FOUND, "no holder was seen that would read a new note");
     *call = hfi_store_call(client->store);
     return status;
 }

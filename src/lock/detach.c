@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "lock/break_note.h"
 #include "lock/handle.h"
 #include "lock/hold.h"
 #include "lock/keyed.h"
@@ -184,7 +185,10 @@ hf_status hf_release_by_id(hf_client *client, const char *name, const char *id, 
     status = HFI_ASK_WITH(client, &call, hfi_keyed_release, &claim);
     /* The hold was there when this call began, whichever request has removed it since. */
     status = hfi_client_finish(client, status == HF_LOST ? HF_OK : status);
-    if (status == HF_OK && hold.revoked)
-        return hfi_fail(HF_LOST, "the hold of '%s' by the id '%s' had been broken", name, id);
-    return status;
+    if (status != HF_OK || !hold.revoked)
+        return status;
+    char by[HFI_BROKEN_BY_SIZE] = "";
+    const char *joint = hfi_who_broke(client, &claim, claim.token, by) ? " by " : "";
+    return hfi_fail(HF_LOST, "the hold of '%s' by the id '%s' had been broken%s%s", name, id, joint,
+                    by);
 }

@@ -29,7 +29,7 @@ def test_locks_on_every_server_are_renewed_listed_and_broken(store, agents, comp
     assert {lock.name for lock in operator.list().locks} == set(names)
     assert {operator.revoke(name=name, now=True).status for name in names} == {"OK"}
     assert {holder.renew(hold=held.hold).status for held in holds} == {"LOST"}
-    assert store.residue() == []
+    assert [key.rpartition(b"}:")[2] for key in store.residue()] == [b"record:holdfast/breaks"]
 
 
 @pytest.mark.stores("cluster")
