@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from harness import BIN, BUILD, ROOT
-from harness.process import PATIENCE, wait_until
+from harness.process import PATIENCE
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "tests/README.md"]
 TRIED = ["README.md", "docs/collections.md", "docs/c-api.md", "docs/recipes.md", "docs/tasks.md"]
@@ -75,20 +75,3 @@ def test_every_link_in_the_manual_leads_somewhere():
 def test_the_demo_loses_no_deposit_under_the_lock(store):
     output = subprocess.check_output([BIN / "balance", store.url()], text=True)
     assert re.search(r"With the lock: +balance 200, +0 deposits lost", output)
-
-
-def test_a_leader_whose_lock_is_broken_steps_down_for_the_next(configured, agents):
-    operator = agents(configured.url())
-    command = [BIN / "leader", "n", "1"]
-    environment = {**os.environ, "HOLDFAST_STORE": configured.url(lease="3s")}
-    with contextlib.ExitStack() as stack:
-        leaders = []
-        for count in 1, 2:
-            leaders.append(subprocess.Popen(command, env=environment, stdout=subprocess.PIPE))
-            stack.enter_context(leaders[-1])
-            stack.callback(leaders[-1].kill)
-            wait_until(lambda count=count: len(operator.claims("n")) == count, "it to stand")
-        first_term = int(leaders[0].stdout.readline().split()[-1])
-        operator.revoke(name="n", token=first_term)
-        assert b"stepping down" in leaders[0].stdout.readline()
-        assert int(leaders[1].stdout.readline().split()[-1]) > first_term

@@ -1,0 +1,1 @@
+from cli.conftest import shell  # noqa: F401 (a fixture)
