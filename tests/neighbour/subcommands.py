@@ -26,7 +26,10 @@ def use_every_subcommand(url, name):
     handle = run("acquire", "acquire", "-n", "--lease", "20s", name).strip()
     if handle:
         run("renew", "renew", handle, "--lease", "25s", "--label", "new")
+        run("step", "run", "--handle", handle, "true")
         run("release", "release", handle)
+    run("acquire id", "acquire", "-w", "50ms", "--lease", "20s", "--id", "a", name)
+    run("release id", "release", "--id", "a", name)
     run("put", "record", "put", name, "v", "--fence", "1")
     run("get", "record", "get", name)
     run("delete", "record", "delete", name)
