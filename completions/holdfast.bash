@@ -98,6 +98,7 @@ _holdfast() {
             options_ended=1
         elif [[ $word == -?* ]] && ((!options_ended)); then
             ! _holdfast_takes_value "$word" || is_value=1
+            [[ ${word%%=*} != --handle ]] || operands=1 # it stands for the NAME
         elif [[ $help == *$'\nSubcommands:'* ]]; then
             path+=("$word")
             help=$("$1" "${path[@]}" --help 2>/dev/null) || return 0

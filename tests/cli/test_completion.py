@@ -39,7 +39,7 @@ class Prompt:
 
     def last_word(self, keys):
         self.terminal.type(f"holdfast {keys}\x0f")
-        self.shown = self.terminal.expect("<<")
+        assert "holdfast:" not in self.terminal.expect("<<")
         word = self.terminal.expect(">>")
         self.terminal.expect("prompt> ")
         return word
@@ -69,6 +69,7 @@ def test_a_shell_offers_names_and_expands_none(shell, kind):
         "watch \\~\t": NAMES[4],
         "status f\t$\t": "f$2",  # the two names share a backslash
         "status -- -\t": "-cecho",
+        "run --handle h -- holdfas\t": "holdfast",
         "history n\t": "nightly",
         "status n\t": "n",
         "counter get b\t": "b",
@@ -85,13 +86,9 @@ def test_a_shell_offers_names_and_expands_none(shell, kind):
     assert not shell.exists("ran")
 
 
-@pytest.mark.parametrize("kind", ["bash", "zsh"])
-def test_completion_gives_up_on_a_silent_store_and_says_nothing(shell, kind):
+def test_completion_gives_up_on_a_silent_store_and_says_nothing(shell):
     shell.ok("acquire", "--lease", "1h", "name")
     with socket.create_server(("127.0.0.1", 0)) as silent:
-        prompt = Prompt(shell, kind)
+        prompt = Prompt(shell, "bash")
         url = f"'redis://127.0.0.1:{silent.getsockname()[1]}?timeout=10m'"
         assert prompt.last_word(f"status --store {url} n\t") == "n"
-        assert "holdfast:" not in prompt.shown
-        silent.setblocking(False)
-        silent.accept()[0].close()

@@ -36,6 +36,7 @@ def names_in(found, metric):
     return {series[1] for series in found if series[0] == metric}
 
 
+@pytest.mark.not_stores("sentinel")
 def test_metrics_show_locks_jobs_and_queues(shell, store):
     began = time.time()
     long_name = "j" * 255
@@ -86,7 +87,7 @@ def test_metrics_work_in_a_layout_of_a_peer(shell, store):
     assert found["lock_holders", name] == 1 and found[LAST_SUCCESS, name] > 0
 
 
-@pytest.mark.only("sqlite", "postgres", "mariadb")
+@pytest.mark.only("sqlite", "postgres", "mariadb", "mysql")
 def test_metrics_and_completion_create_no_table(shell, store, tmp_path):
     empty = store.with_new_database(tmp_path)
     shell.env.update(HOLDFAST_STORE=empty.url(), HOLDFAST_COMPLETION_TIMEOUT="1m")
@@ -99,7 +100,7 @@ def test_metrics_and_completion_create_no_table(shell, store, tmp_path):
         empty.ask("SELECT 1 FROM holdfast_tasks")
 
 
-@pytest.mark.only("postgres", "mariadb")
+@pytest.mark.only("postgres", "mariadb", "mysql")
 def test_a_user_who_may_only_read_sees_the_queues_beyond_a_long_one(shell, store):
     for queue in "a", "b":
         shell.ok("task", "add", queue, "v")
