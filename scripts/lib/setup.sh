@@ -66,7 +66,8 @@ need_promtool() {
     ((EUID == 0)) || sudo=(sudo)
     echo "Unpacking promtool in build/prometheus" >&2
     rm -rf "$folder" build/prometheus && mkdir -p "$folder"
-    local download=(env -C "$folder" apt-get download -qq -o APT::Sandbox::User="$(id -un)" prometheus)
+    local download=(env -C "$folder" apt-get download -qq prometheus
+        -o APT::Sandbox::User="$(id -un)")
     "${download[@]}" 2>/dev/null || { "${sudo[@]}" apt-get update -qq >&2 && "${download[@]}"; }
     dpkg-deb --fsys-tarfile "$folder"/*.deb | tar -x -C "$folder" ./usr/bin/promtool
     rm "$folder"/*.deb
