@@ -28,6 +28,8 @@ static hf_status work_under_lock(hf_client *client, const char *name, hf_hold ho
     hf_record record = {0};
     hf_status status = hf_renew(hold);
     if (status == HF_OK)
+        status = hf_set_label(hold, "new");
+    if (status == HF_OK)
         status = hf_record_put(client, name, "v", 1, HF_VERSION_ANY, hf_token(hold), NULL);
     if (status == HF_OK)
         status = hf_record_get(client, name, 0, &record);
