@@ -181,6 +181,7 @@ void hfi_zk_watched_sweep(struct zk_session *session)
         next = it->hh.next;
         if (it->state == REMOVAL_SENT && !lost) {
             zk->watch_bytes -= watch_bytes(it->path);
+            /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): only the first entry has no `prev` */
             HASH_DEL(zk->watched, it);
             free(it);
         } else if (it->state != IN_USE) {

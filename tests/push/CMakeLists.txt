@@ -1,0 +1,1 @@
+holdfast_program(push_follower follower.c)
