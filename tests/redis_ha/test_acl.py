@@ -58,6 +58,8 @@ def test_the_documented_acl_allows_everything(store, agents):
     channels = ("PUBSUB", "CHANNELS", f"{store.namespace}:*")
     wait_until(lambda: any(node.ask(*channels) for node in store.nodes), "the subscription")
     assert holder.renew(hold=held.hold).status == "OK"
+    assert holder.set_label(hold=held.hold, label="new").status == "OK"
+    assert holder.downgrade(hold=held.hold).status == "OK"
     assert [lock.name for lock in holder.list(prefix="").locks] == ["n"]
     assert holder.unlock(hold=held.hold).status == "OK"
     assert waiter.receive().status == "OK"

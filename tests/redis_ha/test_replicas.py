@@ -57,6 +57,15 @@ def test_a_renewal_that_is_not_acknowledged_extends_nothing(family, agents):
     assert granted.token > held.token
 
 
+def test_a_downgrade_that_is_not_acknowledged_is_in_doubt(family, agents):
+    replica = family.add_replica()
+    holder = agents(url(family.primary, "replicas=1&timeout=1s"))
+    held = holder.hold("n")
+    replica.wire.cut()
+    assert holder.downgrade(hold=held.hold).status == "IN_DOUBT"
+    replica.wire.heal()
+
+
 def test_a_grant_heard_by_message_is_confirmed_with_the_replicas(family, agents):
     replica = family.add_replica()
     holder, waiter = agents(url(family.primary, "replicas=0")), agents(url(family.primary))

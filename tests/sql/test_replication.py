@@ -73,6 +73,7 @@ def assert_nothing_counts(pair, agent, kill=False):
     """A request that is sent again finds its change already made."""
     held = agent.hold("held")
     agent.hold("broken")
+    assert agent.set_label(hold=held.hold).status == "OK"  # creates the routine
     with silent_replica(pair):
         for call, arguments, status in [
             ("put", {"key": "k", "value": "v"}, "IN_DOUBT"),
@@ -80,6 +81,7 @@ def assert_nothing_counts(pair, agent, kill=False):
             *[("revoke", {"name": "broken"}, "UNAVAILABLE")] * 2,
             ("lock", {"name": "free"}, "UNAVAILABLE"),
             ("renew", {"hold": held.hold}, "UNAVAILABLE"),
+            ("downgrade", {"hold": held.hold}, "IN_DOUBT"),
         ]:
             reply = interrupted(pair, agent, call, kill, **arguments)
             assert reply.status == status, (call, reply)

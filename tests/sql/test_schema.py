@@ -88,6 +88,7 @@ def test_a_user_who_may_not_create_tables_works_once_the_printed_schema_is_run(
     held = agent.hold("n")
     run_script(empty, script)
     assert agent.renew(hold=held.hold).status == "OK"
+    assert agent.downgrade(hold=held.hold).status == "OK"
     assert agent.put(key="k", value="v").status == "OK"
     assert len(agent.claims("n")) == 1
     assert agent.diagnose().warnings == []
