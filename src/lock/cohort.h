@@ -23,7 +23,7 @@ void hfi_cohort_begin(struct hfi_own_claim *claim, uint32_t tokens, hfi_time now
 /* Makes the claim's present hold its last. */
 void hfi_cohort_end(struct hfi_own_claim *claim);
 
-/* Also has the name's other waiters ask the store, and not wait behind this claim, which is held. */
+/* Ends the cohort, and has the name's other waiters ask the store, not wait behind this claim. */
 void hfi_cohort_disband(struct hfi_own_claim *claim);
 
 /* Gives a claim whose hold has just ended to the next waiter, if that is allowed. */
