@@ -83,7 +83,7 @@ def test_within_goes_by_the_last_success(shell):
     after(24, "run", "--once-per", "1d", "n", "false")
     done = after(26, *alert)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
-    assert_fails(after(27, *alert), 1, "1d03h ago")
+    assert_fails(after(27, *alert), 1, "27h ago")
     assert "2031-07-09T05:45:00+0545" in after(27, "history", "n").stdout
     assert shell.json("history", "n")["last_success_ms"] == start.timestamp() * 1000
 

@@ -43,8 +43,9 @@ def test_a_host_that_another_was_ahead_of_announces_nothing(shell):
 @pytest.mark.parametrize("callers", [None, "Asia/Tokyo"])
 def test_the_job_and_on_lost_keep_the_caller_s_zone(shell, callers):
     show = "echo ${TZ-None}"
+    job = f"{show}; holdfast break --force n > said"
     words = "--once-per", "1d", "--tz", BERLIN, "--on-lost", show, "n"
-    done = shell.run("run", *words, "-c", f"{show}; holdfast break --force n", env={"TZ": callers})
+    done = shell.run("run", *words, "-c", job, env={"TZ": callers})
     assert done.stdout.split() == [str(callers)] * 2
 
 

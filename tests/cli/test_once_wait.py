@@ -27,7 +27,7 @@ def test_when_the_first_dies_one_replica_takes_over_and_all_leave_after_its_succ
 
 
 def test_each_failure_passes_the_job_on_and_is_that_replica_s_own(shell):
-    first = start_first(shell, "-w", "1", then="exit 3")
+    first = start_first(shell, "-w", "10m", then="exit 3")
     replicas = [shell.queue("n", *WAIT, *job) for job in (["false"], COUNT, COUNT)]
     shell.let_go()
     assert [finish(process).returncode for process in (first, *replicas)] == [3, 1, 0, 0]
@@ -66,6 +66,7 @@ def test_a_replica_does_not_wait_for_other_work_that_is_ahead_of_it(shell):
 
 
 def test_an_entry_point_waits_for_the_store(shell, late):  # noqa: F811
+    shell.env["HOLDFAST_STORE"] = f"redis://127.0.0.1:{late.port}?timeout=1500ms"
     periods = ("--once-for", "k"), ("--once-per", "366d")
     commands = [("run", *period, "-w", "10m", period[1], *COUNT) for period in periods]
     for command in commands:
