@@ -160,6 +160,25 @@ static hf_status watch_cycle(void)
     return status;
 }
 
+static hf_status permits_cycle(void)
+{
+    hf_lock_options options = HF_LOCK_OPTIONS_INIT;
+    options.mode = HF_SHARED;
+    options.limit = 4;
+    options.permits = 3;
+    hf_client *client;
+    hf_hold hold;
+    hf_status status = hf_open(getenv("TEST_STORE"), &client);
+    if (status == HF_OK)
+        status = hf_lock(client, fresh_name(), HF_TRY, &options, &hold);
+    if (status == HF_OK)
+        status = hf_renew(hold);
+    if (status == HF_OK)
+        status = hf_unlock(hold);
+    hf_close(client);
+    return status;
+}
+
 static hf_status work_on_tasks(hf_client *client, hf_events *events, const char *queue)
 {
     hf_hold hold;
@@ -272,6 +291,11 @@ TEST(memory_that_runs_out_for_good_loses_no_event)
 TEST(one_failed_allocation_in_a_watch_is_reported_or_survived)
 {
     fail_each_in_turn(watch_cycle, false);
+}
+
+TEST(one_failed_allocation_with_permits_is_reported_or_survived)
+{
+    fail_each_in_turn(permits_cycle, false);
 }
 
 TEST(one_failed_allocation_in_a_task_is_reported_or_survived)

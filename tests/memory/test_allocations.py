@@ -8,7 +8,8 @@ TASKS = "one_failed_allocation_in_a_task_is_reported_or_survived"
 COLLECTIONS = "one_failed_allocation_in_a_collection_is_reported_or_survived"
 METRICS = "one_failed_allocation_leaves_no_metrics_out"
 WATCHES = "one_failed_allocation_in_a_watch_is_reported_or_survived"
-SPECIAL = TASKS, METRICS, COLLECTIONS, WATCHES
+PERMITS = "one_failed_allocation_with_permits_is_reported_or_survived"
+SPECIAL = TASKS, METRICS, COLLECTIONS, WATCHES, PERMITS
 EVERYWHERE = [name for name in c_tests.names("allocations") if name not in SPECIAL]
 
 
@@ -35,3 +36,8 @@ def test_allocations_for_metrics(store):
 @pytest.mark.only("redis", "sqlite")
 def test_allocations_for_watches(store):
     c_tests.run("allocations", WATCHES, TEST_STORE=store.url())
+
+
+@pytest.mark.only("zookeeper", "sqlite")
+def test_allocations_for_permits(store):
+    c_tests.run("allocations", PERMITS, TEST_STORE=store.url())

@@ -50,7 +50,7 @@ IF :found = 0 AND :place = 0 THEN
                     :host, :pid, :label);
         {let} :at = :at + 1;
     {done};
-ELSEIF :found <> :tokens OR :revoked = 1 THEN
+ELSEIF :found <> :tokens OR :has_last = 0 OR :revoked = 1 THEN
     {let} :outcome = CASE WHEN :keyed = 1 AND :is_held = 1 AND :revoked = 0 THEN 'permits'
                           ELSE 'lost' END;
     {let} :detail = :found;
