@@ -20,7 +20,7 @@ SEEDS = {
         "sqlite+aiosqlite:///a.db",
     ],
     "duration": ["1h30m", "0.5", "500ms", "1w5min"],
-    "handle": [f"hf1.{'0' * 32}.42.s.3.30000.a%2Fb"],
+    "handle": [f"hf1.{'0' * 32}.42.s.3.30000.a%2Fb", f"hf1.id{'0' * 30}.42.x.0.30000.a"],
     "zookeeper_queue": [
         f"{UUID}lock-0000000001\n{UUID}2-share-0000000002\nholdfast1 host 1 lock-0000000003",
         f"{UUID}__READ__0000000001\n{UUID}__WRIT__-2147483648\nab__rlock__0000000002",

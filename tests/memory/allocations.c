@@ -2,6 +2,7 @@
 #include <holdfast/admin.h>
 #include <holdfast/async.h>
 #include <holdfast/collection.h>
+#include <holdfast/handle.h>
 #include <holdfast/metrics.h>
 #include <holdfast/record.h>
 #include <holdfast/task.h>
@@ -179,6 +180,25 @@ static hf_status permits_cycle(void)
     return status;
 }
 
+static hf_status handle_cycle(void)
+{
+    const char *name = fresh_name();
+    char handle[HF_HANDLE_SIZE];
+    hf_client *client;
+    hf_hold hold;
+    hf_status status = hf_open(getenv("TEST_STORE"), &client);
+    if (status == HF_OK)
+        status = hf_lock_by_id(client, name, "id", HF_TRY, NULL, handle, NULL);
+    if (status == HF_OK)
+        status = hf_attach(client, handle, NULL, &hold);
+    if (status == HF_OK)
+        status = hf_detach(hold, handle);
+    if (status == HF_OK)
+        status = hf_release_by_id(client, name, "id", NULL);
+    hf_close(client);
+    return status;
+}
+
 static hf_status work_on_tasks(hf_client *client, hf_events *events, const char *queue)
 {
     hf_hold hold;
@@ -291,6 +311,11 @@ TEST(memory_that_runs_out_for_good_loses_no_event)
 TEST(one_failed_allocation_in_a_watch_is_reported_or_survived)
 {
     fail_each_in_turn(watch_cycle, false);
+}
+
+TEST(one_failed_allocation_with_a_handle_is_reported_or_survived)
+{
+    fail_each_in_turn(handle_cycle, false);
 }
 
 TEST(one_failed_allocation_with_permits_is_reported_or_survived)

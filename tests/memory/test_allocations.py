@@ -9,7 +9,8 @@ COLLECTIONS = "one_failed_allocation_in_a_collection_is_reported_or_survived"
 METRICS = "one_failed_allocation_leaves_no_metrics_out"
 WATCHES = "one_failed_allocation_in_a_watch_is_reported_or_survived"
 PERMITS = "one_failed_allocation_with_permits_is_reported_or_survived"
-SPECIAL = TASKS, METRICS, COLLECTIONS, WATCHES, PERMITS
+HANDLES = "one_failed_allocation_with_a_handle_is_reported_or_survived"
+SPECIAL = HANDLES, TASKS, METRICS, COLLECTIONS, WATCHES, PERMITS
 EVERYWHERE = [name for name in c_tests.names("allocations") if name not in SPECIAL]
 
 
@@ -41,3 +42,8 @@ def test_allocations_for_watches(store):
 @pytest.mark.only("zookeeper", "sqlite")
 def test_allocations_for_permits(store):
     c_tests.run("allocations", PERMITS, TEST_STORE=store.url())
+
+
+@pytest.mark.only("redis")
+def test_allocations_for_handles(store):
+    c_tests.run("allocations", HANDLES, TEST_STORE=store.url())
