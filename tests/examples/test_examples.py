@@ -12,7 +12,14 @@ from harness import BIN, BUILD, ROOT
 from harness.process import PATIENCE
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "tests/README.md"]
-TRIED = ["README.md", "docs/collections.md", "docs/c-api.md", "docs/recipes.md", "docs/tasks.md"]
+TRIED = [
+    "README.md",
+    "docs/c-api.md",
+    "docs/collections.md",
+    "docs/recipes.md",
+    "docs/scheduling.md",
+    "docs/tasks.md",
+]
 
 
 def blocks(language):

@@ -4,6 +4,7 @@
 #include <holdfast/collection.h>
 #include <holdfast/handle.h>
 #include <holdfast/metrics.h>
+#include <holdfast/once.h>
 #include <holdfast/record.h>
 #include <holdfast/task.h>
 #include <holdfast/watch.h>
@@ -268,6 +269,31 @@ static hf_status metrics_cycle(void)
     return status;
 }
 
+static int ignore_run(const hf_run_info *run, void *arg)
+{
+    (void)run, (void)arg;
+    return 0;
+}
+
+static hf_status runs_cycle(void)
+{
+    const char *name = fresh_name();
+    hf_client *client;
+    hf_hold hold;
+    hf_run run;
+    hf_status status = hf_open(getenv("TEST_STORE"), &client);
+    if (status == HF_OK)
+        status = hf_lock_once_wait(client, name, "p", HF_FOREVER, NULL, &hold);
+    if (status == HF_OK)
+        status = hf_run_begin(client, name, "p", hf_token(hold), 0, &run);
+    if (status == HF_OK)
+        status = hf_once_history(client, name, ignore_run, NULL);
+    if (status == HF_OK)
+        status = hf_run_end(&run, HF_RUN_NOT_STARTED, 0);
+    hf_close(client);
+    return status;
+}
+
 static void fail_each_in_turn(hf_status (*cycle)(void), bool for_good)
 {
     assert_ok(cycle());
@@ -340,4 +366,9 @@ TEST(one_failed_allocation_leaves_no_metrics_out)
     assert_ok(hf_task_add(client, "q", "v", 1, NULL, NULL));
     hf_close(client);
     fail_each_in_turn(metrics_cycle, false);
+}
+
+TEST(one_failed_allocation_in_a_run_is_reported_or_survived)
+{
+    fail_each_in_turn(runs_cycle, false);
 }

@@ -10,7 +10,8 @@ METRICS = "one_failed_allocation_leaves_no_metrics_out"
 WATCHES = "one_failed_allocation_in_a_watch_is_reported_or_survived"
 PERMITS = "one_failed_allocation_with_permits_is_reported_or_survived"
 HANDLES = "one_failed_allocation_with_a_handle_is_reported_or_survived"
-SPECIAL = HANDLES, TASKS, METRICS, COLLECTIONS, WATCHES, PERMITS
+RUNS = "one_failed_allocation_in_a_run_is_reported_or_survived"
+SPECIAL = RUNS, HANDLES, TASKS, METRICS, COLLECTIONS, WATCHES, PERMITS
 EVERYWHERE = [name for name in c_tests.names("allocations") if name not in SPECIAL]
 
 
@@ -47,3 +48,8 @@ def test_allocations_for_permits(store):
 @pytest.mark.only("redis")
 def test_allocations_for_handles(store):
     c_tests.run("allocations", HANDLES, TEST_STORE=store.url())
+
+
+@pytest.mark.only("redis")
+def test_allocations_for_runs(store):
+    c_tests.run("allocations", RUNS, TEST_STORE=store.url())

@@ -141,7 +141,7 @@ def test_a_job_does_not_start_on_a_period_that_only_the_primary_has_as_used(pair
     with contextlib.closing(pair.link()) as link:
         command = [BIN / "holdfast", "run", "--store", url(port=link.port), "--once-per", "1d"]
         command += ["n", "touch", "ran"]
-        link.cut_at(b"once1")
+        link.cut_at(b"once1".hex().encode())  # the write that uses the period
         with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as job:
             link.wait_for_fault()
             with silent_replica(pair):
