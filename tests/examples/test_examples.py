@@ -16,6 +16,7 @@ TRIED = [
     "README.md",
     "docs/c-api.md",
     "docs/collections.md",
+    "docs/deploys.md",
     "docs/recipes.md",
     "docs/scheduling.md",
     "docs/tasks.md",
