@@ -24,7 +24,8 @@ END IF;
 {find_seats}
 
 IF :found = 0 AND :place = 0 THEN
-    SELECT COUNT(*), COUNT(CASE WHEN shared = 0 THEN 1 END), MAX(CASE WHEN shared = 1 THEN seats END)
+    SELECT COUNT(*), COUNT(CASE WHEN shared = 0 THEN 1 END),
+           MAX(CASE WHEN shared = 1 THEN seats END)
         INTO :queued, :writers, :their_limit FROM holdfast_claims WHERE {this_name};
     {let} :free = CASE WHEN :writers = 0 THEN :seats - :queued ELSE 0 END;
     IF :their_limit <> :seats THEN
