@@ -77,6 +77,7 @@ static hfi_time next_expiry(const hf_lock_info *lock, hfi_time now)
 static struct hfi_watched *first_due(struct hfi_watcher *watcher, hfi_time now)
 {
     struct hfi_heap_node *node = watcher->schedule.heap.first;
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a name leaves the heap before it is freed */
     return node && node->key <= now ? HFI_CONTAINER(node, struct hfi_watched, node) : NULL;
 }
 
