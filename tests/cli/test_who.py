@@ -54,7 +54,7 @@ def test_a_break_that_never_reached_the_store_is_not_blamed(store, link, shell):
     url = link.url(timeout="2s")
     assert shell.run("break", "n", "--force", "--reason", "no", "--store", url).returncode == 74
     assert " b " in shell.ok("record", "get", NOTES)
-    store.ask("DEL", *store.ask("KEYS", f"{store.namespace}*:lock:n"))
+    store.server.ask("DEL", *store.server.ask("KEYS", f"{store.namespace}*:lock:n"))
     shell.let_go()
     assert_fails(finish(holder), 125, "or it was broken; the job")
 
