@@ -22,8 +22,10 @@ static char *unquote(char **at)
     for (; **at && (quote || !strchr(" \t\n;&|<>", **at)); ++*at) {
         if (is_hard(*at, quote))
             return NULL;
-        if (quote ? **at == quote : **at == '\'' || **at == '"')
-            quote = quote ? 0 : **at;
+        if (**at == quote)
+            quote = 0;
+        else if (!quote && (**at == '\'' || **at == '"'))
+            quote = **at;
         else
             *out++ = **at;
     }

@@ -23,13 +23,14 @@ static bool find_in(FILE *file, uid_t uid, const char **login, char user[HFI_USE
 {
     char line[512];
     for (bool at_start = true; fgets(line, sizeof line, file);) {
-        char *rest = at_start ? line : NULL;
+        bool is_start = at_start; /* a long line comes in pieces */
         at_start = strchr(line, '\n');
+        char *rest = line;
         const char *name = strsep(&rest, ":");
         strsep(&rest, ":");
         const char *number = strsep(&rest, ":");
         int64_t found;
-        if (!rest || !*name || strchr("#+-", *name) || !hfi_parse_int(number, &found))
+        if (!is_start || !rest || !*name || strchr("#+-", *name) || !hfi_parse_int(number, &found))
             continue;
         if (found == uid) {
             keep(user, name);
