@@ -1,5 +1,5 @@
 /* bench-watch URL: one client watches a lock, and another takes and releases it. It answers
- * "change COUNT" with how long those changes took to see, and "idle MS" with what that time cost. */
+ * "change COUNT" with how long those changes took to see, and "idle MS" with what idling cost. */
 #include <err.h>
 #include <holdfast/watch.h>
 #include <inttypes.h>
@@ -29,7 +29,10 @@ static void change(hf_client *holder, hf_events *events, int64_t count)
         sleep_ns((LEAST_PAUSE_MS + i * PAUSE_STEP_MS % PAUSE_RANGE_MS) * MILLISECOND);
         bool takes = i % 2 == 0;
         int64_t start = now_ns();
-        must(takes ? hf_lock(holder, "watched", HF_TRY, NULL, &hold) : hf_unlock(hold));
+        if (takes)
+            must(hf_lock(holder, "watched", HF_TRY, NULL, &hold));
+        else
+            must(hf_unlock(hold));
         await_holders(events, takes);
         add_wait(&waits, now_ns() - start);
     }

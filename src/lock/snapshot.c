@@ -1,5 +1,7 @@
 #include "lock/snapshot.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,9 +17,13 @@ static uint64_t hash_text(uint64_t hash, const char *text)
 
 static uint64_t hash_holder(const hf_claim_info *claim)
 {
-    const int64_t numbers[] = {claim->token, claim->mode, claim->limit, claim->revoked, claim->pid};
-    uint64_t hash = hash_text(hash_text(hash_text(0, claim->label), claim->host), claim->id);
-    return hfi_hash(hash, numbers, sizeof numbers);
+    char numbers[128];
+    snprintf(numbers, sizeof numbers, "%" PRId64 " %" PRId64 " %d %" PRIu32 " %" PRIu32 " %d",
+             claim->token, claim->pid, (int)claim->mode, claim->limit, claim->permits,
+             claim->revoked);
+    /* The id comes last, so that it stirs any small difference in the rest. */
+    return hash_text(hash_text(hash_text(hash_text(0, numbers), claim->label), claim->host),
+                     claim->id);
 }
 
 /* A sum, because some layouts list their holders in no set order. */

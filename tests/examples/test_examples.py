@@ -20,6 +20,7 @@ TRIED = [
     "docs/recipes.md",
     "docs/scheduling.md",
     "docs/tasks.md",
+    "docs/watch.md",
 ]
 
 

@@ -1,5 +1,5 @@
-/* Polling the names that a client watches. No database tells of a change unless its writer does, and
- * that would slow every lock, watched or not. */
+/* Polling the names that a client watches. No database tells of a change unless its writer does,
+ * and that would slow every lock, watched or not. */
 #include <stdlib.h>
 
 #include "store/sql/listing.h"
