@@ -51,7 +51,7 @@ def test_status_shows_the_holder_and_the_queue_in_order(shell):
     assert [claim["pid"] for claim in lock["holders"] + lock["waiters"]] == pids
     assert (
         " ".join(lock["holders"][0])
-        == "mode limit user host pid label held_ms lease_left_ms token revoked"
+        == "mode limit permits user host pid label held_ms lease_left_ms token revoked"
     )
     assert shell.ok("status", "-q", "n") == ""
 
