@@ -13,7 +13,7 @@ def test_attach_and_detach(store):
     c_tests.run(PROGRAM, EVERYWHERE, TEST_STORE=store.url(), TEST_FAMILY=store.family)
 
 
-@pytest.mark.only("redis", "postgres")
+@pytest.mark.only("redis", "postgres", "mariadb", "sqlite")
 @pytest.mark.parametrize("name", [name for name in c_tests.names(PROGRAM) if name != EVERYWHERE])
 def test_ids_and_keeping(store, name):
     c_tests.run(PROGRAM, name, TEST_STORE=store.url(), TEST_FAMILY=store.family)

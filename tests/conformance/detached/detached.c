@@ -1,5 +1,6 @@
 /* Holds that pass from one client to another. */
 #include <holdfast/handle.h>
+#include <string.h>
 
 #include "fixture.h"
 
@@ -98,4 +99,39 @@ TEST(keep_ms_lengthens_the_lease_on_the_store_and_not_the_holders_deadline)
     assert_ok(hf_detach(hold, handle));
     assert_ok(hf_handle_set_lease(client, handle, LONG_LEASE_MS));
     assert_in_range(stored_lease_ms(client, "n"), 1, LONG_LEASE_MS);
+}
+
+enum { TWINS = 12 };
+
+struct twins {
+    hf_client *client;
+    hf_hold blocker;
+    atomic_int started;
+    _Atomic int64_t token;
+};
+
+/* The last thread lets the others in. */
+static void *ask_as_twin(void *arg)
+{
+    struct twins *twins = arg;
+    if (++twins->started > TWINS) {
+        wait_until(info_of(twins->client).waiters == TWINS);
+        return hf_unlock(twins->blocker) == HF_OK ? NULL : strdup(hf_last_error());
+    }
+    char handle[HF_HANDLE_SIZE];
+    int64_t token;
+    if (hf_lock_by_id(twins->client, "n", "web1", PATIENCE_MS, NULL, handle, &token) != HF_OK)
+        return strdup(hf_last_error());
+    int64_t other = atomic_exchange(&twins->token, token);
+    return other == 0 || other == token ? NULL : strdup("one id got two tokens");
+}
+
+TEST(threads_that_wait_with_one_id_all_get_the_same_hold)
+{
+    struct twins twins = {.client = open_client(LONG_LEASE_MS)};
+    hf_lock_options options = exclusive();
+    options.owner = HF_OWNER_UNIQUE;
+    twins.blocker = take(twins.client, "n", options);
+    run_threads(TWINS + 1, ask_as_twin, &twins);
+    assert_int_equal(count_claims(twins.client, "n"), 1);
 }
