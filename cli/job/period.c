@@ -56,6 +56,7 @@ hf_status period_lock(struct period *period, int64_t wait_ms, const hf_lock_opti
                       hf_hold *hold)
 {
     hf_client *client = period->client;
+    period->hold = hold;
     hf_status result =
         waits(period)
             ? hf_lock_once_wait(client, period->name, period->text, wait_ms, options, hold)
@@ -72,6 +73,7 @@ bool period_begin(struct period *period, int64_t token, int *status)
     if (period->text)
         result = hf_run_begin(period->client, period->name, period->text, token,
                               retries ? HF_ONCE_RETRY_FAILED : 0, &period->run);
+    period->too_late = result == HF_OK && period->hold && hf_check(*period->hold) != HF_OK;
     /* A nested run has not been through period_lock(), and hears only now of a used period. */
     if (result == HF_CONFLICT && waits(period)) {
         result = hf_once_succeeded(period->client, period->name, period->text);
@@ -113,7 +115,7 @@ void period_end(struct period *period, const struct outcome *outcome)
     if (!period->text)
         return;
     int code;
-    hf_run_status status = status_of(outcome, &code);
+    hf_run_status status = status_of(period->too_late ? NULL : outcome, &code);
     /* An outage that cost the lock gets one line, which is that of the loss. */
     if (hf_run_end(&period->run, status, code) != HF_OK)
         say(status == HF_RUN_LOST ? VERBOSE : QUIET, "%s", hf_last_error());

@@ -13,8 +13,10 @@ struct period {
     const char *name; /* of the lock */
     const char *text; /* NULL without --once-per or --once-for */
     char current[HF_PERIOD_SIZE];
-    int64_t chosen_ms; /* the store's time when `current` was */
+    int64_t chosen_ms;   /* the store's time when `current` was */
+    const hf_hold *hold; /* NULL for a nested run */
     hf_run run;
+    bool too_late;     /* the hold was lost before the start, so the relay refuses that */
     bool ended_itself; /* which the history now says */
 };
 

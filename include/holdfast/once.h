@@ -21,7 +21,7 @@ extern "C" {
 
 /* Naming periods */
 
-#define HF_PERIOD_SIZE 64 /* bytes that fit what hf_period_now() writes */
+#define HF_PERIOD_SIZE 64                     /* bytes that fit what hf_period_now() writes */
 #define HF_PERIOD_MAX_MS INT64_C(31622400000) /* 366 days */
 
 /* Names the current period of that length (up to 366 days) by the store's clock. Periods count from

@@ -166,7 +166,8 @@ static hf_status try_put(hf_client *client, const char *name, const struct hfi_r
     if (!text)
         return hfi_no_memory();
     char *end = print_runs(text + sprintf(text, HEADING "%s\n", name), &history, run);
-    status = hf_record_put(client, key, text, (size_t)(end - text), history.record.version, 0, NULL);
+    status =
+        hf_record_put(client, key, text, (size_t)(end - text), history.record.version, 0, NULL);
     free(text);
     return status;
 }

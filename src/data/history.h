@@ -6,7 +6,7 @@
 
 #include "lock/client.h"
 
-#define HFI_HISTORY_KIND "history" /* for hfi_record_key() */
+#define HFI_HISTORY_KIND "history"                /* for hfi_record_key() */
 #define HFI_LAST_UNIX_MS INT64_C(253402300799999) /* the end of the year 9999 */
 
 enum { HFI_RUNS_KEPT = 64 };

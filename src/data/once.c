@@ -60,10 +60,11 @@ static hf_status parse(struct hfi_used_periods *used)
 hf_status hfi_used_periods_read(hf_client *client, const char *name, struct hfi_used_periods *used,
                                 const struct hfi_call *call)
 {
-    *used = (struct hfi_used_periods){0};
     char key[HF_NAME_MAX + 1];
     hfi_record_key(key, KIND, name);
-    hf_status status = hfi_record_get_within(client, key, 0, &used->record, call);
+    hf_record record = {0};
+    hf_status status = hfi_record_get_within(client, key, 0, &record, call);
+    *used = (struct hfi_used_periods){.record = record};
     if (status != HF_OK)
         return status == HF_NOT_FOUND ? HF_OK : status;
     status = parse(used);
@@ -97,10 +98,11 @@ static hf_status read_used(const struct hfi_once *once, struct hfi_used_periods 
 
 hf_status hfi_once_check(const struct hfi_once *once)
 {
-    HFI_CLEANUP(hfi_used_periods_free) struct hfi_used_periods used;
+    struct hfi_used_periods used;
     hf_status status = read_used(once, &used);
     if (status == HF_OK && hfi_used_periods_writer(&used, once->period))
-        return hfi_once_already_used(once);
+        status = hfi_once_already_used(once);
+    hfi_used_periods_free(&used);
     return status;
 }
 
@@ -131,13 +133,16 @@ static hf_status write_used(const struct hfi_once *once, const struct hfi_used_p
 hf_status hfi_once_mark(const struct hfi_once *once)
 {
     for (int doubts = 0;;) {
-        HFI_CLEANUP(hfi_used_periods_free) struct hfi_used_periods used;
+        struct hfi_used_periods used;
         hf_status status = read_used(once, &used);
         const char *writer = status == HF_OK ? hfi_used_periods_writer(&used, once->period) : NULL;
-        if (writer && strcmp(writer, once->writer) != 0)
-            return hfi_once_already_used(once);
-        if (status == HF_OK)
+        bool by_another = writer && strcmp(writer, once->writer) != 0;
+        if (status == HF_OK && !by_another)
             status = write_used(once, &used, true);
+        hfi_used_periods_free(&used);
+
+        if (by_another)
+            return hfi_once_already_used(once);
         if (status == HF_CONFLICT || (status == HF_IN_DOUBT && ++doubts < WRITE_ATTEMPTS))
             continue;
         if (status != HF_OK && doubts > 0)
@@ -150,11 +155,12 @@ hf_status hfi_once_mark(const struct hfi_once *once)
 hf_status hfi_once_unmark(const struct hfi_once *once)
 {
     for (int doubts = 0;;) {
-        HFI_CLEANUP(hfi_used_periods_free) struct hfi_used_periods used;
+        struct hfi_used_periods used;
         hf_status status = read_used(once, &used);
         const char *writer = status == HF_OK ? hfi_used_periods_writer(&used, once->period) : NULL;
         if (writer && strcmp(writer, once->writer) == 0)
             status = write_used(once, &used, false);
+        hfi_used_periods_free(&used);
         if (status != HF_CONFLICT && (status != HF_IN_DOUBT || ++doubts == WRITE_ATTEMPTS))
             return status;
     }

@@ -10,7 +10,8 @@ enum { READ_ATTEMPTS = 3, COHORT_TOKENS = 64 };
 
 static hf_status check(const hf_client *client, const char *name, bool given)
 {
-    hf_status status = given ? hfi_client_check(client) : hfi_fail(HF_INVALID, "an argument is NULL");
+    hf_status status =
+        given ? hfi_client_check(client) : hfi_fail(HF_INVALID, "an argument is NULL");
     return status == HF_OK ? hfi_check_name("name", name) : status;
 }
 

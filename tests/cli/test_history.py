@@ -118,6 +118,19 @@ def test_a_write_that_is_in_doubt_adds_one_run(store, link, shell, fault):
 
 
 @pytest.mark.only("redis")
+def test_a_history_that_is_so_slow_that_the_lock_is_lost_costs_no_run(store, link, shell):
+    once = "run", "--once-for", "k", "n", *COUNT
+    link.cut_at(b"history1")
+    slow = shell.start("--store", link.url(lease="2s", timeout="1m"), "-v", *once)
+    assert any("lost 'n'" in line for line in slow.stderr)
+    link.heal()
+    link.reset()
+    assert (finish(slow).returncode, runs(shell)) == (125, 0)
+    shell.ok(*once, "-w", "1m")
+    assert [status for _, status, *_ in endings(shell)] == ["not-started", "succeeded"]
+
+
+@pytest.mark.only("redis")
 def test_a_hold_in_a_peer_s_layout_shows_as_running(store, shell):
     shell.env["HOLDFAST_STORE"] = store.url(compat="setnx")
     name = f"history-{os.getpid()}"
