@@ -9,7 +9,7 @@ static hf_status after_delete(struct zk_operation *op, const struct zk_request *
         return HF_OK;
     if (asked[1].reply.rc == ZNONODE && hfi_zk_rename_as_reader(op->own)) {
         struct zk_request reader = {ZK_DELETE, .path = op->own};
-        return hfi_zk_ask(op, (struct zk_next){after_delete, .requests = {{ZK_SKIP}, reader}});
+        return hfi_zk_ask(op, (struct zk_next){after_delete, .requests = {[1] = reader}});
     }
     return asked[1].reply.rc == ZNONODE ? HF_LOST : hfi_zk_refused(op->zk, &asked[1]);
 }
