@@ -1,4 +1,4 @@
-/* The user that a claim names. It is stored in the claim's host, as USER@HOST. */
+/* The user that a claim, a run or a break names. */
 #ifndef HOLDFAST_USER_H
 #define HOLDFAST_USER_H
 
@@ -13,7 +13,7 @@ void hfi_own_user(char user[HFI_USER_MAX + 1]);
 void hfi_user_name(uid_t uid, const char *passwd_file, const char *login,
                    char user[HFI_USER_MAX + 1]);
 
-/* Takes the user out of a stored host, and returns the bare host. Earlier releases store none. */
+/* Takes the user out of USER@HOST, and returns the host. */
 const char *hfi_split_user(const char *stored, char user[HFI_USER_MAX + 1]);
 
 #endif

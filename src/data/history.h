@@ -20,7 +20,7 @@ struct hfi_run {
     int64_t end_ms;   /* likewise */
     int64_t token;
     int64_t pid;
-    const char *host; /* as a claim stores it */
+    const char *host; /* USER@HOST */
     const char *period;
 };
 

@@ -35,7 +35,7 @@ static hf_status record(hf_run *run, const struct hfi_once *once, hf_run_status 
                                              .end_ms = status == HF_RUN_UNFINISHED ? 0 : now,
                                              .token = run->private_token,
                                              .pid = once->client->pid,
-                                             .host = once->client->host,
+                                             .host = once->client->who,
                                              .period = once->period});
 }
 

@@ -15,21 +15,6 @@ hf_status hf_task_count(hf_client *client, const char *queue, int64_t counts[HF_
     return hfi_client_finish(client, HFI_ASK_STORE(client, &call, tasks->count, queue, counts));
 }
 
-struct listing {
-    hf_task_fn visit;
-    void *arg;
-};
-
-static int visit_with_user(const hf_task_info *stored, void *arg)
-{
-    const struct listing *listing = arg;
-    char user[HFI_USER_MAX + 1];
-    hf_task_info task = *stored;
-    task.host = hfi_split_user(stored->host, user);
-    task.user = user;
-    return listing->visit(&task, listing->arg);
-}
-
 hf_status hf_task_list(hf_client *client, const char *queue, hf_task_state state, hf_task_fn visit,
                        void *arg)
 {
@@ -41,8 +26,7 @@ hf_status hf_task_list(hf_client *client, const char *queue, hf_task_state state
     if (!visit)
         return hfi_fail(HF_INVALID, "the callback is NULL");
     struct hfi_store *store = client->store;
-    status = store->ops->tasks->list(store, queue, state, visit_with_user,
-                                     &(struct listing){visit, arg});
+    status = store->ops->tasks->list(store, queue, state, visit, arg);
     return hfi_client_finish(client, status);
 }
 

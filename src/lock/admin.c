@@ -36,27 +36,18 @@ static bool visit_lock(struct hfi_visitor *base, const char *name, hf_claim_info
     }
     if (extended)
         claims = extended;
-    char(*users)[HFI_USER_MAX + 1] = calloc(count, sizeof *users);
-    if (!users) {
-        free(extended);
-        visitor->out_of_memory = true;
-        return false;
-    }
     hf_lock_info lock = {.name = name, .claims = claims};
     for (size_t i = 0; i < count; i++) {
         claims[i].next = i + 1 < count ? &claims[i + 1] : NULL;
         claims[i].id = or_empty(claims[i].id);
         claims[i].host = or_empty(claims[i].host);
-        if (claims[i].pid) /* a peer's claim has none, and its text is not ours to split */
-            claims[i].host = hfi_split_user(claims[i].host, users[i]);
-        claims[i].user = users[i];
+        claims[i].user = or_empty(claims[i].user);
         claims[i].label = or_empty(claims[i].label);
         lock.holders += claims[i].held != 0;
     }
     lock.waiters = count - lock.holders;
     visitor->visited = true;
     bool goes_on = visitor->visit(&lock, visitor->arg) == 0;
-    free(users);
     free(extended);
     return goes_on;
 }

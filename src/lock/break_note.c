@@ -58,7 +58,7 @@ static char *print_note(char *end, const hf_client *client, const struct hfi_bre
                    state == HFI_NOTE_DONE ? 'd' : 'b');
     for (size_t i = 0; i < note->count; i++)
         end += sprintf(end, "%" PRId64 ",", note->tokens[i]);
-    return end + sprintf(end, " %s %s\n", client->host, note->reason);
+    return end + sprintf(end, " %s %s\n", client->who, note->reason);
 }
 
 /* Appends the lines of the other notes, up to `limit`. */

@@ -33,8 +33,10 @@ struct hf_client {
     struct hfi_store *store;
     struct hfi_origin origin;
     char id[HFI_CLIENT_ID_LENGTH + 1];
-    char host[HFI_USER_MAX + 1 + HOST_NAME_MAX + 1]; /* USER@HOST */
-    char program[HF_NAME_MAX + 1];                   /* the default label */
+    char host[HOST_NAME_MAX + 1 + HFI_USER_MAX + 1]; /* as in struct hfi_claim */
+    size_t host_size;
+    char who[HFI_USER_MAX + 1 + HOST_NAME_MAX + 1]; /* USER@HOST, for records of text */
+    char program[HF_NAME_MAX + 1];                  /* the default label */
     int64_t pid;
     bool waits_for_store;
     uint64_t salt;                 /* random */

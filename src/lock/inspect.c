@@ -24,13 +24,15 @@ static void measure(const struct hfi_waiter *list, size_t *count, size_t *label_
 static void describe(const struct hfi_waiter *list, hf_claim_info **claims, char **labels)
 {
     for (; list; list = list->next) {
+        const hf_client *client = list->client;
         *(*claims)++ = (hf_claim_info){.mode = list->options.mode,
                                        .limit = list->options.limit,
                                        .permits = (uint32_t)list->options.permits,
                                        .held_ms = -1,
                                        .lease_left_ms = -1,
-                                       .host = list->client->host,
-                                       .pid = list->client->pid,
+                                       .host = client->host,
+                                       .user = hfi_stored_user(client->host, client->host_size),
+                                       .pid = client->pid,
                                        .label = *labels};
         *labels = stpcpy(*labels, list->options.label) + 1;
     }

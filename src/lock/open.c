@@ -78,12 +78,15 @@ static void identify(hf_client *client)
     client->salt = hfi_random();
     client->pid = getpid();
 
-    hfi_own_user(client->host);
-    char *host = stpcpy(client->host + strlen(client->host), "@");
+    char *host = client->host;
     gethostname(host, HOST_NAME_MAX + 1);
     hfi_make_printable(host);
     for (char *separator; (separator = strpbrk(host, " @"));)
         *separator = '_';
+    char *user = host + strlen(host) + 1;
+    hfi_own_user(user);
+    client->host_size = (size_t)(user - host) + strlen(user);
+    stpcpy(stpcpy(stpcpy(client->who, user), "@"), host);
     hfi_own_label(client->program);
 }
 

@@ -140,6 +140,7 @@ bool hfi_claim_new(struct hfi_waiter *waiter)
                                                .limit = options->limit,
                                                .permits = (uint32_t)options->permits,
                                                .host = client->host,
+                                               .host_size = client->host_size,
                                                .pid = client->pid,
                                                .label = client->program},
                                     .client = client,

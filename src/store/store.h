@@ -70,7 +70,10 @@ struct hfi_claim {
     hf_mode mode;
     uint32_t limit;
     uint32_t permits; /* see seats.h if this is above 1 */
-    const char *host; /* no spaces or control characters */
+    /* The host's name, a NUL, and the user's, neither with spaces or control characters. Earlier
+     * releases store no user, and read only as far as the NUL. */
+    const char *host;
+    size_t host_size; /* of all three */
     int64_t pid;
     const char *label; /* no control characters */
     int64_t token;     /* from the latest answer; 0 before the first */
@@ -79,6 +82,13 @@ struct hfi_claim {
     void *state;
     struct hfi_delivery *delivery; /* NULL for a lock: see task.h */
 };
+
+/* The user that follows the first NUL in `size` stored bytes, or "". A NUL must follow them. */
+static inline const char *hfi_stored_user(const char *stored, size_t size)
+{
+    const char *end = stored ? memchr(stored, '\0', size) : NULL;
+    return end ? end + 1 : "";
+}
 
 /* A keyed claim's id starts with this, and not with a client's: see lock/keyed.h. Any number of
  * clients may send it, so claim() must find it in the queue even while its token is 0. */

@@ -14,7 +14,7 @@ static void check_queue(const struct zk_queue *queue)
         require(!hfi_zk_node_id(place->node, id) || strlen(id) == HFI_CLAIM_ID_LENGTH);
 
         char *description = strdup(place->node);
-        hfi_zk_parse_description(place, description, &(hf_claim_info){0});
+        hfi_zk_parse_description(place, description, strlen(description), &(hf_claim_info){0});
         free(description);
     }
 }

@@ -118,7 +118,7 @@ def transcript(store, shell, clients):
 
     def run(version, script):
         store.namespace += "x"
-        holder, waiter = (clients(version, store.url()) for _ in range(2))
+        holder, waiter = (clients(TODAY, store.url()) for _ in range(2))
         holder.hold("busy")
         waiter.wait_aside(name="busy")
         wait_until(lambda: len(holder.claims("busy")) == 2, "the claim to queue")

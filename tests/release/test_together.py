@@ -76,10 +76,8 @@ def test_a_live_lock_is_shown_and_can_be_broken(pair, layout):
     holder, operator = pair
     held = holder.hold(NAME, label="mine")
     [own], [seen] = holder.claims(NAME), operator.claims(NAME)
-    for field in "id", "shared", "held", "token", "pid", "label":
+    for field in "id", "shared", "held", "token", "host", "pid", "label":
         assert getattr(seen, field) == getattr(own, field)
-    # A release shows today's stored host whole, as USER@HOST.
-    assert seen.host.rpartition("@")[2] == own.host.rpartition("@")[2] != ""
     assert seen.token == held.token
     assert [lock.name for lock in operator.list(prefix="/").locks] == [NAME]
     assert operator.revoke(name=NAME, token=held.token, now=True).status == "OK"

@@ -37,7 +37,7 @@ def test_a_claim_is_an_ephemeral_node_named_as_curator_names_it(store, tree, age
     [node] = queue(tree, f"/apps/{store.namespace}/a%2Fb/orders%2F%C3%A9%2E")
     assert re.search(f"/_c_{UUID}-lock-0000000000$", node)
     data, stat = tree.get(node)
-    assert re.fullmatch(rf"holdfast1 \S+ {agent.process.pid} nightly run", data.decode())
+    assert re.fullmatch(rf"holdfast1 \S+ {agent.process.pid} nightly run\0\S+", data.decode())
     assert stat.ephemeralOwner
     assert held.token == stat.czxid * 64
 

@@ -48,6 +48,7 @@ static hf_claim_info describe(const struct hfi_sql_cell *row, int64_t now)
                            .held_ms = held ? hfi_max(now - number(row, GRANTED), 0) / 1000 : -1,
                            .lease_left_ms = (number(row, EXPIRES) - now) / 1000,
                            .host = row[HOST].data,
+                           .user = hfi_stored_user(row[HOST].data, row[HOST].size),
                            .pid = number(row, PID),
                            .label = row[LABEL].data};
 }

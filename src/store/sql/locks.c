@@ -39,7 +39,7 @@ void hfi_sql_claim_values(struct hfi_sql_value *values, const struct hfi_store *
         hfi_sql_number(ask->lease_ms * 1000),
         hfi_sql_number(ask->queue ? ask->wait_lease_ms * 1000 : 0),
         hfi_sql_number(sweep),
-        hfi_sql_string(HFI_SQL_BYTES, claim->host),
+        {.type = HFI_SQL_BYTES, .data = claim->host, .size = claim->host_size},
         hfi_sql_string(HFI_SQL_BYTES, claim->label),
         hfi_sql_number(claim->pid),
     };

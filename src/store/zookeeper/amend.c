@@ -1,5 +1,5 @@
 /* The claim may be a handle's, from another session. So its node is found by its id, which is never
- * used twice, and its host and pid are read from there. */
+ * used twice, and its host, user and pid are read from there. */
 #include "store/zookeeper/amend.h"
 
 #include <string.h>
@@ -54,13 +54,13 @@ static hf_status run_on_node(struct zk_store *zk, struct zk_request *request,
 static hf_status rewrite_node(struct zk_store *zk, const char *path, struct zk_reply *read,
                               const struct hfi_amendment *amendment, const struct hfi_call *call)
 {
-    hf_claim_info old = {.host = ""};
+    hf_claim_info holder = {.host = "", .user = ""};
     if (read->value)
-        hfi_zk_parse_description(&(struct zk_place){0}, read->value, &old);
-    const char *label = amendment->label ? amendment->label : old.label;
-    struct hfi_claim holder = {.host = old.host, .pid = old.pid, .label = label ? label : ""};
+        hfi_zk_parse_description(&(struct zk_place){0}, read->value, read->size, &holder);
+    if (amendment->label)
+        holder.label = amendment->label;
     char data[ZK_DESCRIPTION_SIZE];
-    int size = (int)hfi_zk_describe(&holder, data);
+    int size = (int)hfi_zk_write_description(&holder, data);
 
     zoo_op_t steps[2];
     struct zk_request write = {ZK_MULTI, path, .steps = steps};

@@ -155,7 +155,7 @@ hf_status hfi_zk_page_show(struct zk_page *page, const struct zk_lock *lock,
                             .held_ms = has_age ? age_ms(page, lock, &reply->stat, call) : -1,
                             .lease_left_ms = -1};
         if (reply->value)
-            hfi_zk_parse_description(place, reply->value, &claims[i]);
+            hfi_zk_parse_description(place, reply->value, reply->size, &claims[i]);
     }
     page->visitor_done = !visitor->visit(visitor, lock->name, claims, count);
     free(claims);

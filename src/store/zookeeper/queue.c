@@ -209,13 +209,25 @@ size_t hfi_zk_holders(const struct zk_queue *queue)
     return count;
 }
 
-size_t hfi_zk_describe(const struct hfi_claim *claim, char data[ZK_DESCRIPTION_SIZE])
+/* Earlier releases read as far as the first NUL, so the user comes last. */
+size_t hfi_zk_write_description(const hf_claim_info *info, char data[ZK_DESCRIPTION_SIZE])
 {
-    return (size_t)snprintf(data, ZK_DESCRIPTION_SIZE, "%s %.255s %" PRId64 " %.255s",
-                            description_format, claim->host, claim->pid, claim->label);
+    return (size_t)snprintf(data, ZK_DESCRIPTION_SIZE, "%s %.255s %" PRId64 " %.255s%c%.64s",
+                            description_format, info->host, info->pid,
+                            info->label ? info->label : "", '\0', info->user);
 }
 
-void hfi_zk_parse_description(const struct zk_place *place, char *data, hf_claim_info *info)
+size_t hfi_zk_describe(const struct hfi_claim *claim, char data[ZK_DESCRIPTION_SIZE])
+{
+    hf_claim_info info = {.host = claim->host,
+                          .user = hfi_stored_user(claim->host, claim->host_size),
+                          .pid = claim->pid,
+                          .label = claim->label};
+    return hfi_zk_write_description(&info, data);
+}
+
+void hfi_zk_parse_description(const struct zk_place *place, char *data, size_t size,
+                              hf_claim_info *info)
 {
     size_t length = strlen(description_format);
     if (strncmp(data, description_format, length) != 0 || data[length] != ' ') {
@@ -223,6 +235,7 @@ void hfi_zk_parse_description(const struct zk_place *place, char *data, hf_claim
         *(place->kazoo ? &info->label : &info->host) = data;
         return;
     }
+    info->user = hfi_stored_user(data, size);
     char *rest = data + length + 1;
     info->host = strsep(&rest, " ");
     const char *pid = strsep(&rest, " ");

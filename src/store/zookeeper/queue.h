@@ -70,10 +70,12 @@ struct zk_obstacle hfi_zk_obstacle(const struct zk_queue *queue, size_t index);
 /* How many claims, from the first, are granted. */
 size_t hfi_zk_holders(const struct zk_queue *queue);
 
-/* Writes a node's data, and returns its size. */
+/* These write a node's data, which has a NUL in it, and return its size. */
+size_t hfi_zk_write_description(const hf_claim_info *info, char data[ZK_DESCRIPTION_SIZE]);
 size_t hfi_zk_describe(const struct hfi_claim *claim, char data[ZK_DESCRIPTION_SIZE]);
 
 /* Fills in the holder from a node's data, which it cuts up and points into. */
-void hfi_zk_parse_description(const struct zk_place *place, char *data, hf_claim_info *info);
+void hfi_zk_parse_description(const struct zk_place *place, char *data, size_t size,
+                              hf_claim_info *info);
 
 #endif

@@ -18,6 +18,7 @@ struct zk_waiter {
     char id[HFI_CLAIM_ID_LENGTH + 1];
     int64_t token;
     hfi_time stamp_at;
+    size_t description_size;
     char *description; /* these two point into `path`'s block */
     char *watched;
     char path[];
@@ -74,14 +75,14 @@ hf_status hfi_zk_waiter_add(struct zk_store *zk, const struct hfi_claim *claim, 
                             const char *watched, int64_t token)
 {
     char description[ZK_DESCRIPTION_SIZE];
-    size_t size = hfi_zk_describe(claim, description) + strlen(path) + strlen(watched) + 3;
-    struct zk_waiter *waiter = malloc(sizeof *waiter + size);
+    size_t size = hfi_zk_describe(claim, description);
+    struct zk_waiter *waiter = malloc(sizeof *waiter + size + strlen(path) + strlen(watched) + 2);
     if (!waiter)
         return hfi_no_memory();
-    *waiter = (struct zk_waiter){.state = WOKEN, .token = token};
+    *waiter = (struct zk_waiter){.state = WOKEN, .token = token, .description_size = size};
     memcpy(waiter->id, claim->id, sizeof waiter->id);
     waiter->description = stpcpy(waiter->path, path) + 1;
-    waiter->watched = stpcpy(waiter->description, description) + 1;
+    waiter->watched = mempcpy(waiter->description, description, size);
     stpcpy(waiter->watched, watched);
 
     pthread_mutex_lock(&zk->mutex);
@@ -183,7 +184,7 @@ bool hfi_zk_waiters_stamp(struct zk_session *session, hfi_time now)
         next = waiter->next;
         /* Only version 0 is stamped, since a later one has a new label. */
         int rc = zoo_aset(session->handle, waiter->path, waiter->description,
-                          (int)strlen(waiter->description), 0, on_stamped, session);
+                          (int)waiter->description_size, 0, on_stamped, session);
         session->stamps_pending += rc == ZOK;
         drop(zk, waiter);
     }

@@ -11,6 +11,15 @@ enum { HFI_REDIS_DERIVED_SIZE = HFI_REDIS_KEY_SIZE + 96 };
 
 enum { HFI_REDIS_HOLDER_SIZE = 2 * HF_NAME_MAX };
 
+/* Writes "PID HOST LABEL", and returns its size. HOST has a NUL in it, and then the user. */
+static inline size_t hfi_redis_describe(char *text, const struct hfi_claim *claim)
+{
+    char *end = stpcpy(hfi_redis_print_int(text, claim->pid), " ");
+    end = stpcpy(mempcpy(end, claim->host, claim->host_size), " ");
+    end = mempcpy(end, claim->label, strnlen(claim->label, HF_NAME_MAX));
+    return (size_t)(end - text);
+}
+
 /* A request about one lock or task queue, with room for the words that it points at. */
 struct hfi_redis_lock_request {
     struct hfi_redis_request *request;

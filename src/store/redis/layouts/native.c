@@ -37,14 +37,9 @@ static const struct hfi_redis_script release_seats_script = {
 
 size_t hfi_redis_native_holder(char holder[HFI_REDIS_HOLDER_SIZE], const struct hfi_claim *claim)
 {
-    const char *last = holder + HFI_REDIS_HOLDER_SIZE - 1;
     *holder = claim->mode == HF_SHARED ? 's' : 'x';
     char *end = stpcpy(hfi_redis_print_int(holder + 1, claim->limit), " ");
-    end = stpcpy(hfi_redis_print_int(end, claim->pid), " ");
-    end = stpcpy(mempcpy(end, claim->host, strnlen(claim->host, HF_NAME_MAX)), " ");
-    end = mempcpy(end, claim->label, strnlen(claim->label, (size_t)(last - end)));
-    *end = '\0';
-    return (size_t)(end - holder);
+    return (size_t)(end - holder) + hfi_redis_describe(end, claim);
 }
 
 int64_t hfi_redis_native_listen(struct hfi_store *store, const char *name, int64_t retry_ms)

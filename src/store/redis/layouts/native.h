@@ -15,7 +15,7 @@ void hfi_redis_native_write_release(struct hfi_store *store, struct hfi_redis_lo
 void hfi_redis_native_write_renewal(struct hfi_store *store, struct hfi_redis_lock_request *lock,
                                     struct hfi_renewal *renewal);
 
-/* Writes "MODE+LIMIT PID HOST LABEL", and returns its length. */
+/* Writes "MODE+LIMIT PID HOST LABEL", and returns its size. */
 size_t hfi_redis_native_holder(char holder[HFI_REDIS_HOLDER_SIZE], const struct hfi_claim *claim);
 
 /* hfi_redis_listen() on the channels that tell this client of its grants of `name`. */

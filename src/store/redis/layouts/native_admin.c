@@ -36,6 +36,7 @@ static bool read_claim(const redisReply *row, hf_claim_info *claim)
                              .lease_left_ms = field[6]->integer,
                              .pid = field[7]->integer,
                              .host = field[8]->str,
+                             .user = hfi_stored_user(field[8]->str, field[8]->len),
                              .label = field[9]->str};
     return true;
 }

@@ -26,7 +26,7 @@ static bool are_alike(const struct hfi_step *a, const struct hfi_step *b)
     return a->ask.queue == b->ask.queue && a->ask.tokens == b->ask.tokens &&
            a->ask.lease_ms == b->ask.lease_ms && a->ask.wait_lease_ms == b->ask.wait_lease_ms &&
            a->claim->mode == b->claim->mode && a->claim->limit == b->claim->limit &&
-           a->claim->pid == b->claim->pid && same_text(a->claim->host, b->claim->host) &&
+           a->claim->pid == b->claim->pid && a->claim->host == b->claim->host &&
            same_text(a->claim->label, b->claim->label);
 }
 

@@ -104,13 +104,11 @@ hf_status hfi_redis_peer_write_claim(struct hfi_store *store, struct hfi_redis_l
         return status;
     hfi_redis_peer_name(lock, store, claim->name);
     hfi_redis_peer_counter(lock->counter, store, lock->key);
-    snprintf(lock->holder, sizeof lock->holder, "%" PRId64 " %s %s", claim->pid, claim->host,
-             claim->label);
 
     struct hfi_redis_request *request = lock->request;
     hfi_redis_peer_request(lock, store, lock->counter, "claim");
     hfi_redis_add(request, claim->id);
-    hfi_redis_add(request, lock->holder);
+    hfi_redis_add_bytes(request, lock->holder, hfi_redis_describe(lock->holder, claim));
     hfi_redis_add(request, claim->mode == HF_SHARED ? "s" : "x");
     if (peer->fenced)
         hfi_redis_add(request, "fenced");

@@ -21,6 +21,7 @@ static bool read_holder(const redisReply *row, hf_claim_info *claim)
                              .lease_left_ms = field[4]->integer,
                              .pid = field[5]->integer,
                              .host = field[6]->str,
+                             .user = hfi_stored_user(field[6]->str, field[6]->len),
                              .label = field[7]->str};
     return hfi_parse_int(field[1]->str, &claim->token);
 }

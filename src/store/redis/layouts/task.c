@@ -95,8 +95,7 @@ static hf_status write_take(struct hfi_store *store, struct hfi_redis_lock_reque
     hfi_redis_add_bytes(request, lock->counter,
                         hfi_redis_counter_key(lock->counter, store, claim->name));
     hfi_redis_add(request, claim->id);
-    hfi_redis_native_holder(lock->holder, claim);
-    hfi_redis_add(request, strchr(lock->holder, ' ') + 1); /* a delivery has no mode */
+    hfi_redis_add_bytes(request, lock->holder, hfi_redis_describe(lock->holder, claim));
     hfi_redis_add_int(request, ask->lease_ms);
     hfi_redis_add_int(request, claim->delivery->attempts);
     hfi_redis_add_int(request, ask->queue ? ask->wait_lease_ms : 0);

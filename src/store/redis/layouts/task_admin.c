@@ -84,6 +84,7 @@ static hf_status visit_page(const redisReply *rows, hf_task_state state, hf_task
                              .due_ms = row[4]->integer,
                              .reason = row[5]->str,
                              .host = row[6]->str,
+                             .user = hfi_stored_user(row[6]->str, row[6]->len),
                              .pid = row[7]->integer,
                              .label = row[8]->str,
                              .token = row[9]->integer};

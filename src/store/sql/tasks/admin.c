@@ -96,6 +96,7 @@ static bool visit_row(const struct hfi_sql_cell *row, hf_task_state state, hf_ta
         .age_ms = hfi_max(number_at(row, WALL_NOW) - number_at(row, ADDED), 0) / 1000,
         .reason = text_at(row, REASON),
         .host = "",
+        .user = "",
         .label = "",
     };
     if (state == HF_TASK_DELAYED || state == HF_TASK_RUNNING) {
@@ -106,6 +107,7 @@ static bool visit_row(const struct hfi_sql_cell *row, hf_task_state state, hf_ta
     }
     if (state == HF_TASK_RUNNING) {
         task.host = text_at(row, HOST);
+        task.user = hfi_stored_user(row[HOST].data, row[HOST].size);
         task.pid = number_at(row, PID);
         task.label = text_at(row, LABEL);
         task.token = number_at(row, TOKEN);

@@ -104,7 +104,7 @@ static hf_status send_take(struct hfi_sql *sql, const struct hfi_claim *claim,
         hfi_sql_number(place.floor),
         hfi_sql_number(place.since),
         hfi_sql_number(hfi_sql_task_clients_to_sweep(&sql->store)),
-        hfi_sql_string(HFI_SQL_BYTES, claim->host),
+        {.type = HFI_SQL_BYTES, .data = claim->host, .size = claim->host_size},
         hfi_sql_string(HFI_SQL_BYTES, claim->label),
         hfi_sql_number(claim->pid),
     };

@@ -3,6 +3,7 @@
 --
 -- A lone holder is a string that expires with its lease:
 --   1 ID STATE TOKEN GRANTED_AT MODE+LIMIT PID HOST LABEL      STATE: h(eld), w(aiting), r(evoked)
+-- HOST ends in a NUL and the user, so it must not pass through string.format().
 -- A second claim turns it into a hash:
 --   #     1 HOLDERS EXCLUSIVE SHARERS LIMIT HEAD TAIL SOONEST LATEST
 --   ID    EXPIRY SLOT and then the string above
