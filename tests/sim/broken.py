@@ -44,6 +44,12 @@ BREAKAGES = {
         "claim && hfi_still_held(claim, now)",
         "claim && !claim->lost",
     ),
+    "downgrade-in-doubt-counted-as-refused": breakage(
+        "P1: .* counts as exclusive", "amend.c", "if (changed_nothing(status))", "if (status)"
+    ),
+    "downgraded-claim-passed-along": breakage(
+        "P1: .* is exclusive, on a shared claim", "amend.c", "hfi_cohort_disband(claim);", ""
+    ),
     "no-margin-for-drift": breakage(
         OUTLIVES_ITS_LEASE, "lease.c", "granted_ms * HFI_MS / 100 + ", ""
     ),

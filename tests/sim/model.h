@@ -19,6 +19,7 @@ struct name {
     bool denied;              /* the store refuses it */
     bool is_private;          /* one event loop uses it, for one lock at a time */
     bool has_stray;           /* a claim on it arrived after its own release */
+    bool has_downgrade;       /* one has been asked for, with `limit` */
     struct row *queue;        /* the live rows, in order */
     struct row *rows;         /* all that there ever were, latest first */
     struct claim *claims;     /* likewise */
@@ -42,6 +43,7 @@ struct claim {
     bool told_granted;  /* likewise */
     bool release_sent;  /* whether or not that arrived */
     bool release_heard; /* by the store */
+    bool amend_sent;
     int64_t renewals_since;
     unsigned renewals;
     struct row *row; /* the latest; a claim that expires and is resent gets another */
@@ -54,6 +56,8 @@ struct row {
     struct claim *claim;
     int64_t token;
     uint32_t tokens;
+    uint32_t limit;
+    int64_t shared_from; /* 0, the time of its downgrade, or NEVER */
     bool held;
     bool stray;
     bool forced;       /* removed without warning, which gives up P1 and P2 */
@@ -180,6 +184,11 @@ struct name *name_find(const char *text);
 
 /* Notes a fault that may affect the client's requests to a shard until then. */
 void note_trouble(struct client *client, unsigned shard, int64_t until);
+
+static inline bool is_exclusive_at(const struct row *row, int64_t time)
+{
+    return time < row->shared_from;
+}
 
 /* When the store stopped, or will stop, keeping others out. */
 static inline int64_t row_end(const struct row *row)

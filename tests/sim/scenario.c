@@ -60,6 +60,7 @@ static void choose_work(void)
     habits.key_odds = PICK(0, 2, 8);
     habits.callback_odds = PICK(0, 0, 3);
     habits.max_hold_odds = PICK(0, 0, 4);
+    habits.amend_odds = PICK(0, 0, 2, 4);
     habits.break_odds = PICK(0, 0, 0, 4);
     habits.exit_odds = PICK(0, 8, 24);
     habits.shutdown_odds = PICK(0, 0, 3);

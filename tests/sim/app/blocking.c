@@ -1,5 +1,6 @@
 /* A thread that uses the blocking API. It takes names in rising order, so it cannot deadlock. */
 #include "app/actors.h"
+#include "app/amend.h"
 #include "app/request.h"
 #include "check/excuse.h"
 #include "check/hold.h"
@@ -24,7 +25,11 @@ static void work(struct request *request)
     int64_t until = run.now + time_to_hold(request);
     if (!request->options.on_lost && one_in(3))
         request->lost_fd = hf_lost_fd(request->hold);
+    if (one_in(habits.amend_odds))
+        amend_hold(request);
     while (check_hold(request) && run.now < until) {
+        if (one_in(4 * habits.amend_odds))
+            amend_hold(request);
         if (one_in(12))
             hf_renew(request->hold);
         int64_t next = least(until, run.now + spread(50 * MS, 2 * SECOND));

@@ -14,6 +14,7 @@ extern struct habits {
     unsigned key_odds;
     unsigned callback_odds;
     unsigned max_hold_odds;
+    unsigned amend_odds;
     unsigned break_odds;
     unsigned exit_odds; /* of leaving a hold or an event loop unfinished */
     unsigned shutdown_odds;

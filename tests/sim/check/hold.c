@@ -49,6 +49,9 @@ bool check_hold(struct request *request)
     const struct process *process = request->client->process;
     int64_t asked = stamp();
     bool warned = request->lost_fd >= 0 && descriptor_readable(process, request->lost_fd);
+    bool exclusive = hf_mode_of(request->hold) == HF_EXCLUSIVE;
+    REQUIRE(!exclusive || is_exclusive_at(request->row, asked), "P1",
+            "r%u counts as exclusive, and is shared on the store", request->id);
     int64_t remaining_ms = one_in(4) ? 0 : hf_remaining_ms(request->hold);
     hf_status status = remaining_ms > 0 ? HF_OK : hf_check(request->hold);
     if (request->unlock_began != NEVER) /* meanwhile, by its on_lost */
@@ -150,26 +153,27 @@ static int64_t relied_on_until(const struct request *request)
 /* Compares a hold with those that began before it. */
 static void check_against_earlier(const struct request *request)
 {
-    const struct claim *claim = request->row->claim;
+    bool exclusive = is_exclusive_at(request->row, request->ended);
+    uint32_t limit = exclusive ? 0 : request->row->limit;
     unsigned sharers = 1;
     int64_t counted[64] = {hf_token(request->hold)};
     for (const struct request *other = request->name->requests; other; other = other->previous) {
         if (other->ended >= request->ended || relied_on_until(other) <= other->ended ||
             same_hold(request, other))
             continue;
-        bool conflict = claim->mode == HF_EXCLUSIVE || other->row->claim->mode == HF_EXCLUSIVE;
+        bool conflict = exclusive || is_exclusive_at(other->row, request->ended);
         bool overlap = relied_on_until(other) > request->ended;
         REQUIRE(!conflict || !overlap, "P1", "r%u and r%u were both valid at %.6f", other->id,
                 request->id, seconds(request->ended));
         REQUIRE(!conflict || hf_token(other->hold) < hf_token(request->hold), "P3",
                 "r%u came after r%u, with a lower token", request->id, other->id);
-        bool known = !overlap || !claim->limit;
+        bool known = !overlap || !limit;
         for (unsigned i = 0; i < sharers; i++)
             known |= counted[i] == hf_token(other->hold);
         if (!known)
             counted[sharers++] = hf_token(other->hold);
-        REQUIRE(!claim->limit || sharers <= claim->limit, "P1",
-                "with r%u, %u holds shared a limit of %u", request->id, sharers, claim->limit);
+        REQUIRE(!limit || sharers <= limit, "P1", "with r%u, %u holds shared a limit of %u",
+                request->id, sharers, limit);
     }
 }
 

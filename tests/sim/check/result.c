@@ -119,6 +119,9 @@ static void check_unavailable(const struct request *request)
 
 static bool limits_differ(const struct request *request)
 {
+    if (request->name->has_downgrade && request->options.limit != request->name->limit &&
+        request->options.mode == HF_SHARED)
+        return true;
     for (const struct request *other = request->name->requests; other; other = other->previous)
         if (other->options.mode == HF_SHARED && other->options.limit != request->options.limit)
             return request->options.mode == HF_SHARED;
@@ -219,8 +222,10 @@ static void check_grant(struct request *request, int64_t asked)
 {
     struct row *row = request->row = row_with_token(request, hf_token(request->hold));
     bool reentry = check_identity(request);
-    REQUIRE(row->claim->mode == HF_EXCLUSIVE || request->options.mode == HF_SHARED, "P1",
+    REQUIRE(is_exclusive_at(row, run.now) || request->options.mode == HF_SHARED, "P1",
             "r%u is exclusive, on a shared claim", request->id);
+    REQUIRE(reentry || !row->claim->amend_sent, "P1",
+            "r%u was passed a claim that its last holder had changed", request->id);
     int64_t vouched_for = paused_since(request->client, asked) ? asked : run.now - 2 * MS;
     REQUIRE(vouched_for < (row->forced ? row->expiry : row_end(row)), "P2",
             "r%u is reported as held, and the store let it go at %.6f", request->id,

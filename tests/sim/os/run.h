@@ -35,6 +35,9 @@
     X(COHORT_GRANTS, "grants passed within a cohort")                                              \
     X(MESSAGE_GRANTS, "grants by wake-up alone")                                                   \
     X(REENTRIES, "re-entries")                                                                     \
+    X(DOWNGRADES, "downgrades")                                                                    \
+    X(DOWNGRADES_REFUSED, "downgrades refused")                                                    \
+    X(LABELS, "changes of label")                                                                  \
     X(BUSY, "locks busy")                                                                          \
     X(UNAVAILABLE, "locks unavailable")                                                            \
     X(CANCELLED, "locks cancelled")                                                                \

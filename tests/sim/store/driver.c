@@ -190,6 +190,21 @@ static hf_status renew(struct hfi_store *store, struct hfi_renewal *renewals, si
     return status;
 }
 
+static hf_status amend(struct hfi_store *store, const struct hfi_claim *theirs,
+                       const struct hfi_amendment *amendment, const struct hfi_call *call)
+{
+    struct claim *claim = claim_of(store, theirs);
+    claim->amend_sent = true;
+    struct operation operation = {.kind = DO_AMEND,
+                                  .name = claim->name,
+                                  .claim = claim,
+                                  .token = theirs->token,
+                                  .share = amendment->share};
+    hf_status status = network_call(client_of(store), &operation, 1, call, &(bool){false});
+    REQUIRE(claim_of(store, theirs) == claim, "memory", "a claim was changed during its amendment");
+    return operation.done ? operation.status : status;
+}
+
 static hf_status revoke_holds(struct hfi_store *store, const char *name, int64_t token, bool now,
                               const struct hfi_call *call)
 {
@@ -240,6 +255,7 @@ static hf_status open_store(struct hfi_store *base, struct hfi_url *url)
                                .claim = claim_one,
                                .release = release_one,
                                .renew = renew,
+                               .amend = amend,
                                .batch = world.has_batch ? batch : NULL,
                                .keep_waiting = world.has_keep_waiting ? keep_waiting : NULL,
                                .shard_of = world.shards > 1 ? shard_of : NULL,

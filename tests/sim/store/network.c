@@ -40,8 +40,8 @@ static int64_t latency(void)
 static void describe(const char *what, const struct client *client,
                      const struct operation *operation)
 {
-    static const char *const kinds[] = {"claim", "release",   "keep", "renew",
-                                        "break", "break now", "ping"};
+    static const char *const kinds[] = {"claim", "release", "keep",      "renew",
+                                        "amend", "break",   "break now", "ping"};
     const struct hfi_answer *answer = &operation->answer;
     char result[128] = "";
     if (operation->done)

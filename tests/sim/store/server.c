@@ -11,11 +11,24 @@ void server_begin(void (*wake_up)(const struct claim *claim, int64_t token))
     send_wake = wake_up;
 }
 
-static bool fits(const struct claim *claim, unsigned ahead, bool exclusive_ahead)
+static bool is_exclusive(const struct row *row)
 {
-    if (claim->mode == HF_EXCLUSIVE)
+    return row->shared_from == NEVER;
+}
+
+static bool fits(bool exclusive, uint32_t limit, unsigned ahead, bool exclusive_ahead)
+{
+    if (exclusive)
         return ahead == 0;
-    return !exclusive_ahead && (!claim->limit || ahead < claim->limit);
+    return !exclusive_ahead && (!limit || ahead < limit);
+}
+
+static bool has_other_limit(const struct name *name, uint32_t limit)
+{
+    for (const struct row *row = name->queue; row; row = row->next_in_queue)
+        if (!is_exclusive(row) && row->limit != limit)
+            return true;
+    return false;
 }
 
 /* Notes whose turn has come, and with `grant` lets them in. */
@@ -23,9 +36,10 @@ static void admit(struct name *name, bool grant)
 {
     unsigned ahead = 0;
     bool exclusive_ahead = false;
-    for (struct row *row = name->queue; row && fits(row->claim, ahead++, exclusive_ahead);
+    for (struct row *row = name->queue;
+         row && fits(is_exclusive(row), row->limit, ahead++, exclusive_ahead);
          row = row->next_in_queue) {
-        exclusive_ahead |= row->claim->mode == HF_EXCLUSIVE;
+        exclusive_ahead |= is_exclusive(row);
         row->turn_came = least(row->turn_came, run.now);
         if (grant && !row->held) {
             TRACE("store: grants %s to c%u, token %ld", name->text, row->claim->client->index,
@@ -91,20 +105,20 @@ static struct row *add_row(struct operation *operation)
 {
     struct claim *claim = operation->claim;
     struct name *name = claim->name;
+    bool exclusive = claim->mode == HF_EXCLUSIVE;
+    if (!exclusive && has_other_limit(name, claim->limit)) {
+        operation->status = HF_INVALID;
+        return NULL;
+    }
     unsigned ahead = 0;
     bool exclusive_ahead = false;
     bool waiter_ahead = false;
     struct row **link = &name->queue;
     for (; *link; link = &(*link)->next_in_queue, ahead++) {
-        const struct claim *other = (*link)->claim;
-        exclusive_ahead |= other->mode == HF_EXCLUSIVE;
+        exclusive_ahead |= is_exclusive(*link);
         waiter_ahead |= !(*link)->held;
-        if (claim->mode == HF_SHARED && other->mode == HF_SHARED && claim->limit != other->limit) {
-            operation->status = HF_INVALID;
-            return NULL;
-        }
     }
-    bool granted = !waiter_ahead && fits(claim, ahead, exclusive_ahead);
+    bool granted = !waiter_ahead && fits(exclusive, claim->limit, ahead, exclusive_ahead);
     if (!granted && !operation->ask.queue)
         return NULL;
 
@@ -113,6 +127,8 @@ static struct row *add_row(struct operation *operation)
                         .claim = claim,
                         .token = next_token,
                         .tokens = world.reserves_tokens ? operation->ask.tokens : 1,
+                        .limit = claim->limit,
+                        .shared_from = exclusive ? NEVER : 0,
                         .held = granted,
                         .stray = claim->release_heard || !claim->in_flight,
                         .turn_came = granted ? run.now : NEVER,
@@ -202,6 +218,20 @@ static void apply_renewal(struct operation *operation)
     }
 }
 
+static void apply_amendment(struct operation *operation)
+{
+    struct row *row = live_row(operation->claim);
+    operation->status = HF_OK;
+    if (!row || !row->held || row->token != operation->token || row->broken != NEVER) {
+        operation->status = HF_LOST;
+    } else if (operation->share && has_other_limit(operation->name, operation->name->limit)) {
+        operation->status = HF_INVALID;
+    } else if (operation->share && is_exclusive(row)) {
+        row->shared_from = stamp();
+        row->limit = operation->name->limit;
+    }
+}
+
 static void break_row(struct row *row, bool at_once)
 {
     row->broken = least(row->broken, run.now);
@@ -225,7 +255,8 @@ static void apply_break(struct operation *operation)
 void server_apply(struct operation *operation)
 {
     static void (*const apply[])(struct operation *) = {
-        apply_claim, apply_release, apply_keep_waiting, apply_renewal, apply_break, apply_break};
+        apply_claim,     apply_release, apply_keep_waiting, apply_renewal,
+        apply_amendment, apply_break,   apply_break};
     bool grants = operation->kind != DO_KEEP_WAITING;
     expire(operation->name);
     admit(operation->name, grants);

@@ -9,6 +9,7 @@ enum operation_kind {
     DO_RELEASE,
     DO_KEEP_WAITING,
     DO_RENEW,
+    DO_AMEND,
     DO_BREAK,
     DO_BREAK_NOW,
     DO_PING
@@ -19,7 +20,8 @@ struct operation {
     struct name *name;
     struct claim *claim;
     struct hfi_ask ask; /* a renewal uses its lease_ms */
-    int64_t token;      /* for a renewal or a break */
+    int64_t token;      /* for a renewal, an amendment or a break */
+    bool share;         /* an amendment is a downgrade, to the name's limit */
 
     bool done;
     hf_status status;
