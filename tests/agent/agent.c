@@ -1,6 +1,7 @@
 /* agent URL: makes the calls that it reads as lines of JSON, and answers each with another.
  * SIGUSR1 cancels the call in progress. Times in replies are seconds on CLOCK_BOOTTIME. */
 #include <holdfast/admin.h>
+#include <holdfast/handle.h>
 #include <holdfast/record.h>
 #include <holdfast/task.h>
 #include <poll.h>
@@ -176,6 +177,14 @@ static hf_status set_label(void)
     return hf_set_label(the_hold(), text("label"));
 }
 
+/* hold, lease. It goes by the hold's handle, so the client's own deadline stays. */
+static hf_status set_lease(void)
+{
+    char handle[HF_HANDLE_SIZE];
+    hf_status status = hf_handle_of(the_hold(), handle);
+    return status == HF_OK ? hf_handle_set_lease(client, handle, number("lease")) : status;
+}
+
 /* hold, limit */
 static hf_status downgrade(void)
 {
@@ -348,6 +357,7 @@ static const struct {
              {"unlock", unlock},
              {"renew", renew},
              {"set_label", set_label},
+             {"set_lease", set_lease},
              {"downgrade", downgrade},
              {"check", check},
              {"watch", watch},

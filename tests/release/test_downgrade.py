@@ -1,9 +1,12 @@
 """Today's holder changes its hold, while a release's clients wait behind it."""
 
+import pytest
+
 from harness.agent import FOREVER
 from harness.process import wait_until
 from release.layouts import NAME
 from release.versions import TODAY
+from sql.test_schema import add_user, grant_as_documented, run_script
 
 
 def test_released_readers_enter_after_a_downgrade_and_writers_wait(unused, store, old, clients):
@@ -39,3 +42,33 @@ def test_released_readers_enter_after_a_downgrade_and_writers_wait(unused, store
         assert writer.unlock(hold=written.hold).status == "OK"
         if not reader_is_first:
             assert reader.unlock(hold=reader.receive().hold).status == "OK"
+
+
+@pytest.mark.only("postgres", "mariadb", "mysql")
+def test_a_user_who_may_not_add_the_routine_keeps_the_hold_and_is_told_the_mend(
+    unused, store, old, clients, shell
+):
+    observer = clients(old, unused.url())
+    assert observer.unlock(hold=observer.hold(NAME).hold).status == "OK"  # its own schema
+    name, url = add_user(unused)
+    if unused.dialect == "postgres":
+        grant_as_documented(unused, name)
+    holder = clients(TODAY, url)
+    held = holder.hold(NAME, label="old")
+    changes = holder.set_label, holder.set_lease, holder.downgrade
+    for change in changes:
+        refused = change(hold=held.hold, label="new", lease=60_000)
+        assert refused.status == "DENIED"
+        assert "`holdfast schema`" in refused.error
+    assert holder.renew(hold=held.hold).status == "OK"
+    assert [(it.shared, it.label) for it in observer.claims(NAME)] == [(False, "old")]
+
+    failed = shell.run("run", "--store", url, "--keep-on-failure", "1h", "kept", "false")
+    assert failed.returncode == 1
+    assert "`holdfast schema`" in failed.stderr
+    assert observer.claims("kept")[0].left > 50 * 60_000
+
+    run_script(unused, shell.run("schema", "--store", url).stdout)
+    for change in changes:
+        assert change(hold=held.hold, label="new", lease=60_000).status == "OK"
+    assert [(it.shared, it.label) for it in observer.claims(NAME)] == [(True, "new")]
