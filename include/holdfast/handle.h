@@ -67,8 +67,10 @@ HF_API hf_status hf_handle_check(hf_client *client, const char *handle);
  * it has ended or was revoked. */
 HF_API hf_status hf_handle_renew(hf_client *client, const char *handle, int64_t lease_ms);
 
-/* Makes the hold end lease_ms from now, even if that is sooner. A process that is attached to it is
- * not told, so shorten it only once there is none. HF_LOST as above. */
+/* Makes the hold end lease_ms from now, even if that is sooner. A process that holds it or is
+ * attached to it is not told, so shorten it only once there is none. HF_LOST as above. After
+ * HF_IN_DOUBT the request may still arrive, and undo a later renewal: count on no more than
+ * lease_ms from any renewal of this hold. */
 HF_API hf_status hf_handle_set_lease(hf_client *client, const char *handle, int64_t lease_ms);
 
 /* As hf_set_label(). It leaves the lease alone, and works on ZooKeeper too. */

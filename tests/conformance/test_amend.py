@@ -1,4 +1,4 @@
-"""Changing a hold: its label, and a downgrade. amend/ has what needs no second process."""
+"""Changing a hold: its label, its lease and its mode. amend/ has what needs no second process."""
 
 import pytest
 
@@ -8,6 +8,8 @@ from harness.process import wait_until
 
 NAME = "/n"  # legal in every layout
 LABEL = "10.0.0.7:80 'é' \"%s\" \\ {x}"
+MINUTE = 60_000
+HOUR = 60 * MINUTE
 
 over_tcp = pytest.mark.not_stores("sqlite")
 
@@ -133,7 +135,7 @@ def test_a_downgrade_in_doubt_counts_as_shared(store, link, agents):
     assert other.lock(name=NAME, shared=True).status == "OK"
 
 
-@pytest.mark.only("redis")
+@pytest.mark.only("redis", "mariadb")
 def test_a_refusal_proves_nothing_after_a_request_that_may_yet_arrive(store, link, agents):
     holder, waiter = agents(link.url()), agents(store.url())
     held = holder.hold(NAME)
@@ -145,8 +147,69 @@ def test_a_refusal_proves_nothing_after_a_request_that_may_yet_arrive(store, lin
     assert waiter.receive().status == "CANCELLED"
     wait_until(lambda: shown(holder) == "X", "the waiter to withdraw")
     link.deliver_late()
-    assert shown(holder) == "S"
+    wait_until(lambda: shown(holder) == "S", "the late downgrade")
     assert holder.lock(name=NAME).status == "INVALID"
+
+
+@pytest.mark.only("redis", "mariadb")
+def test_a_change_that_arrives_after_the_unlock_leaves_the_next_hold_alone(store, link, agents):
+    holder = agents(link.url())
+    held = holder.hold(NAME)
+    assert holder.set_label(hold=held.hold).status == "OK"  # loads the script
+    link.hold_request(b"belated")
+    assert holder.set_label(hold=held.hold, label="belated").status == "OK"
+    wait_until(lambda: link.faults == 1, "the request to be kept")
+    assert holder.unlock(hold=held.hold).status == "OK"
+    holder.hold(NAME, label="next")
+    link.deliver_late()
+    assert [claim.label for claim in holder.claims(NAME)] == ["next"]
+
+
+def check_lease(holder, other, **mode):
+    held = holder.hold(NAME, lease=HOUR, label="mine", **mode)
+    for lease in 2 * HOUR, 5 * MINUTE:
+        assert holder.set_lease(hold=held.hold, lease=lease).status == "OK"
+        [claim] = other.claims(NAME)
+        assert lease - 2 * MINUTE < claim.left <= lease + 10
+        assert (claim.label, claim.token, claim.shared) == ("mine", held.token, bool(mode))
+    for lease in -1, 0, 499, 24 * HOUR + 1:
+        assert holder.set_lease(hold=held.hold, lease=lease).status == "INVALID"
+    return held
+
+
+@pytest.mark.only("redis", "postgres", "mariadb", "mysql", "sqlite")
+def test_a_lease_is_set_either_way_on_every_seat_and_then_ends(store, agents):
+    holder, other = agents(store.url()), agents(store.url())
+    held = check_lease(holder, other, limit=3, permits=3)
+    queue(holder, other)
+    assert holder.set_lease(hold=held.hold, lease=500).status == "OK"
+    assert other.receive().status == "OK"
+    assert holder.set_lease(hold=held.hold, lease=HOUR).status == "LOST"
+    assert shown(holder) == "X"
+
+
+@pytest.mark.only("redis")
+def test_a_lease_is_set_in_the_peers_layouts(store, agents):
+    for compat in "setnx", "redisson", "redisson-rw":
+        holder = agents(store.url(compat=compat))
+        assert holder.unlock(hold=check_lease(holder, holder).hold).status == "OK"
+    other = agents(store.url(compat="redisson-rw"))
+    held, stays = holder.hold(NAME, shared=True), other.hold(NAME, shared=True)
+    assert holder.set_lease(hold=held.hold, lease=MINUTE).status == "UNSUPPORTED"
+    assert holder.set_lease(hold=held.hold, lease=500).status == "OK"
+    wait_until(lambda: shown(other) == "S", "one reader's lease to end")
+    assert other.renew(hold=stays.hold).status == "OK"
+
+
+@pytest.mark.only("redis", "postgres", "mariadb")
+def test_a_new_lease_that_may_yet_arrive_is_not_reported_as_set(store, link, agents):
+    """After HF_OK the hold may be renewed and relied on, and a late copy would cut it short."""
+    holder = agents(link.url())
+    held = holder.hold("/contested", lease=HOUR)
+    assert holder.set_label(hold=held.hold).status == "OK"  # loads the script
+    link.hold_request(b"contested")
+    assert holder.set_lease(hold=held.hold, lease=5 * MINUTE).status == "IN_DOUBT"
+    assert holder.claims("/contested")[0].left > 5 * MINUTE + 10  # so it was not sent again
 
 
 @pytest.mark.only("redis", "zookeeper")

@@ -30,6 +30,7 @@ hf_status hfi_sql_amend(struct hfi_store *store, const struct hfi_claim *claim,
                                       .part = &hfi_sql_amend_part,
                                       HFI_SQL_VALUES(values),
                                       .columns = COLUMNS,
+                                      .once = amendment->lease_ms != 0,
                                       .lease_ms = amendment->lease_ms};
     struct hfi_sql_result result;
     hf_status status = hfi_sql_run(store, &request, &result, call);

@@ -23,8 +23,8 @@ static hf_status send_amendment(struct hfi_store *store, struct hfi_redis_reques
         hfi_redis_add(request, amendment->label);
     request->lease_ms = amendment->lease_ms;
     int64_t found;
-    hf_status status =
-        hfi_redis_run_int(hfi_redis_of(store), request, HFI_REDIS_DURABLE, &found, call);
+    unsigned flags = HFI_REDIS_DURABLE | (amendment->lease_ms ? HFI_REDIS_ONCE : 0);
+    hf_status status = hfi_redis_run_int(hfi_redis_of(store), request, flags, &found, call);
     /* The server may have refused a command, such as WAIT, that came after the change. */
     if (status == HF_UNSUPPORTED && amendment->share)
         return HF_IN_DOUBT;
