@@ -56,6 +56,23 @@ static void fail_in_store(struct hfi_waiter *waiter, const char *why, hfi_time n
     fail(waiter, HF_UNAVAILABLE, now);
 }
 
+/* A new claim cannot have lost its place, so one that it cannot join has its id. The store does not
+ * tell a revoked one from a waiter with another number of seats. */
+static void fail_as_id_is_taken(struct hfi_waiter *waiter, hfi_time now)
+{
+    const char *name = waiter->entry->name;
+    if (waiter->options.permits > 1)
+        hfi_result_say(waiter->result,
+                       "this id waits for '%s' with another number of permits, or else its hold "
+                       "was broken and needs a release",
+                       name);
+    else
+        hfi_result_say(waiter->result,
+                       "this id's hold of '%s' was broken; release it before taking it again",
+                       name);
+    fail(waiter, HF_LOST, now);
+}
+
 static void time_out(struct hfi_waiter *waiter, hfi_time now)
 {
     const char *failure = hfi_lane_of(waiter->client, waiter->entry)->failure;
@@ -218,12 +235,8 @@ static bool step_with_claim(struct hfi_waiter *waiter, hfi_time now)
         grant(waiter, &action.lease, now);
         break;
     case HFI_DO_REPLACE:
-        /* A new claim cannot have lost its place, so a revoked one has its id. */
         if (waiter->claim_id && waiter->claim->stored.token == 0) {
-            hfi_result_say(waiter->result,
-                           "this id's hold of '%s' was broken; release it before taking it again",
-                           waiter->entry->name);
-            fail(waiter, HF_LOST, now);
+            fail_as_id_is_taken(waiter, now);
             break;
         }
         drop_claim(waiter, now);

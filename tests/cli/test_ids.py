@@ -68,6 +68,13 @@ def test_waiters_with_one_id_share_a_place_and_one_that_gives_up_spares_the_hold
     assert claims(shell, "waiters") == []
 
 
+def test_a_waiter_with_other_permits_is_not_called_a_broken_hold(shell):
+    shell.ok(*ACQUIRE)
+    queue(shell, "web1", 1, "--limit", "3")
+    other = shell.run(*ACQUIRE, "--id", "web1", "--limit", "3", "--permits", "2")
+    assert_fails(other, 125, "waits", "permits")
+
+
 @pytest.mark.only("redis", "postgres", "sqlite")
 def test_a_loss_shows_but_a_boot_script_can_always_release(shell, store):
     assert_fails(shell.run("release", "n", "--id", "web1"), 0, "'web1' does not hold 'n'")
@@ -103,7 +110,7 @@ def test_a_lost_reply_takes_no_second_seat_and_a_late_release_frees_no_later_one
 
 @pytest.mark.only("redis")
 @pytest.mark.parametrize("compat", ["redisson-fenced", "redisson-rw", "setnx"])
-def test_ids_work_in_the_layouts_of_peers(shell, store, compat):
+def test_ids_steps_and_kept_locks_work_in_the_layouts_of_peers(shell, store, compat):
     shell.env["HOLDFAST_STORE"] = store.url(compat=compat)
     handle = shell.ok(*ACQUIRE, "--id", "web1")
     assert shell.ok(*ACQUIRE, "--id", "web1") == handle
@@ -111,6 +118,9 @@ def test_ids_work_in_the_layouts_of_peers(shell, store, compat):
     shell.ok("run", "--handle", handle, "true")
     shell.ok("release", "n", "--id", "web1")
     assert shell.is_free("n")
+    assert_fails(shell.run("run", "--keep-on-failure", "1h", "n", "false"), 1, "stays locked")
+    (kept,) = claims(shell, "holders")
+    assert kept["label"] == "failed (exit 1): false" and kept["lease_left_ms"] > 50 * 60_000
 
 
 def test_bad_ids_are_refused(shell):
