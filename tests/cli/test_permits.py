@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from cli.shell import assert_fails
+from cli.shell import assert_fails, finish
 from harness.process import wait_until
 
 THREE = "--limit", "4", "--permits", "3"
@@ -69,3 +69,15 @@ def test_handles_and_ids_reach_every_seat(store, shell):
     assert shell.run("run", "--keep-on-failure", "1h", *THREE, "n", "false").returncode == 1
     [held] = holders(shell)
     assert held["permits"] == 3 and held["lease_left_ms"] > 1_800_000
+
+
+@pytest.mark.only("redis", "sqlite", "postgres", "mariadb", "mysql")
+def test_a_waiter_with_an_id_queues_again_when_its_reserved_seats_are_removed(store, shell):
+    """That lets its last seat in, which looks like a hold of that id with fewer permits."""
+    shell.ok("acquire", "--lease", "1m", "--limit", "4", "--permits", "2", "n")
+    waiter = shell.start("acquire", "--id", "me", "--lease", "1m", *THREE, "n")
+    wait_until(lambda: shell.json("status", "n")["waiters"], "the waiter to queue")
+    shell.ok("break", "n", "--force", "--now")
+    done = finish(waiter)
+    assert done.returncode == 0, done.stderr
+    assert [claim["permits"] for claim in holders(shell)] == [3]

@@ -65,8 +65,10 @@ hf_status hfi_redis_native_write_claim(struct hfi_store *store, struct hfi_redis
     hfi_redis_add_int(request, seats ? claim->permits : ask->tokens);
     hfi_redis_add_int(request, ask->lease_ms);
     hfi_redis_add_int(request, ask->queue ? ask->wait_lease_ms : 0);
-    if (seats)
+    if (seats) {
         hfi_redis_add_int(request, hfi_claim_is_keyed(claim));
+        hfi_redis_add_int(request, claim->token);
+    }
     request->lease_ms = ask->lease_ms;
     return HF_OK;
 }

@@ -55,6 +55,13 @@ ELSEIF :found <> :tokens OR :has_last = 0 OR :revoked = 1 THEN
     {let} :outcome = CASE WHEN :keyed = 1 AND :is_held = 1 AND :revoked = 0 THEN 'permits'
                           ELSE 'lost' END;
     {let} :detail = :found;
+-- A break has removed seats that this waiter had reserved. Its withdrawal would spare the rest.
+    IF :outcome = 'permits' AND :token = :place THEN
+        {let} :outcome = 'lost';
+        DELETE FROM holdfast_claims WHERE {this_name} AND token BETWEEN :first AND :token
+            AND SUBSTR(id, 11) = SUBSTR(:id, 11);
+        {advance}
+    END IF;
     {return};
 -- A waiter that polls writes only once some of its lease has gone.
 ELSEIF :seated = :tokens OR 5 * (:expires - :now) < {fifths_left} * :wait_lease THEN

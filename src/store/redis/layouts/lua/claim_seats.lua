@@ -1,6 +1,6 @@
 -- A claim with several permits: see store/seats.h. KEYS, ARGV and the result are those of
--- claim.lua, with the number of seats for `tokens`, and then 1 if the claim is keyed. The result is
--- about the last seat, and is 0 if only some are left.
+-- claim.lua, with the number of seats for `tokens`, then 1 if the claim is keyed, and its token if
+-- it has queued, or 0. The result is about the last seat, and is 0 if only some are left.
 -- include: mint.lua
 -- include: seat_id.lua
 local clock, key, counter = redis.call('TIME'), KEYS[1], KEYS[2]
@@ -40,7 +40,14 @@ if #found == 0 then
 elseif #found == count and not revoked then
   for _, c in ipairs(found) do extend(c, last.state == 'h' and lease or waiting_lease) end
 elseif keyed and not revoked and last and last.state == 'h' then
-  return invalid('this id holds the lock already, with permits: %d, not %d', #found, count)
+  if tonumber(last.token) ~= tonumber(ARGV[7]) then
+    return invalid('this id holds the lock already, with permits: %d, not %d', #found, count)
+  end
+  -- A break has removed seats that this waiter had reserved. Its withdrawal would spare the rest.
+  for _, c in ipairs(found) do remove(c) end
+  admit()
+  save()
+  return 0
 else
   save()
   return 0
