@@ -1,5 +1,6 @@
 /* Each run adds one variable: HOLDFAST_HELD_<its guard's address>=<x or s> <store's hash> <handle>.
- */
+ * If release 0.1.0 would refuse that handle, the variable has a plain form of it, and a second
+ * one, whose name ends with _HANDLE, has the real one. */
 #include "job/nest.h"
 
 #include <errno.h>
@@ -17,6 +18,7 @@
 #include "waiting.h"
 
 #define PREFIX "HOLDFAST_HELD_"
+#define REAL_HANDLE PREFIX "%s_HANDLE"
 
 enum { CHECK_AGAIN_MS = 250 };
 
@@ -40,6 +42,24 @@ static void hash_store(char text[17], hf_client *client)
     snprintf(text, 17, "%016" PRIx64, hash);
 }
 
+/* A run of release 0.1.0 that cannot read the handle would wait for its own outer run. It only
+ * looks the claim up, for which the stored id and one seat will do. So this turns
+ * hf1.idID.TOKEN.sPERMITS.REST into hf1.00ID.TOKEN.s.REST, and says whether that changed it. */
+static bool make_plain(char *handle)
+{
+    int id = 0;
+    int permits = 0;
+    sscanf(handle, "hf1.%n%*[^.].%*[^.].%*c%n", &id, &permits);
+    if (permits == 0)
+        return false;
+    bool keyed = strncmp(handle + id, "id", 2) == 0;
+    if (keyed)
+        memset(handle + id, '0', 2);
+    const char *rest = handle + permits + strspn(handle + permits, "0123456789");
+    memmove(handle + permits, rest, strlen(rest) + 1);
+    return keyed || rest > handle + permits;
+}
+
 void nest_announce(struct job *job, hf_client *client, hf_hold hold, hf_mode mode)
 {
     char store[17];
@@ -51,6 +71,12 @@ void nest_announce(struct job *job, hf_client *client, hf_hold hold, hf_mode mod
     snprintf(variable, sizeof variable, PREFIX "%s", job->launch.address);
     snprintf(value, sizeof value, "%c %s %s", mode == HF_SHARED ? 's' : 'x', store, handle);
     job_announce(job, variable, value);
+    if (make_plain(strrchr(value, ' ') + 1)) {
+        char second[sizeof REAL_HANDLE + sizeof job->launch.address];
+        snprintf(second, sizeof second, REAL_HANDLE, job->launch.address);
+        job_setenv(job, second, handle);
+        job_setenv(job, variable, value);
+    }
 }
 
 static bool describes(const char *variable, const char *name, struct outer *outer)
@@ -61,7 +87,10 @@ static bool describes(const char *variable, const char *name, struct outer *oute
                outer->store, &end) != 3)
         return false;
     char held[HF_NAME_MAX + 1];
-    outer->handle = variable + end;
+    char second[sizeof REAL_HANDLE + sizeof outer->address];
+    snprintf(second, sizeof second, REAL_HANDLE, outer->address);
+    const char *real = getenv(second);
+    outer->handle = real ? real : variable + end;
     return hf_handle_parse(outer->handle, held, &outer->token) == HF_OK && strcmp(held, name) == 0;
 }
 

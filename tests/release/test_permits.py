@@ -1,5 +1,9 @@
 """A hold with several permits, beside a release that counts one seat for each claim."""
 
+import json
+
+import pytest
+
 from cli.shell import assert_fails
 from harness.agent import FOREVER
 from harness.process import wait_until
@@ -39,3 +43,31 @@ def test_a_release_counts_every_seat(store, old, clients, shell):
         handle = shell.ok("acquire", "--lease", "1m", "--limit", "4", "--permits", "2", "m").strip()
         for verb in "renew", "release":
             assert_fails(shell.sh(f"holdfast {verb} {handle}", env=old.env), 64, "handle")
+
+
+@pytest.mark.only("redis", "zookeeper", "sqlite")
+def test_a_released_run_re_enters_a_run_with_permits(store, old, shell):
+    """It would otherwise wait for a seat that its own outer run has."""
+    outer = "run", "--limit", "3", "--permits", "3", "n"
+    inner = old.program("holdfast"), "run", "-n", "--limit", "3", "n"
+    shell.ok(*outer, *inner, "holdfast", *outer, "true")
+    if store.family != "zookeeper":
+        relabelled = shell.ok(*outer, "holdfast", "renew", "--label", "x", "--json")
+        assert ".s3.3." in json.loads(relabelled)["handle"]
+
+
+@pytest.mark.only("redis", "sqlite")
+def test_the_seats_that_a_released_break_leaves_can_be_freed(store, old, shell):
+    def lose_last_seat():
+        held = shell.json("acquire", "--lease", "1h", "--limit", "3", "--permits", "3", "n")
+        shell.ok("break", "n", "--now", "--token", held["token"], env=old.env)
+        [rest] = shell.json("status", "n")["holders"]
+        assert rest["permits"] == 2
+        return held, rest
+
+    held, _ = lose_last_seat()
+    assert_fails(shell.run("release", held["handle"]), 125)
+    assert shell.is_free("n")
+    _, rest = lose_last_seat()
+    assert shell.run("break", "n", "--now", "--token", rest["token"]).returncode == 0
+    assert shell.is_free("n")
