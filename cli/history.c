@@ -11,6 +11,8 @@
 
 enum { RUNS_MAX = 2 * 64 + 1 }; /* the runs that are kept, an old success, and the used periods */
 
+enum { MOST_SKEW_MS = 60000 }; /* between the clocks of a store's servers */
+
 struct run {
     hf_run_info info; /* its strings are those below */
     char period[HF_NAME_MAX + 1];
@@ -144,9 +146,12 @@ static void print_listing(const struct listing *listing)
 static int check_within(const struct args *args, hf_client *client, const struct listing *listing)
 {
     int64_t age_ms = listing->now_ms - listing->success_ms;
-    if (listing->success_ms && age_ms <= args->number[OPT_WITHIN])
+    if (listing->success_ms && age_ms >= -MOST_SKEW_MS && age_ms <= args->number[OPT_WITHIN])
         return 0;
     fflush(stdout);
+    if (listing->success_ms && age_ms < 0)
+        return fail(EXIT_NO, "the last success of '%s' is %s in the future; check the store's clock",
+                    listing->name, duration(-age_ms).text);
     if (listing->success_ms)
         return fail(EXIT_NO, "'%s' last succeeded %s ago, which is not within %s", listing->name,
                     duration(age_ms).text, args->text[OPT_WITHIN]);

@@ -119,6 +119,8 @@ static int finish(struct run *run, const struct outcome *outcome)
         released = part_with_hold(launch, run->client, run->hold,
                                   *failure.text ? failure.text : NULL, cause, sizeof cause);
     job_dismiss_guard(&run->job);
+    if (released == HF_LOST && run->period.outlasted_hold)
+        released = HF_OK;
     if (released == HF_LOST)
         period_lost(&run->period);
     if (released != HF_OK && released != HF_LOST && by_itself)

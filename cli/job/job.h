@@ -23,6 +23,7 @@ struct outcome {
     enum ending ending;
     int error;  /* why the command could not be run, or 0 */
     int status; /* from waitpid(), if it ended by itself */
+    bool never_started; /* for certain: the relay was told too late, or not at all */
 };
 
 /* Forks the guard, after launch_describe(). Call it while the process has one thread and no

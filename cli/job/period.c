@@ -2,6 +2,7 @@
 
 #include <sys/wait.h>
 
+#include "clock.h"
 #include "job/launch.h"
 #include "job/zone.h"
 #include "report.h"
@@ -73,7 +74,6 @@ bool period_begin(struct period *period, int64_t token, int *status)
     if (period->text)
         result = hf_run_begin(period->client, period->name, period->text, token,
                               retries ? HF_ONCE_RETRY_FAILED : 0, &period->run);
-    period->too_late = result == HF_OK && period->hold && hf_check(*period->hold) != HF_OK;
     /* A nested run has not been through period_lock(), and hears only now of a used period. */
     if (result == HF_CONFLICT && waits(period)) {
         result = hf_once_succeeded(period->client, period->name, period->text);
@@ -89,7 +89,7 @@ bool period_begin(struct period *period, int64_t token, int *status)
 static hf_run_status status_of(const struct outcome *outcome, int *code)
 {
     *code = outcome && outcome->error ? launch_status(outcome->error) : 0;
-    if (!outcome || outcome->error)
+    if (!outcome || outcome->error || outcome->never_started)
         return HF_RUN_NOT_STARTED;
     switch (outcome->ending) {
     case ENDED_ITSELF:
@@ -115,12 +115,16 @@ void period_end(struct period *period, const struct outcome *outcome)
     if (!period->text)
         return;
     int code;
-    hf_run_status status = status_of(period->too_late ? NULL : outcome, &code);
+    hf_run_status status = status_of(outcome, &code);
+    const hf_hold *hold = period->hold;
+    bool held = outcome && outcome->ending == ENDED_ITSELF && hold && hf_check(*hold) == HF_OK;
+    int64_t held_until = held ? now_ms() + hf_remaining_ms(*hold) : NEVER;
     /* An outage that cost the lock gets one line, which is that of the loss. */
     if (hf_run_end(&period->run, status, code) != HF_OK)
         say(status == HF_RUN_LOST ? VERBOSE : QUIET, "%s", hf_last_error());
     else
         period->ended_itself = status == HF_RUN_SUCCEEDED || status == HF_RUN_FAILED;
+    period->outlasted_hold = held && now_ms() >= held_until && hf_check(*hold) != HF_OK;
 }
 
 void period_lost(struct period *period)

@@ -16,8 +16,8 @@ struct period {
     int64_t chosen_ms;   /* the store's time when `current` was */
     const hf_hold *hold; /* NULL for a nested run */
     hf_run run;
-    bool too_late;     /* the hold was lost before the start, so the relay refuses that */
-    bool ended_itself; /* which the history now says */
+    bool ended_itself;   /* which the history now says */
+    bool outlasted_hold; /* the job ended under its hold, which ran out while that was recorded */
 };
 
 /* Checks the options. Call it after job_prepare(), while the process has one thread. */

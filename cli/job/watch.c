@@ -75,16 +75,20 @@ static void spare_callers_processes(const struct job *job)
         tree_spare_children(job->guard_pid);
 }
 
-/* The relay starts nothing if its socket ends, or if the guard has gone. */
-static void start(struct job *job, const struct terms *terms, const struct message *plan)
+/* The relay starts nothing if its socket ends, if the guard has gone, or if TERM is due already.
+ * False if it is certain to start nothing. */
+static bool start(struct job *job, const struct terms *terms, const struct message *plan)
 {
     job->kill_at = NEVER;
     bool told = !job->unprepared && wire_send(job->guard, plan) &&
                 terms_send(terms, job->guard, &job->kill_at);
     int64_t term_at = job->kill_at - terms->grace_ms; /* in the past if the hold is lost */
-    if (!told || !wire_send(job->relay, &(struct message){.kind = MSG_START, .at = term_at}))
+    bool in_time = now_ms() < term_at;
+    told = told && wire_send(job->relay, &(struct message){.kind = MSG_START, .at = term_at});
+    if (!told)
         shutdown(job->relay, SHUT_WR);
     leave_streams_to_job();
+    return told && in_time;
 }
 
 static void watch(struct job *job, const struct terms *terms, int signals, int children, int news,
@@ -98,7 +102,6 @@ static void watch(struct job *job, const struct terms *terms, int signals, int c
                                 {news, POLLIN, 0}};
     struct forwarder forwarder = {
         .signals = signals, .relay = job->relay, .relay_pid = job->relay_pid};
-    *outcome = (struct outcome){0};
     while (fds[GUARD].fd >= 0 || fds[RELAY].fd >= 0) {
         bool blocked = forward_is_blocked(&forwarder);
         fds[SIGNALS].events = blocked ? 0 : POLLIN;
@@ -146,7 +149,7 @@ int job_run(struct job *job, const struct terms *terms, struct outcome *outcome)
     int children = watch_children();
     status = signals < 0 || children < 0 ? fail(EX_OSERR, "cannot watch for signals: %m") : 0;
     if (status == 0) {
-        start(job, terms, &plan);
+        *outcome = (struct outcome){.never_started = !start(job, terms, &plan)};
         watch(job, terms, signals, children, news, outcome);
     }
     close(signals);

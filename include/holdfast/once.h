@@ -63,10 +63,10 @@ HF_API hf_status hf_lock_once(hf_client *client, const char *name, const char *p
  *
  *     HF_OK          nobody has succeeded, and the work is now yours
  *     HF_CONFLICT    the period has succeeded
- *     HF_NOT_FOUND   it never will: a run used it up by starting, and did not succeed
+ *     HF_NOT_FOUND   a run used it up by starting, and is not known to have succeeded
  *     HF_BUSY        the wait is over
  *
- * A period that is used but has no run in the history counts as a success once the lock is free. */
+ * A period that was used without hf_run_begin() counts as a success once the lock is free. */
 HF_API hf_status hf_lock_once_wait(hf_client *client, const char *name, const char *period,
                                    int64_t wait_ms, const hf_lock_options *options, hf_hold *hold);
 
@@ -105,7 +105,7 @@ typedef enum hf_run_status {
     /* These are only ever read. */
     HF_RUN_RUNNING,    /* it has not ended, and its hold is live */
     HF_RUN_UNFINISHED, /* its hold is gone, and it never said how it ended */
-    HF_RUN_UNKNOWN     /* a period that was used without hf_run_begin() */
+    HF_RUN_UNKNOWN     /* a used period that has no run in the history */
 } hf_run_status;
 
 /* One static word, such as "succeeded" or "max-hold". */
@@ -157,7 +157,8 @@ typedef int (*hf_run_info_fn)(const hf_run_info *run, void *arg);
 HF_API hf_status hf_once_history(hf_client *client, const char *name, hf_run_info_fn visit,
                                  void *arg);
 
-/* When the last run that succeeded ended. HF_NOT_FOUND if the history has none. */
+/* When the last run that succeeded ended, which is in the future if the store's clock has since
+ * been set back. HF_NOT_FOUND if the history has none. */
 HF_API hf_status hf_once_last_success(hf_client *client, const char *name, int64_t *unix_ms);
 
 #ifdef __cplusplus

@@ -3,7 +3,7 @@
  *     once1
  *     WRITER PERIOD
  *
- * WRITER is 16 random hex digits. */
+ * WRITER is 16 random hex digits, of which the first may be HFI_USED_BY_STARTING instead. */
 #include "data/once.h"
 
 #include <inttypes.h>

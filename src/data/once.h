@@ -8,6 +8,10 @@
 
 enum { HFI_PERIODS_KEPT = 64, HFI_WRITER_LENGTH = 16 };
 
+/* Replaces a writer's first digit if its run uses up the period by starting. Such a period has
+ * succeeded only if the history says so. Released clients take any characters for a writer. */
+#define HFI_USED_BY_STARTING 's'
+
 /* One period of one name. */
 struct hfi_once {
     hf_client *client;

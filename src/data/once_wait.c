@@ -85,8 +85,15 @@ static hf_status judge(hf_client *client, void *arg, const struct hfi_call *call
     const struct hfi_run *run = hfi_history_find(&history, writer);
     if (run && (run->retries || run->status == HF_RUN_SUCCEEDED))
         return hfi_once_already_used(once);
-    if (!look->locked && (!run || run->status == HF_RUN_UNFINISHED))
+    /* A run that did not start may have given the period back between the two reads. */
+    if (!look->locked &&
+        (!run || run->status == HF_RUN_UNFINISHED || run->status == HF_RUN_NOT_STARTED))
         return HF_OK;
+    if (!run && writer[0] == HFI_USED_BY_STARTING)
+        return hfi_fail(HF_NOT_FOUND,
+                        "a run of '%s' used up %s by starting, and the history does not say how it "
+                        "ended",
+                        once->name, once->period);
     if (!run)
         return hfi_fail(HF_CONFLICT, "'%s' has already run for %s, with no record of how it ended",
                         once->name, once->period);

@@ -6,15 +6,18 @@
 #include "data/history.h"
 #include "data/once.h"
 
-static hf_status once_of(const hf_run *run, struct hfi_once *once)
-{
-    return hfi_once_init(once, run->private_client, run->private_name, run->private_period,
-                         run->private_id);
-}
-
 static bool retries(const hf_run *run)
 {
     return run->private_flags & HF_ONCE_RETRY_FAILED;
+}
+
+static hf_status once_of(const hf_run *run, const char *name, const char *period,
+                         struct hfi_once *once)
+{
+    hf_status status = hfi_once_init(once, run->private_client, name, period, run->private_id);
+    if (status == HF_OK && !retries(run))
+        once->writer[0] = HFI_USED_BY_STARTING;
+    return status;
 }
 
 /* Writes the run's line. Now is its start if `status` is HF_RUN_UNFINISHED, and else its end. */
@@ -59,7 +62,7 @@ hf_status hf_run_begin(hf_client *client, const char *name, const char *period, 
         return hfi_fail(HF_INVALID, "hf_run_begin: unknown flags, or no token");
     hf_run begun = {client, hfi_random(), token, .private_flags = flags};
     struct hfi_once once;
-    hf_status status = hfi_once_init(&once, client, name, period, begun.private_id);
+    hf_status status = once_of(&begun, name, period, &once);
     if (status == HF_OK)
         status = hfi_once_check(&once);
     if (status != HF_OK)
@@ -67,8 +70,7 @@ hf_status hf_run_begin(hf_client *client, const char *name, const char *period, 
     snprintf(begun.private_name, sizeof begun.private_name, "%s", name);
     snprintf(begun.private_period, sizeof begun.private_period, "%s", period);
 
-    /* The history comes first. After a crash between the two, a period that was used and had no run
-     * would pass for a success. */
+    /* The history comes first. After a crash between the two, it then says who used the period. */
     if (record(&begun, &once, HF_RUN_UNFINISHED, 0) != HF_OK)
         hfi_log(client->store, HF_LOG_WARNING, "cannot add the run to the history of '%s': %s",
                 name, hf_last_error());
@@ -99,7 +101,7 @@ hf_status hf_run_end(hf_run *run, hf_run_status status, int code)
         return hfi_fail(HF_INVALID, "hf_run_end: a run cannot end as '%s'",
                         hf_run_status_text(status));
     struct hfi_once once;
-    hf_status result = once_of(run, &once);
+    hf_status result = once_of(run, run->private_name, run->private_period, &once);
     if (result != HF_OK)
         return result;
     if ((result = settle_period(run, &once, status)) != HF_OK)

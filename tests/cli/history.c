@@ -167,6 +167,26 @@ TEST(a_program_s_runs_appear_among_the_periods_that_have_no_details)
     hf_close(client);
 }
 
+/* A waiter may read the used periods before one is given back, and the history after that. */
+TEST(a_period_that_is_being_given_back_does_not_end_a_wait)
+{
+    hf_client *client = open_client();
+    hf_client *waiter = open_client();
+    hf_hold hold;
+    hf_run run;
+    hf_record used;
+    assert_ok(hf_lock(client, "n", HF_TRY, NULL, &hold));
+    assert_ok(hf_run_begin(client, "n", "p", hf_token(hold), 0, &run));
+    assert_ok(hf_record_get(client, "holdfast/once/n", 0, &used));
+    assert_ok(hf_run_end(&run, HF_RUN_NOT_STARTED, 127));
+    assert_ok(
+        hf_record_put(client, "holdfast/once/n", used.value, used.size, HF_VERSION_ANY, 0, NULL));
+    assert_status(hf_lock_once_wait(waiter, "n", "p", HF_TRY, NULL, &(hf_hold){0}), HF_BUSY);
+    free(used.value);
+    hf_close(waiter);
+    hf_close(client);
+}
+
 TEST(a_damaged_history_is_refused_and_left_alone)
 {
     const char *values[] = {"",

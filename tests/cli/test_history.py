@@ -84,6 +84,7 @@ def test_within_goes_by_the_last_success(shell):
     done = after(26, *alert)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
     assert_fails(after(27, *alert), 1, "27h ago")
+    assert_fails(after(-1, *alert), 1, "in the future")
     assert "2031-07-09T05:45:00+0545" in after(27, "history", "n").stdout
     assert shell.json("history", "n")["last_success_ms"] == start.timestamp() * 1000
 
@@ -128,6 +129,17 @@ def test_a_history_that_is_so_slow_that_the_lock_is_lost_costs_no_run(store, lin
     assert (finish(slow).returncode, runs(shell)) == (125, 0)
     shell.ok(*once, "-w", "1m")
     assert [status for _, status, *_ in endings(shell)] == ["not-started", "succeeded"]
+
+
+@pytest.mark.only("redis")
+def test_a_lease_that_runs_out_while_the_end_is_recorded_does_not_fail_the_job(store, link, shell):
+    slow = shell.hold("--store", link.url(lease="2s", timeout="1m"), "-v", "--once-for", "k", "n")
+    link.cut_at(b"history1")
+    shell.let_go()
+    assert any("lost 'n'" in line for line in slow.stderr)
+    link.heal()
+    link.reset()
+    assert (finish(slow).returncode, endings(shell)) == (0, [("k", "succeeded", 0, None)])
 
 
 @pytest.mark.only("redis")

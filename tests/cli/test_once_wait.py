@@ -55,6 +55,13 @@ def test_a_period_that_was_used_by_starting_is_waited_for_but_never_run_again(sh
     assert runs(shell) == 0
 
 
+def test_a_failure_that_the_history_has_lost_is_no_success(shell):
+    assert shell.run("run", "--once-for", "v42", "n", "false").returncode == 1
+    shell.ok("record", "delete", "holdfast/history/n")
+    assert_fails(shell.run("run", *WAIT, "n", *COUNT), 1, "does not say how")
+    assert runs(shell) == 0
+
+
 def test_a_replica_does_not_wait_for_other_work_that_is_ahead_of_it(shell):
     start_first(shell, "--retry-failed", then="true")
     other = shell.queue("n", "sleep", "600")
