@@ -150,7 +150,8 @@ static int check_within(const struct args *args, hf_client *client, const struct
         return 0;
     fflush(stdout);
     if (listing->success_ms && age_ms < 0)
-        return fail(EXIT_NO, "the last success of '%s' is %s in the future; check the store's clock",
+        return fail(EXIT_NO,
+                    "the last success of '%s' is %s in the future; check the store's clock",
                     listing->name, duration(-age_ms).text);
     if (listing->success_ms)
         return fail(EXIT_NO, "'%s' last succeeded %s ago, which is not within %s", listing->name,

@@ -157,7 +157,7 @@ static int run_with_client(struct run *run)
     if (!(given(run->args, OPT_HANDLE) ? attach(run, &status) : take_or_reenter(run, &status)))
         return status;
     status = job_await_guard(&run->job); /* this late, so that it starts while the store answers */
-    if (status != 0 || !period_begin(&run->period, run->token, &status))
+    if (status != 0 || !period_begin(&run->period, run->token, run->deadline, &status))
         return status;
 
     char token[24];

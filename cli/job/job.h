@@ -21,8 +21,8 @@ struct job {
 
 struct outcome {
     enum ending ending;
-    int error;  /* why the command could not be run, or 0 */
-    int status; /* from waitpid(), if it ended by itself */
+    int error;          /* why the command could not be run, or 0 */
+    int status;         /* from waitpid(), if it ended by itself */
     bool never_started; /* for certain: the relay was told too late, or not at all */
 };
 

@@ -1,5 +1,6 @@
 #include "job/period.h"
 
+#include <poll.h>
 #include <sys/wait.h>
 
 #include "clock.h"
@@ -8,6 +9,9 @@
 #include "report.h"
 #include "signals.h"
 #include "take.h"
+#include "waiting.h"
+
+enum { ASK_AGAIN_MS = 100 };
 
 static bool waits(const struct period *period)
 {
@@ -67,13 +71,25 @@ hf_status period_lock(struct period *period, int64_t wait_ms, const hf_lock_opti
     return result;
 }
 
-bool period_begin(struct period *period, int64_t token, int *status)
+/* A wait goes on through an outage while its hold lasts. Its failed attempts have only read. */
+static hf_status begin_run(struct period *period, int64_t token, int64_t deadline)
 {
-    hf_status result = HF_OK;
     bool retries = given(period->args, OPT_RETRY_FAILED) || waits(period);
-    if (period->text)
-        result = hf_run_begin(period->client, period->name, period->text, token,
-                              retries ? HF_ONCE_RETRY_FAILED : 0, &period->run);
+    while (!interrupted()) {
+        hf_status result = hf_run_begin(period->client, period->name, period->text, token,
+                                        retries ? HF_ONCE_RETRY_FAILED : 0, &period->run);
+        if (result != HF_UNAVAILABLE || !waits(period) || now_ms() >= deadline || !period->hold ||
+            hf_remaining_ms(*period->hold) == 0)
+            return result;
+        say_still_waiting(hf_last_error());
+        poll(NULL, 0, ASK_AGAIN_MS);
+    }
+    return HF_CANCELLED;
+}
+
+bool period_begin(struct period *period, int64_t token, int64_t deadline, int *status)
+{
+    hf_status result = period->text ? begin_run(period, token, deadline) : HF_OK;
     /* A nested run has not been through period_lock(), and hears only now of a used period. */
     if (result == HF_CONFLICT && waits(period)) {
         result = hf_once_succeeded(period->client, period->name, period->text);

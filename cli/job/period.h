@@ -31,8 +31,9 @@ hf_status period_lock(struct period *period, int64_t wait_ms, const hf_lock_opti
                       hf_hold *hold);
 
 /* The last step before the start, so that a host that cannot get that far leaves the period to the
- * others. Returns false with the exit status, having said why, unless the job is to run. */
-bool period_begin(struct period *period, int64_t token, int *status);
+ * others. `deadline` is that of -w. Returns false with the exit status, having said why, unless the
+ * job is to run. */
+bool period_begin(struct period *period, int64_t token, int64_t deadline, int *status);
 
 /* Comes before the release. `outcome` is NULL if job_run() failed. */
 void period_end(struct period *period, const struct outcome *outcome);

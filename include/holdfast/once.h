@@ -66,7 +66,8 @@ HF_API hf_status hf_lock_once(hf_client *client, const char *name, const char *p
  *     HF_NOT_FOUND   a run used it up by starting, and is not known to have succeeded
  *     HF_BUSY        the wait is over
  *
- * A period that was used without hf_run_begin() counts as a success once the lock is free. */
+ * A period that was used without hf_run_begin() counts as a success once the lock is free. If an
+ * outage costs the lock before the period has been looked up, on_lost runs and the wait goes on. */
 HF_API hf_status hf_lock_once_wait(hf_client *client, const char *name, const char *period,
                                    int64_t wait_ms, const hf_lock_options *options, hf_hold *hold);
 

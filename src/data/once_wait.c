@@ -181,6 +181,16 @@ static hf_status queue(const struct wait *wait, struct look *look, hf_lock_optio
     return status;
 }
 
+/* When the wait is over: the period may have succeeded since the last look. */
+static hf_status look_last(const struct wait *wait, struct look *look)
+{
+    hf_status status = persist(wait, judge, look);
+    if (is_verdict(status))
+        return status;
+    return hfi_fail(HF_BUSY, "the lock '%s' is busy, and %s is not known to have succeeded",
+                    look->once.name, look->once.period);
+}
+
 hf_status hf_lock_once_wait(hf_client *client, const char *name, const char *period,
                             int64_t wait_ms, const hf_lock_options *options, hf_hold *hold)
 {
@@ -199,19 +209,21 @@ hf_status hf_lock_once_wait(hf_client *client, const char *name, const char *per
         return status;
 
     struct wait wait = wait_of(client, wait_ms, own.cancel);
-    if ((status = persist(&wait, judge, &look)) != HF_OK)
-        return status;
-    status = queue(&wait, &look, own, hold);
-    if (status == HF_BUSY) { /* the period may have succeeded since the last look */
-        status = persist(&wait, judge, &look);
-        if (is_verdict(status))
+    for (bool again = false;; again = true) {
+        look.locked = false;
+        if ((status = persist(&wait, judge, &look)) != HF_OK)
             return status;
-        return hfi_fail(HF_BUSY, "the lock '%s' is busy, and %s is not known to have succeeded",
-                        name, period);
+        if (again && hfi_now() >= wait.call.deadline)
+            return hfi_fail(HF_UNAVAILABLE, "the lock '%s' was lost before %s could be looked up",
+                            name, period);
+        status = queue(&wait, &look, own, hold);
+        if (status != HF_OK)
+            return status == HF_BUSY ? look_last(&wait, &look) : status;
+        look.locked = true;
+        status = persist(&wait, judge, &look);
+        if ((status != HF_OK && !is_verdict(status)) || hf_remaining_ms(*hold) > 0)
+            return status == HF_OK ? HF_OK : hfi_once_let_go(hold, status);
+        /* The look outlasted the hold, so it may have seen another's run that is under way. */
+        hfi_once_let_go(hold, HF_LOST);
     }
-    if (status != HF_OK)
-        return status;
-    look.locked = true;
-    status = persist(&wait, judge, &look);
-    return status == HF_OK ? HF_OK : hfi_once_let_go(hold, status);
 }

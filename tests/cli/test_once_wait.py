@@ -87,3 +87,33 @@ def test_an_entry_point_waits_for_the_store(shell, late):  # noqa: F811
     late.start()
     assert [finish(replica).returncode for replica in replicas[:2]] == [0, 0]
     assert runs(shell) == 2
+
+
+@pytest.mark.only("redis")
+def test_a_replica_whose_lock_is_lost_before_it_has_looked_queues_again(store, link, shell):
+    link.cut_requests_after(b"the-label")
+    url = link.url(lease="2s", timeout="1m")
+    replica = shell.start("run", "--store", url, "-v", "--label", "the-label", *WAIT, "n", *COUNT)
+    assert any("lost 'n'" in line for line in replica.stderr)
+    link.heal()
+    assert (finish(replica).returncode, runs(shell)) == (0, 1)
+
+
+@pytest.mark.only("redis")
+def test_a_replica_waits_through_an_outage_just_before_its_job(store, link, shell):
+    shell.ok("run", "--once-for", "v41", "n", "true")
+    looks = []
+
+    def fail_after_the_look_under_the_lock(reply):
+        if b"once1\n" in reply:
+            looks.append(reply)
+            if len(looks) == 2:
+                link.refusing = True
+                link.drop_request()
+        return reply
+
+    link.edit_reply = fail_after_the_look_under_the_lock
+    replica = shell.start("run", "--store", link.url(timeout="1s"), *WAIT, "n", *COUNT)
+    assert replica.stderr.readline().startswith(WAITING)
+    link.heal()
+    assert (finish(replica).returncode, runs(shell)) == (0, 1)
