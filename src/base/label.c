@@ -31,12 +31,20 @@ static const char *without_folder(const char *path)
     return slash ? slash + 1 : path;
 }
 
+/* How much of a word can be a path. Unless there is such a file, it is a command line that was
+ * quoted whole, or an assignment that was meant for a shell. */
+static size_t path_length(const char *word)
+{
+    size_t length = strcspn(word, " \t\n=");
+    return word[length] && access(word, F_OK) == 0 ? strlen(word) : length;
+}
+
 static bool looks_like_a_name(const char *word)
 {
     const char *name = without_folder(word);
     return *name && !strchr("-+@", *word) && !strpbrk(word, "=:") && !strpbrk(name, "$*?[") &&
            strncmp(word, "/dev/", strlen("/dev/")) != 0 &&
-           strncmp(word, "/proc/", strlen("/proc/")) != 0;
+           strncmp(word, "/proc/", strlen("/proc/")) != 0 && !word[path_length(word)];
 }
 
 static bool is_assignment(const char *word)
@@ -66,13 +74,19 @@ static const char *const *first_command(struct shell_text *shell, const char *te
 
 static void set_label(char label[HF_NAME_MAX + 1], const char *path)
 {
-    snprintf(label, HF_NAME_MAX + 1, "%s", without_folder(path));
+    snprintf(label, HF_NAME_MAX + 1, "%.*s", HF_NAME_MAX, without_folder(path));
     hfi_make_printable(label);
 }
 
 static void label_words(const char *const *words, char label[HF_NAME_MAX + 1])
 {
     struct shell_text shell;
+    size_t length = path_length(*words);
+    if ((*words)[length]) {
+        snprintf(shell.text, sizeof shell.text, "%.*s", (int)length, *words);
+        set_label(label, shell.text);
+        return;
+    }
     set_label(label, *words);
     for (enum hfi_target target = HFI_TARGET_COMMAND; target != HFI_TARGET_SCRIPT;) {
         words++;

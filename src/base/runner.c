@@ -15,6 +15,7 @@ struct runner {
     bool assignments;         /* so may NAME=VALUE */
     char text_letter;         /* makes the target a shell's text */
     char script_letter;       /* its value is the script */
+    bool dashes_mean_stdin;   /* "--" is followed by the arguments of a script on stdin */
 };
 
 #define WRAPPER HFI_TARGET_COMMAND
@@ -44,7 +45,7 @@ static const struct runner runners[] = {
     {"python pypy", INTERPRETER, "bBdEiIOPqsSuvx", "WX", "", "", .script_letter = 'm'},
     {"perl", INTERPRETER, "tTwW", "IM", "", .whole_valued = ""},
     {"ruby", INTERPRETER, "w", "Ir", "--jit --yjit", .whole_valued = ""},
-    {"php", INTERPRETER, "nq", "cd", "", "", .script_letter = 'f'},
+    {"php", INTERPRETER, "nq", "cd", "", "", .script_letter = 'f', .dashes_mean_stdin = true},
     {"node nodejs", INTERPRETER, "", "r", "--enable-source-maps --no-warnings",
      .whole_valued = "--env-file --import --max-old-space-size --require"},
     {"Rscript lua luajit", INTERPRETER, "", "", "--vanilla", .whole_valued = ""},
@@ -117,6 +118,8 @@ enum hfi_target hfi_runner_target(const char *program, const char *const **words
     enum hfi_target target = runner->target;
     while (*at && **at == '-') {
         if (strcmp(*at, "--") == 0) {
+            if (runner->dashes_mean_stdin)
+                return HFI_TARGET_UNKNOWN;
             at++;
             break;
         }

@@ -1,5 +1,7 @@
 #include <holdfast/admin.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "test.h"
 
@@ -25,7 +27,7 @@ TEST(a_label_names_the_script_behind_wrappers_and_interpreters)
     assert_label("a.jar", "java", "-Dkey=SECRET", "-Xmx1g", "-jar", "lib/a.jar", "SECRET");
     assert_label("com.a.Main", "java", "-cp", "SECRET", "com.a.Main", "SECRET");
     assert_label("env", "bash", "./env", "SECRET");
-    assert_label("a?b", "sh", "a\nb");
+    assert_label("a?b", "sh", "a\033b");
     assert_status(hf_command_label((char *[]){NULL}, (char[HF_NAME_MAX + 1]){0}), HF_INVALID);
 }
 
@@ -48,6 +50,23 @@ TEST(a_label_is_the_last_sure_name_when_the_next_could_be_a_secret)
     assert_label("bash", "bash", "-s", "SECRET");
     assert_label("bash", "bash", "+o", "SECRET");
     assert_label("bash", "bash", "/dev/fd/63", "SECRET");
+    assert_label("php", "php", "--", "SECRET");
+}
+
+TEST(a_command_line_that_is_one_word_shows_no_arguments)
+{
+    assert_label("mysql", "/usr/bin/mysql -pSECRET");
+    assert_label("curl", "curl https://host/SECRET");
+    assert_label("KEY", "KEY=a/SECRET", "job");
+    assert_label("sudo", "sudo", "-i", "job SECRET");
+    assert_label("bash", "bash", "job.sh\tSECRET");
+    assert_text_label("sh", "'job SECRET'");
+
+    char path[] = "/tmp/my job XXXXXX";
+    assert_int_equal(close(mkstemp(path)), 0);
+    assert_label(path + strlen("/tmp/"), path, "SECRET");
+    assert_label(path + strlen("/tmp/"), "sh", path, "SECRET");
+    unlink(path);
 }
 
 TEST(a_shells_text_is_labelled_by_its_first_command_that_does_some_work)
