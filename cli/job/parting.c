@@ -2,7 +2,9 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <string.h>
 
+#include "client.h"
 #include "report.h"
 #include "text.h"
 
@@ -44,6 +46,27 @@ static void keep(const struct launch *launch, hf_client *client, const char *han
         duration(launch->keep_ms).text, handle);
 }
 
+/* Whether it was the store, and never the clock, that ended the run's hold. */
+static bool was_taken_away(hf_client *client)
+{
+    hf_client_info info = client_info(client);
+    return info.losses == info.losses_by_cause[HF_LOSS_BROKEN] + info.losses_by_cause[HF_LOSS_GONE];
+}
+
+/* hf_detach() does not wait to learn who broke a hold, but a call on its handle does. A release
+ * reads the note only afterwards, so the next holder does not wait for that. */
+static void part_with_broken(hf_client *client, const char *handle, bool releases, char *message,
+                             size_t size)
+{
+    char name[HF_NAME_MAX + 1] = "";
+    hf_handle_parse(handle, name, NULL);
+    hf_status status =
+        releases ? hf_handle_release(client, handle) : hf_handle_check(client, handle);
+    const char *by = status == HF_LOST ? strstr(hf_last_error(), ": it was broken by ") : NULL;
+    if (by)
+        snprintf(message, size, "lost the lock '%s'%s", name, by);
+}
+
 hf_status part_with_hold(const struct launch *launch, hf_client *client, hf_hold hold,
                          const char *failure, char *message, size_t size)
 {
@@ -51,6 +74,10 @@ hf_status part_with_hold(const struct launch *launch, hf_client *client, hf_hold
     char handle[HF_HANDLE_SIZE];
     hf_status status = keeps || launch->leaves_held ? hf_detach(hold, handle) : hf_unlock(hold);
     snprintf(message, size, "%s", hf_last_error());
+    if (status == HF_LOST && (keeps || launch->leaves_held) && was_taken_away(client)) {
+        part_with_broken(client, handle, keeps, message, size);
+        return status;
+    }
     if (!keeps)
         return status;
     /* A hold that ran out here is still on the store, which was asked for the longer time. */

@@ -47,6 +47,17 @@ def test_a_stopped_job_and_a_handle_keep_the_reason_of_a_gentle_break(shell):
     assert_fails(shell.run("renew", handle), 125, f"it was broken by {ME}, saying 'overdue'")
 
 
+@pytest.mark.only("redis", "postgres")
+def test_so_do_a_step_and_a_run_that_would_keep_its_lock(store, shell):
+    job = "-c", "holdfast break -q n --force --reason why; false"
+    said = f" by {ME}, saying 'why'; the job"
+    assert_fails(shell.run("run", "n", "--keep-on-failure", "1h", *job), 125, said)
+    assert shell.is_free("n")
+    handle = shell.ok("acquire", "n", "--lease", "1h").strip()
+    assert_fails(shell.run("run", "--handle", handle, *job), 125, said)
+    assert shell.json("status", "n")["holders"][0]["revoked"]
+
+
 @pytest.mark.only("redis")
 def test_a_break_that_never_reached_the_store_is_not_blamed(store, link, shell):
     holder = shell.hold("n")
