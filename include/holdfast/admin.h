@@ -60,7 +60,8 @@ typedef enum hf_name_kind {
 /* Returns 0 to go on, and anything else to stop. */
 typedef int (*hf_name_fn)(const char *name, void *arg);
 
-/* As hf_list(), for the names of one kind. It creates no table on a SQL store that has none. */
+/* As hf_list(), for the names of one kind. It creates no table on a SQL store that has none, and
+ * passes over a name that it cannot read. */
 HF_API hf_status hf_names(hf_client *client, hf_name_kind kind, const char *prefix,
                           hf_name_fn visit, void *arg);
 

@@ -15,7 +15,8 @@ extern "C" {
 
 /* Describes the locks, scheduled jobs and task queues whose names start with `prefix` (NULL for
  * all). The caller frees *text, which is NULL after a failure. It makes many requests, each with
- * its own timeout=, so the result is not a snapshot. It creates no table. */
+ * its own timeout=, so the result is not a snapshot. It creates no table. A name that cannot be
+ * read is counted in holdfast_unreadable, and logged as a warning. */
 HF_API hf_status hf_metrics(hf_client *client, const char *prefix, char **text);
 
 #ifdef __cplusplus

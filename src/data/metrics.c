@@ -144,6 +144,13 @@ static void put_queues(struct page *page, const struct hfi_shortlist *queues)
              HFI_QUEUE_OLDEST_READY_MS);
 }
 
+static void put_kinds(struct page *page, int64_t locks, int64_t jobs, int64_t queues)
+{
+    put_sample(page, LABELS("prefix", page->prefix, "kind", "locks"), locks);
+    put_sample(page, LABELS("prefix", page->prefix, "kind", "jobs"), jobs);
+    put_sample(page, LABELS("prefix", page->prefix, "kind", "queues"), queues);
+}
+
 static void put_survey(struct page *page, const struct hfi_survey *survey)
 {
     page->size = 0;
@@ -151,9 +158,10 @@ static void put_survey(struct page *page, const struct hfi_survey *survey)
     put_jobs(page, &survey->jobs);
     put_queues(page, &survey->queues);
     begin_metric(page, "holdfast_omitted", "Names that are only in the totals.");
-    put_sample(page, LABELS("prefix", page->prefix, "kind", "locks"), survey->locks.omitted);
-    put_sample(page, LABELS("prefix", page->prefix, "kind", "jobs"), survey->jobs.omitted);
-    put_sample(page, LABELS("prefix", page->prefix, "kind", "queues"), survey->queues.omitted);
+    put_kinds(page, survey->locks.omitted, survey->jobs.omitted, survey->queues.omitted);
+    begin_metric(page, "holdfast_unreadable",
+                 "Names that are in no other metric, not even the totals.");
+    put_kinds(page, survey->unreadable_locks, survey->unreadable_jobs, survey->unreadable_queues);
     put_bytes(page, "", 1);
 }
 

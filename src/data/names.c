@@ -5,7 +5,9 @@
 #include "base/text.h"
 #include "data/history.h"
 #include "data/record.h"
+#include "lock/admin.h"
 #include "store/task.h"
+#include "store/unreadable.h"
 
 hf_status hfi_check_listing(const hf_client *client, const char **prefix)
 {
@@ -15,7 +17,8 @@ hf_status hfi_check_listing(const hf_client *client, const char **prefix)
     return status == HF_OK && **prefix ? hfi_check_name("prefix", *prefix) : status;
 }
 
-hf_status hfi_each_lock(hf_client *client, const char *prefix, hf_lock_info_fn visit, void *arg)
+hf_status hfi_each_lock(hf_client *client, const char *prefix, int64_t *unreadable,
+                        hf_lock_info_fn visit, void *arg)
 {
     hf_status status = HF_OK;
     if (client->store->ops->find_schema) {
@@ -23,7 +26,7 @@ hf_status hfi_each_lock(hf_client *client, const char *prefix, hf_lock_info_fn v
         status = hfi_client_finish(client, HFI_ASK_STORE(client, &call, find_schema));
     }
     if (status == HF_OK)
-        return hf_list(client, prefix, visit, arg);
+        return hfi_list(client, prefix, unreadable, visit, arg);
     return status == HF_NOT_FOUND ? HF_OK : status;
 }
 
@@ -31,8 +34,19 @@ struct walk {
     struct hfi_name_visitor base;
     hf_client *client;
     hf_status status; /* of a visit that failed */
+    int64_t *unreadable;
     void *arg;
 };
+
+/* Takes the failure to read one name, and returns whether the walk goes on. */
+static bool survive(struct walk *walk, const char *name, hf_status status)
+{
+    if (hfi_is_unreadable(status))
+        hfi_pass_over(walk->client->store, name, walk->unreadable);
+    else
+        walk->status = status;
+    return walk->status == HF_OK;
+}
 
 static hf_status finish(const struct walk *walk, hf_status listed)
 {
@@ -57,9 +71,11 @@ static bool visit_history(struct job_walk *jobs, const char *key)
     struct walk *walk = &jobs->walk;
     struct hfi_call call = hfi_store_call(walk->client->store);
     HFI_CLEANUP(hfi_history_free) struct hfi_history history;
-    walk->status = hfi_history_read(walk->client, key, &history, &call);
-    if (walk->status != HF_OK || !history.name || !starts_with(history.name, jobs->prefix))
-        return walk->status == HF_OK;
+    hf_status status = hfi_history_read(walk->client, key, &history, &call);
+    if (status != HF_OK)
+        return survive(walk, key, status);
+    if (!history.name || !starts_with(history.name, jobs->prefix))
+        return true;
     return jobs->visit(history.name, hfi_history_last_success(&history), walk->arg) == 0;
 }
 
@@ -78,21 +94,25 @@ static bool visit_key(struct hfi_name_visitor *base, const char *key)
 }
 
 /* The store cannot apply the prefix, since the key of a long name has only its hash. */
-static hf_status walk_jobs(hf_client *client, const char *prefix, bool names_only, hfi_job_fn visit,
-                           void *arg)
+static hf_status walk_jobs(hf_client *client, const char *prefix, int64_t *unreadable,
+                           bool names_only, hfi_job_fn visit, void *arg)
 {
     char start[HF_NAME_MAX + 1];
     hfi_record_key(start, HFI_HISTORY_KIND, "");
-    struct job_walk jobs = {
-        {{visit_key}, client, HF_OK, arg}, prefix, strlen(start) - 1, names_only, visit};
+    struct job_walk jobs = {{{visit_key}, client, HF_OK, unreadable, arg},
+                            prefix,
+                            strlen(start) - 1,
+                            names_only,
+                            visit};
     start[jobs.mark_at] = '\0';
     struct hfi_store *store = client->store;
     return finish(&jobs.walk, store->ops->record_keys(store, start, &jobs.walk.base));
 }
 
-hf_status hfi_each_job(hf_client *client, const char *prefix, hfi_job_fn visit, void *arg)
+hf_status hfi_each_job(hf_client *client, const char *prefix, int64_t *unreadable, hfi_job_fn visit,
+                       void *arg)
 {
-    return walk_jobs(client, prefix, false, visit, arg);
+    return walk_jobs(client, prefix, unreadable, false, visit, arg);
 }
 
 struct queue_walk {
@@ -107,19 +127,22 @@ static bool visit_queue(struct hfi_name_visitor *base, const char *name)
     if (hfi_check_name("name", name) != HF_OK)
         return true;
     int64_t counts[HF_TASK_STATES];
-    walk->status = hf_task_count(walk->client, name, counts);
-    for (size_t state = 0; walk->status == HF_OK && state < HF_TASK_STATES; state++)
+    hf_status status = hf_task_count(walk->client, name, counts);
+    if (status != HF_OK)
+        return survive(walk, name, status);
+    for (size_t state = 0; state < HF_TASK_STATES; state++)
         if (counts[state] > 0)
             return queues->visit(name, counts, walk->arg) == 0;
-    return walk->status == HF_OK;
+    return true;
 }
 
-hf_status hfi_each_queue(hf_client *client, const char *prefix, hfi_queue_fn visit, void *arg)
+hf_status hfi_each_queue(hf_client *client, const char *prefix, int64_t *unreadable,
+                         hfi_queue_fn visit, void *arg)
 {
     struct hfi_store *store = client->store;
     if (!store->ops->tasks)
         return HF_OK;
-    struct queue_walk queues = {{{visit_queue}, client, HF_OK, arg}, visit};
+    struct queue_walk queues = {{{visit_queue}, client, HF_OK, unreadable, arg}, visit};
     return finish(&queues.walk, store->ops->tasks->queues(store, prefix, &queues.walk.base));
 }
 
@@ -150,9 +173,10 @@ hf_status hf_names(hf_client *client, hf_name_kind kind, const char *prefix, hf_
     if (!visit)
         return hfi_fail(HF_INVALID, "the callback is NULL");
     struct caller caller = {visit, arg};
+    int64_t unreadable = 0;
     if (kind == HF_NAMES_LOCKS)
-        return hfi_each_lock(client, prefix, tell_lock, &caller);
+        return hfi_each_lock(client, prefix, &unreadable, tell_lock, &caller);
     if (kind == HF_NAMES_JOBS)
-        return walk_jobs(client, prefix, true, tell_job, &caller);
+        return walk_jobs(client, prefix, &unreadable, true, tell_job, &caller);
     return hfi_fail(HF_INVALID, "%d is not a kind of name", (int)kind);
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "data/names.h"
+#include "store/unreadable.h"
 
 enum { MINUTE_MS = 60000 };
 
@@ -56,7 +57,7 @@ static int note_first_age(const hf_task_info *task, void *age_ms)
 }
 
 /* Listing tasks may store those that are overdue in their next state. A user who may only read does
- * without the ages. */
+ * without the ages, and so does a queue whose first task is unreadable. */
 static hf_status find_oldest_ready(hf_client *client, struct hfi_shortlist *queues)
 {
     hf_status status = HF_OK;
@@ -64,10 +65,12 @@ static hf_status find_oldest_ready(hf_client *client, struct hfi_shortlist *queu
         struct hfi_entry *queue = &queues->entries[i];
         int64_t *age_ms = &queue->values[HFI_QUEUE_OLDEST_READY_MS];
         *age_ms = -1;
-        if (status == HF_OK && queue->values[HF_TASK_READY] > 0)
+        if (status != HF_DENIED && queue->values[HF_TASK_READY] > 0)
             status = hf_task_list(client, queue->name, HF_TASK_READY, note_first_age, age_ms);
+        if (status != HF_OK && !hfi_is_unreadable(status))
+            return status;
     }
-    return status == HF_DENIED ? HF_OK : status;
+    return HF_OK;
 }
 
 hf_status hfi_survey_take(struct hfi_survey *survey, hf_client *client, const char *prefix)
@@ -79,11 +82,11 @@ hf_status hfi_survey_take(struct hfi_survey *survey, hf_client *client, const ch
     if (status == HF_OK)
         status = hfi_shortlist_init(&survey->queues, HF_METRICS_NAMES_MAX);
     if (status == HF_OK)
-        status = hfi_each_lock(client, prefix, add_lock, survey);
+        status = hfi_each_lock(client, prefix, &survey->unreadable_locks, add_lock, survey);
     if (status == HF_OK)
-        status = hfi_each_job(client, prefix, add_job, survey);
+        status = hfi_each_job(client, prefix, &survey->unreadable_jobs, add_job, survey);
     if (status == HF_OK)
-        status = hfi_each_queue(client, prefix, add_queue, survey);
+        status = hfi_each_queue(client, prefix, &survey->unreadable_queues, add_queue, survey);
     if (status != HF_OK)
         return status;
     hfi_shortlist_close(&survey->locks);

@@ -13,6 +13,7 @@ enum { HFI_QUEUE_OLDEST_READY_MS = HF_TASK_STATES };
 
 struct hfi_survey {
     struct hfi_shortlist locks, jobs, queues;
+    int64_t unreadable_locks, unreadable_jobs, unreadable_queues;
     int64_t oldest_hold_ms; /* of any lock, the omitted too */
 };
 

@@ -73,13 +73,14 @@ static hf_status inspect(hf_client *client, const char *name, struct visitor *vi
 
 hf_status hfi_inspect_store(hf_client *client, const char *name, hf_lock_info_fn visit, void *arg)
 {
-    return inspect(client, name, &(struct visitor){{visit_lock}, .visit = visit, .arg = arg});
+    return inspect(client, name,
+                   &(struct visitor){{.visit = visit_lock}, .visit = visit, .arg = arg});
 }
 
 hf_status hfi_inspect_many(hf_client *client, const char *const *names, size_t count,
                            bool with_waiters, int64_t *poll_ms, hf_lock_info_fn visit, void *arg)
 {
-    struct visitor visitor = {{visit_lock}, .visit = visit, .arg = arg};
+    struct visitor visitor = {{.visit = visit_lock}, .visit = visit, .arg = arg};
     struct hfi_call call = hfi_store_call(client->store);
     hf_status status = HFI_ASK_STORE(client, &call, inspect_many, names, count, with_waiters,
                                      poll_ms, &visitor.base);
@@ -93,7 +94,17 @@ hf_status hf_inspect(hf_client *client, const char *name, hf_lock_info_fn visit,
         status = hfi_check_name("name", name);
     if (status != HF_OK)
         return status;
-    return inspect(client, name, &(struct visitor){{visit_lock}, client, visit, .arg = arg});
+    return inspect(client, name,
+                   &(struct visitor){{.visit = visit_lock}, client, visit, .arg = arg});
+}
+
+hf_status hfi_list(hf_client *client, const char *prefix, int64_t *unreadable,
+                   hf_lock_info_fn visit, void *arg)
+{
+    struct visitor visitor = {{.visit = visit_lock}, client, visit, .arg = arg};
+    visitor.base.unreadable = unreadable;
+    hf_status status = client->store->ops->list(client->store, prefix, &visitor.base);
+    return visitor.out_of_memory ? hfi_no_memory() : hfi_client_finish(client, status);
 }
 
 hf_status hf_list(hf_client *client, const char *prefix, hf_lock_info_fn visit, void *arg)
@@ -101,11 +112,7 @@ hf_status hf_list(hf_client *client, const char *prefix, hf_lock_info_fn visit, 
     hf_status status = check_arguments(client, visit);
     if (status == HF_OK && prefix && *prefix)
         status = hfi_check_name("prefix", prefix);
-    if (status != HF_OK)
-        return status;
-    struct visitor visitor = {{visit_lock}, client, visit, .arg = arg};
-    status = client->store->ops->list(client->store, or_empty(prefix), &visitor.base);
-    return visitor.out_of_memory ? hfi_no_memory() : hfi_client_finish(client, status);
+    return status == HF_OK ? hfi_list(client, or_empty(prefix), NULL, visit, arg) : status;
 }
 
 hf_status hf_store_time(hf_client *client, int64_t *unix_ms)

@@ -101,7 +101,7 @@ hf_status hf_break_with_reason(hf_client *client, const char *name, int64_t toke
 {
     if (noted)
         *noted = 0;
-    struct targets targets = {{choose_tokens},
+    struct targets targets = {{.visit = choose_tokens},
                               .note = {.name = name, .reason = reason ? reason : ""}};
     hf_status status = check(client, name, token, flags, targets.note.reason);
     if (status != HF_OK)

@@ -116,7 +116,7 @@ hf_status hfi_permits_revoke(struct hfi_store *store, const char *name, int64_t 
     if (status != HF_OK || token == 0 || !store->ops->has_permits)
         return status;
     /* The hold is lost by now. Any seat that this fails to reach goes with its release or lease. */
-    struct search search = {{find_other_seats}, .token = token};
+    struct search search = {{.visit = find_other_seats}, .token = token};
     if (store->ops->inspect(store, name, &search.base, call) != HF_OK)
         return HF_OK;
     for (size_t i = 0; i < search.count && (status == HF_OK || status == HF_NOT_FOUND); i++)

@@ -43,7 +43,7 @@ hf_status hfi_stored_hold(struct hfi_store *store, const struct hfi_claim *claim
                           hf_claim_info *hold, const struct hfi_call *call)
 {
     *hold = (hf_claim_info){0};
-    struct search search = {{visit}, claim, hold, store->ops->claims_end_with_process};
+    struct search search = {{.visit = visit}, claim, hold, store->ops->claims_end_with_process};
     hf_status status = store->ops->inspect(store, claim->name, &search.base, call);
     return status == HF_OK && !hold->held ? HF_NOT_FOUND : status;
 }

@@ -167,6 +167,7 @@ enum { HFI_BATCH_MAX = 256 };
  * in `next` and replaces NULL strings. */
 struct hfi_visitor {
     bool (*visit)(struct hfi_visitor *self, const char *name, hf_claim_info *claims, size_t count);
+    int64_t *unreadable; /* if not NULL, list() counts there the locks that it would fail for */
 };
 
 /* Takes a name as it is stored, which the core checks, and returns false to end the listing. It may

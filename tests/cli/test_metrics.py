@@ -173,13 +173,48 @@ def test_only_the_most_urgent_names_get_series_but_all_are_in_the_totals(shell, 
     assert [found["tasks", state] for state in STATES] == [2, copies, 0, 1]
 
 
+def test_an_unreadable_history_is_counted_and_hides_no_other(shell):
+    shell.ok("run", "--once-for", "1", "good", "true")
+    for name in "a", "z":
+        shell.ok("record", "put", f"holdfast/history/{name}", "history2")
+    found = scrape(shell)
+    assert names_in(found, LAST_SUCCESS) == {"good"}
+    assert (found["jobs",], found["unreadable", "jobs"]) == (1, 2)
+    said = shell.run("metrics", "-v", "z").stderr
+    assert "cannot read 'holdfast/history/z'" in said and "history/a" not in said
+
+
 @pytest.mark.only("redis")
-def test_a_failure_on_the_way_prints_no_metrics(shell, store):
-    shell.ok("acquire", "n", "--lease", "1m")
-    shell.ok("task", "add", "q", "v")
-    (queue,) = store.server.ask("KEYS", f"{store.namespace}:*:tasks:q")
+def test_so_are_a_lock_and_a_queue_of_a_newer_release(shell, store):
+    for name in "good", "newer":
+        shell.ok("acquire", name, "--lease", "1m")
+        shell.ok("task", "add", name, "v")
+    (lock,) = store.server.ask("KEYS", f"{store.namespace}:*:lock:newer")
+    (queue,) = store.server.ask("KEYS", f"{store.namespace}:*:tasks:newer")
+    store.server.ask("SET", lock, "2 something new")
     store.server.ask("HSET", queue, "#", 2)
-    for words, cause in ([], "newer holdfast"), (["a\nb"], "prefix"):
-        done = shell.run("metrics", *words)
-        assert_fails(done, 64, cause)
-        assert done.stdout == ""
+    found = scrape(shell)
+    assert names_in(found, "lock_holders") == names_in(found, "queue_tasks") == {"good"}
+    assert [found["unreadable", kind] for kind in ("locks", "jobs", "queues")] == [1, 0, 1]
+    assert shell.ok("__names", "status", "") == "good\n"
+    assert_fails(shell.run("ls"), 64, "newer holdfast")
+
+
+@pytest.mark.only("redis")
+def test_so_is_a_peers_lock_that_this_user_may_not_read(shell, store):
+    user = store.namespace
+    store.server.ask("ACL", "SETUSER", user, "on", ">pw", f"~{user}:ours*", "+@all")
+    for name in "ours", "theirs":
+        store.server.ask("SET", f"{user}:{name}", "owner", "PX", 60000)
+    found = scrape(shell, "--store", store.url(compat="setnx").replace("//", f"//{user}:pw@"))
+    assert (names_in(found, "lock_holders"), found["unreadable", "locks"]) == ({"ours"}, 1)
+
+
+@pytest.mark.only("redis")
+def test_a_failure_on_the_way_prints_no_metrics(shell, link):
+    shell.ok("acquire", "n", "--lease", "1m")
+    shell.ok("run", "--once-for", "1", "job", "true")
+    link.cut_at(b"history/job")
+    done = shell.run("metrics", "--store", link.url(timeout="500ms"))
+    assert (done.returncode, done.stdout) == (69, "")
+    assert_fails(shell.run("metrics", "a\nb"), 64, "prefix")

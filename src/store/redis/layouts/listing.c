@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+#include "store/redis/topology/routing.h"
+#include "store/unreadable.h"
+
 hf_status hfi_redis_visit_rows(struct hfi_redis_listing *listing, const char *name,
                                const redisReply *rows)
 {
@@ -20,4 +23,19 @@ hf_status hfi_redis_visit_rows(struct hfi_redis_listing *listing, const char *na
         listing->stopped = !listing->visitor->visit(listing->visitor, name, claims, rows->elements);
     free(claims);
     return status;
+}
+
+unsigned hfi_redis_listing_flags(const struct hfi_redis_listing *listing)
+{
+    return listing->visitor->unreadable ? HFI_REDIS_SEPARATE : 0;
+}
+
+hf_status hfi_redis_visit_reply(struct hfi_redis_listing *listing, const char *name,
+                                const struct hfi_redis_request *request)
+{
+    hf_status status = hfi_redis_refusal(request);
+    if (!hfi_is_unreadable(status))
+        return status == HF_OK ? hfi_redis_visit_rows(listing, name, request->reply) : status;
+    hfi_pass_over(listing->store, name, listing->visitor->unreadable);
+    return HF_OK;
 }

@@ -15,4 +15,11 @@ struct hfi_redis_listing {
 hf_status hfi_redis_visit_rows(struct hfi_redis_listing *listing, const char *name,
                                const redisReply *rows);
 
+/* For hfi_redis_run() of a page. If the visitor counts unreadable locks, one fails no other. */
+unsigned hfi_redis_listing_flags(const struct hfi_redis_listing *listing);
+
+/* Visits or counts one name of a page that was run with those flags. */
+hf_status hfi_redis_visit_reply(struct hfi_redis_listing *listing, const char *name,
+                                const struct hfi_redis_request *request);
+
 #endif

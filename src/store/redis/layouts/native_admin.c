@@ -72,11 +72,12 @@ static hf_status visit_page(const redisReply *keys, void *arg, bool *stop)
     }
 
     struct hfi_call call = hfi_store_call(listing->store);
+    unsigned flags = hfi_redis_listing_flags(listing);
     hf_status status =
-        hfi_redis_run(hfi_redis_of(listing->store), requests, keys->elements, 0, &call);
+        hfi_redis_run(hfi_redis_of(listing->store), requests, keys->elements, flags, &call);
     for (size_t i = 0; i < keys->elements; i++) {
         if (status == HF_OK && !listing->stopped)
-            status = hfi_redis_visit_rows(listing, requests[i].key + name_at, requests[i].reply);
+            status = hfi_redis_visit_reply(listing, requests[i].key + name_at, &requests[i]);
         freeReplyObject(requests[i].reply);
     }
     free(requests);

@@ -69,11 +69,12 @@ static hf_status visit_page(const redisReply *keys, void *arg, bool *stop)
     }
 
     struct hfi_call call = hfi_store_call(store);
+    unsigned flags = hfi_redis_listing_flags(listing);
     hf_status status =
-        count ? hfi_redis_run(hfi_redis_of(store), requests, count, 0, &call) : HF_OK;
+        count ? hfi_redis_run(hfi_redis_of(store), requests, count, flags, &call) : HF_OK;
     for (size_t i = 0; i < count; i++) {
         if (status == HF_OK && !listing->stopped)
-            status = hfi_redis_visit_rows(listing, locks[i].key + name_at, requests[i].reply);
+            status = hfi_redis_visit_reply(listing, locks[i].key + name_at, &requests[i]);
         freeReplyObject(requests[i].reply);
     }
     free(requests);
