@@ -89,7 +89,7 @@ void on_lost_await(const struct on_lost *on_lost)
         return;
     sigset_t awaited = only_signal(SIGCHLD);
     for (int signal = 1; signal < NSIG; signal++)
-        if (asks_to_stop(signal))
+        if (asks_to_stop(signal) && !is_ignored(signal)) /* as a HUP is with --hup-reloads */
             sigaddset(&awaited, signal);
     /* The terminal stops this process along with the command. */
     sigset_t stops = only_signal(SIGTSTP);

@@ -141,6 +141,16 @@ def test_on_lost_runs_once_the_job_is_dead_and_holds_nothing(shell):
     assert "--on-lost command was killed by signal 15" in done.stderr
 
 
+@pytest.mark.only("sqlite")
+def test_a_reload_does_not_end_on_lost(shell):
+    options = ("--hup-reloads", "--on-lost", "echo $$ > hook; exec sleep 600")
+    run = shell.start("run", *options, "n", "-c", "holdfast break n --force > /dev/null")
+    shell.process("hook")
+    run.send_signal(signal.SIGHUP)
+    run.terminate()
+    assert "--on-lost command was killed by signal 15" in finish(run).stderr
+
+
 def test_on_lost_is_for_losses_alone(shell):
     run = ("run", "--on-lost", "echo lost", "n")
     assert shell.run(*run, "-c", "exit 125").stdout == ""
