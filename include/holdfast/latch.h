@@ -37,9 +37,10 @@ HF_API hf_status hf_latch_set(hf_client *client, const char *name, int64_t count
 HF_API hf_status hf_latch_arrive(hf_client *client, const char *name, const char *id,
                                  hf_latch *latch);
 
-/* Waits for the latch to be set and to open, looking several times a second. A wait that has
- * seen it closed also ends if it opens and is set again between two looks. HF_BUSY if wait_ms runs
- * out first. A store that fails is treated as by hf_lock(). `cancel` may be NULL. */
+/* Waits for the latch to be set and to open, looking several times a second, or less often if its
+ * count is over 250 or a SQL server is short of connections. A wait that has seen it closed also
+ * ends if it opens and is set again between two looks. HF_BUSY if wait_ms runs out first. A store
+ * that fails is treated as by hf_lock(). `cancel` may be NULL. */
 HF_API hf_status hf_latch_wait(hf_client *client, const char *name, int64_t wait_ms,
                                hf_cancel *cancel, hf_latch *latch);
 

@@ -6,6 +6,7 @@
  * ROUND is how often the latch was set again after it had opened. */
 #include <holdfast/latch.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,7 +18,11 @@
 
 #define FORMAT "latch1"
 
-enum { HEADING_SIZE = 64, LONGEST_PAUSE_MS = 250, ARRIVAL_ATTEMPTS = 3 };
+enum { HEADING_SIZE = 64, WRITE_ATTEMPTS = 3, READ_ATTEMPTS = 6 };
+
+/* Pauses grow up to the longest. For a large latch that is longer, so that all its hosts together
+ * send the store no more than a few thousand requests a second. */
+enum { LONGEST_PAUSE_MS = 250, PAUSE_MS_A_WAITER = 1, PAUSE_MS_A_WRITER = 4 };
 
 _Static_assert(HEADING_SIZE + HF_LATCH_MAX * (HF_NAME_MAX + 1) <= HF_VALUE_MAX,
                "a full latch must fit a record");
@@ -79,16 +84,15 @@ static bool parse(struct latch *latch)
     latch->ids = text + length + 1;
     for (const char *line = latch->ids; *line; line = strchr(line, '\n') + 1)
         state.arrived++;
-    if (state.count < 1 || state.arrived > state.count)
+    if (state.count < 1 || state.count > HF_LATCH_MAX || state.arrived > state.count)
         return false;
     latch->state = state;
     return true;
 }
 
-static hf_status read_latch(struct latch *latch, const struct hfi_call *call)
+/* Takes the result of reading the latch's record. */
+static hf_status learn(struct latch *latch, hf_status status, hf_record record)
 {
-    hf_record record = {0};
-    hf_status status = hfi_record_get_within(latch->client, latch->key, 0, &record, call);
     if (status != HF_OK && status != HF_NOT_FOUND)
         return status;
     free(latch->record.value);
@@ -102,6 +106,19 @@ static hf_status read_latch(struct latch *latch, const struct hfi_call *call)
     latch->set_again |= latch->was_set && latch->round > earlier_round;
     latch->was_set = true;
     return HF_OK;
+}
+
+/* Hosts that come all at once may keep a server full for longer than one timeout=. */
+static hf_status read_latch(struct latch *latch)
+{
+    hf_client *client = latch->client;
+    for (int attempt = 1;; attempt++) {
+        struct hfi_call call = hfi_store_call(client->store);
+        hf_record record = {0};
+        hf_status status = hfi_record_get_within(client, latch->key, 0, &record, &call);
+        if (status != HF_UNAVAILABLE || !client->store->reached || attempt == READ_ATTEMPTS)
+            return learn(latch, status, record);
+    }
 }
 
 /* HF_CONFLICT if the latch has changed since it was read. */
@@ -118,15 +135,15 @@ static hf_status write_latch(struct latch *latch, const char *text, hf_latch sta
 static void make_way(const struct latch *latch, unsigned attempt)
 {
     struct hfi_call call = hfi_store_call(latch->client->store);
-    hfi_back_off(attempt, LONGEST_PAUSE_MS, &call);
+    int64_t rivals = latch->state.count - latch->state.arrived;
+    hfi_back_off(attempt, hfi_max(LONGEST_PAUSE_MS, PAUSE_MS_A_WRITER * rivals), &call);
 }
 
 static hf_status set(struct latch *latch, int64_t count, bool afresh)
 {
     bool was_absent = false;
     for (unsigned attempt = 0;; make_way(latch, attempt++)) {
-        struct hfi_call call = hfi_store_call(latch->client->store);
-        hf_status status = read_latch(latch, &call);
+        hf_status status = read_latch(latch);
         if (status != HF_OK && status != HF_NOT_FOUND)
             return status;
         was_absent |= status == HF_NOT_FOUND;
@@ -185,8 +202,7 @@ static hf_status arrive(struct latch *latch, const char *id)
 {
     int doubts = 0;
     for (unsigned attempt = 0;; make_way(latch, attempt++)) {
-        struct hfi_call call = hfi_store_call(latch->client->store);
-        hf_status status = read_latch(latch, &call);
+        hf_status status = read_latch(latch);
         if (status == HF_OK && latch->set_again) /* this arrival was for the round that is over */
             return HF_OK;
         /* An id that is there already may be from a write that was in doubt, and only another write
@@ -196,7 +212,7 @@ static hf_status arrive(struct latch *latch, const char *id)
         else if (status == HF_OK && !is_open(latch))
             status = add_arrival(latch, id);
 
-        if (status == HF_CONFLICT || (status == HF_IN_DOUBT && ++doubts < ARRIVAL_ATTEMPTS))
+        if (status == HF_CONFLICT || (status == HF_IN_DOUBT && ++doubts < WRITE_ATTEMPTS))
             continue;
         if (status != HF_OK && status != HF_IN_DOUBT && doubts > 0)
             return hfi_fail(HF_IN_DOUBT, "%s; the arrival may have been counted", hf_last_error());
@@ -234,6 +250,14 @@ static hf_status still_closed(const struct latch *latch)
                     (int)length, ids, length && more ? " ..." : "");
 }
 
+/* The first pauses are short, unless the store has asked for a rest. */
+static void pause_between_looks(const struct latch *latch, unsigned attempt, int64_t rest_ms,
+                                const struct hfi_call *wait)
+{
+    int64_t longest_ms = hfi_max(LONGEST_PAUSE_MS, PAUSE_MS_A_WAITER * latch->state.count);
+    hfi_back_off(rest_ms ? UINT_MAX : attempt + 3, hfi_max(longest_ms, rest_ms), wait);
+}
+
 static hf_status await_opening(struct latch *latch, int64_t wait_ms, hf_cancel *cancel)
 {
     hf_client *client = latch->client;
@@ -245,7 +269,10 @@ static hf_status await_opening(struct latch *latch, int64_t wait_ms, hf_cancel *
         call.deadline = hfi_store_call(client->store).deadline;
         if (wait_ms > 0)
             call.deadline = hfi_min(call.deadline, hfi_after(wait.deadline, HFI_GRACE_MS));
-        hf_status status = read_latch(latch, &call);
+        hf_record record = {0};
+        int64_t rest_ms;
+        hf_status status = hfi_record_poll(client, latch->key, &record, &rest_ms, &call);
+        status = learn(latch, status, record);
         if (status == HF_OK && (is_open(latch) || latch->set_again))
             return HF_OK;
         if (status == HF_CANCELLED)
@@ -256,7 +283,7 @@ static hf_status await_opening(struct latch *latch, int64_t wait_ms, hf_cancel *
         if (hfi_now() >= wait.deadline)
             return closed ? still_closed(latch) : status;
         hfi_outage_note(client, &failing_since, status);
-        hfi_back_off(attempt + 3, LONGEST_PAUSE_MS, &wait);
+        pause_between_looks(latch, attempt, rest_ms, &wait);
     }
     return hfi_fail(HF_CANCELLED, "the wait for the latch '%s' was cancelled", latch->name);
 }

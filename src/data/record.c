@@ -49,6 +49,16 @@ hf_status hfi_record_get_within(hf_client *client, const char *key, int64_t fenc
     return finish(client, &(struct hfi_record_write){.key = key, .fence = fence}, status);
 }
 
+hf_status hfi_record_poll(hf_client *client, const char *key, hf_record *record, int64_t *rest_ms,
+                          const struct hfi_call *call)
+{
+    *rest_ms = 0;
+    if (!client->store->ops->record_poll)
+        return hfi_record_get_within(client, key, 0, record, call);
+    hf_status status = HFI_ASK_STORE(client, call, record_poll, key, record, rest_ms);
+    return finish(client, &(struct hfi_record_write){.key = key}, status);
+}
+
 hf_status hf_record_get(hf_client *client, const char *key, int64_t fence, hf_record *record)
 {
     if (!record)

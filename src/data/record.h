@@ -18,4 +18,9 @@ static inline hf_status hfi_record_is_foreign(const char *key)
 hf_status hfi_record_get_within(hf_client *client, const char *key, int64_t fence,
                                 hf_record *record, const struct hfi_call *call);
 
+/* The same without a fence, for a wait that polls. *rest_ms is the least time until the next poll,
+ * which is 0 unless the server is short of connections. */
+hf_status hfi_record_poll(hf_client *client, const char *key, hf_record *record, int64_t *rest_ms,
+                          const struct hfi_call *call);
+
 #endif

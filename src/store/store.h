@@ -285,6 +285,10 @@ struct hfi_store_ops {
      * certainly did not apply, and otherwise HF_IN_DOUBT. */
     hf_status (*record_get)(struct hfi_store *store, const char *key, int64_t fence,
                             hf_record *record, const struct hfi_call *call);
+    /* record_get() without a fence, for a wait that polls. A store that is short of connections
+     * keeps none for it, and sets *rest_ms to the pause that it needs. May be NULL. */
+    hf_status (*record_poll)(struct hfi_store *store, const char *key, hf_record *record,
+                             int64_t *rest_ms, const struct hfi_call *call);
     hf_status (*record_write)(struct hfi_store *store, const struct hfi_record_write *write,
                               int64_t *version, const struct hfi_call *call);
     /* Visits the keys that start with `prefix`, in pages as list() does, and creates nothing. A key

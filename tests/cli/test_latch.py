@@ -7,6 +7,7 @@ import pytest
 
 from cli.shell import assert_fails, finish
 from harness.process import wait_until
+from harness.stores.sql_user import SqlUser
 
 
 def test_it_opens_when_all_have_come_and_an_id_counts_once(store, shell):
@@ -70,13 +71,28 @@ def test_an_arrival_that_is_in_doubt_counts_once(store, link, shell, fault):
     assert link.faults == 1
 
 
+@pytest.mark.only("postgres", "mariadb", "mysql")
+def test_those_who_wait_leave_connections_for_those_who_have_yet_to_come(store, shell):
+    shell.ok("latch", "set", "n", 6)
+    shell.env["HOLDFAST_STORE"] = SqlUser(store, 2).url()
+    script = "holdfast latch arrive n && holdfast latch wait n"
+    hosts = [shell.spawn("sh", "-c", script) for _ in range(2)]
+    wait_until(
+        lambda: "2 of 6" in shell.run("latch", "wait", "--store", store.url(), "n", "-n").stderr,
+        "the first two to come",
+    )
+    hosts += [shell.spawn("sh", "-c", script) for _ in range(4)]
+    assert [finish(host).stderr for host in hosts] == [""] * 6
+
+
 def test_bad_input_is_refused_and_long_names_stay_apart(shell):
     for count in 0, 2001, "x":
         assert_fails(shell.run("latch", "set", "n", count), 64, "2000")
     shell.ok("latch", "set", "x" * 254 + "a", 1)
     assert_fails(shell.run("latch", "arrive", "x" * 254 + "a", "--id", "a\nb"), 64, "id")
     assert_fails(shell.run("latch", "arrive", "x" * 254 + "b"), 1, "has not been set")
-    for value in "", "latch2 1 0\n", "latch1 0 0\n", "latch1 1 0\na\nb\n", "latch1 1 0\na":
+    headings = "latch2 1 0\n", "latch1 0 0\n", "latch1 2001 0\n"
+    for value in "", *headings, "latch1 1 0\na\nb\n", "latch1 1 0\na":
         shell.ok("record", "put", "holdfast/latch/n", value)
         for words in ["set", "n", 1], ["arrive", "n"], ["wait", "n"]:
             assert_fails(shell.run("latch", *words), 64, "something else")

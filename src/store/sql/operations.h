@@ -19,6 +19,8 @@ hf_status hfi_sql_list(struct hfi_store *store, const char *prefix, struct hfi_v
 
 hf_status hfi_sql_record_get(struct hfi_store *store, const char *key, int64_t fence,
                              hf_record *record, const struct hfi_call *call);
+hf_status hfi_sql_record_poll(struct hfi_store *store, const char *key, hf_record *record,
+                              int64_t *rest_ms, const struct hfi_call *call);
 hf_status hfi_sql_record_write(struct hfi_store *store, const struct hfi_record_write *write,
                                int64_t *version, const struct hfi_call *call);
 hf_status hfi_sql_record_keys(struct hfi_store *store, const char *prefix,

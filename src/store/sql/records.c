@@ -1,6 +1,8 @@
 /* Versioned records. Their logic is in routines/write.sql. */
 #include "store/sql/names.h"
 #include "store/sql/operations.h"
+#include "store/sql/rest.h"
+#include "store/sql/watched.h"
 
 static const char read_source[] =
 #include "read.sql.inc"
@@ -43,28 +45,20 @@ hf_status hfi_sql_record_write(struct hfi_store *store, const struct hfi_record_
     return write_record(store, write->value ? "put" : "delete", write, version, call);
 }
 
-/* The fence is raised in a transaction of its own, because a server that is sending a large value
- * waits for the client, and must hold no lock meanwhile. The read then checks the fence again. */
-hf_status hfi_sql_record_get(struct hfi_store *store, const char *key, int64_t fence,
-                             hf_record *record, const struct hfi_call *call)
+static hf_status read_record(struct hfi_store *store, struct hfi_pool *pool, const char *key,
+                             int64_t fence, hf_record *record, const struct hfi_call *call)
 {
     enum { FORMAT, VERSION, FENCE, VALUE, COLUMNS };
-    struct hfi_record_write raise = {.key = key, .expected = HF_VERSION_ANY, .fence = fence};
-    int64_t version;
-    hf_status status = fence > 0 ? write_record(store, "fence", &raise, &version, call) : HF_OK;
-    if (status != HF_OK)
-        return status;
-
     const struct hfi_sql_value values[] = {hfi_sql_string(HFI_SQL_BYTES, store->space),
                                            hfi_sql_string(HFI_SQL_BYTES, key)};
     struct hfi_sql_request request = {
-        .query = read_source, HFI_SQL_VALUES(values), .columns = COLUMNS};
+        .query = read_source, HFI_SQL_VALUES(values), .pool = pool, .columns = COLUMNS};
     struct hfi_sql_result result;
-    status = hfi_sql_run(store, &request, &result, call);
+    hf_status status = hfi_sql_run(store, &request, &result, call);
     if (status != HF_OK)
         return status;
     struct hfi_sql_cell *row = hfi_sql_row(&result, 0);
-    version = hfi_sql_cell_number(&row[VERSION], 0);
+    int64_t version = hfi_sql_cell_number(&row[VERSION], 0);
     if (fence > 0 && fence < hfi_sql_cell_number(&row[FENCE], 0)) {
         status = HF_FENCED;
     } else if (version <= 0 || !row[VALUE].data) {
@@ -74,6 +68,30 @@ hf_status hfi_sql_record_get(struct hfi_store *store, const char *key, int64_t f
         row[VALUE].data = NULL;
     }
     hfi_sql_result_free(&result);
+    return status;
+}
+
+/* The fence is raised in a transaction of its own, because a server that is sending a large value
+ * waits for the client, and must hold no lock meanwhile. The read then checks the fence again. */
+hf_status hfi_sql_record_get(struct hfi_store *store, const char *key, int64_t fence,
+                             hf_record *record, const struct hfi_call *call)
+{
+    struct hfi_record_write raise = {.key = key, .expected = HF_VERSION_ANY, .fence = fence};
+    int64_t version;
+    hf_status status = fence > 0 ? write_record(store, "fence", &raise, &version, call) : HF_OK;
+    return status == HF_OK ? read_record(store, NULL, key, fence, record, call) : status;
+}
+
+/* It looks at the load often, since the writer that it waits for may lack a connection. */
+hf_status hfi_sql_record_poll(struct hfi_store *store, const char *key, hf_record *record,
+                              int64_t *rest_ms, const struct hfi_call *call)
+{
+    enum { LOAD_PERIOD_MS = 2000 };
+    struct hfi_sql *sql = (struct hfi_sql *)store;
+    hf_status status = hfi_sql_ask_for_load(&sql->watch_pool, LOAD_PERIOD_MS, call);
+    if (status == HF_OK)
+        status = read_record(store, &sql->watch_pool, key, 0, record, call);
+    *rest_ms = hfi_sql_rest_from_polling(sql);
     return status;
 }
 

@@ -103,6 +103,7 @@ static const struct hfi_store_ops ops = {
     .time = hfi_sql_time,
     .diagnose = diagnose,
     .record_get = hfi_sql_record_get,
+    .record_poll = hfi_sql_record_poll,
     .record_write = hfi_sql_record_write,
     .record_keys = hfi_sql_record_keys,
     .schema = schema,

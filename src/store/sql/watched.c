@@ -1,5 +1,7 @@
 /* Polling the names that a client watches. No database tells of a change unless its writer does,
  * and that would slow every lock, watched or not. */
+#include "store/sql/watched.h"
+
 #include <stdlib.h>
 
 #include "store/sql/listing.h"
@@ -33,14 +35,21 @@ static void write_query(struct hfi_sql_text *query, const struct hfi_sql *sql,
                 with_waiters ? "" : " AND c.granted IS NOT NULL");
 }
 
+int64_t hfi_sql_rest_from_polling(struct hfi_sql *sql)
+{
+    if (hfi_sql_room(sql) != HFI_SQL_NEARLY_FULL)
+        return 0;
+    hfi_pool_close_idle(&sql->watch_pool);
+    return hfi_min(hfi_max(REST_MS, RESTS_A_LOGIN * sql->store.connect_ms), LONGEST_REST_MS);
+}
+
 /* `took` is how long the latest query did. */
 static void plan_pause(struct hfi_sql *sql, hfi_time took, int64_t *poll_ms)
 {
     int64_t quick_ms = sql->dialect->quick_poll_ms;
-    if (hfi_sql_room(sql) == HFI_SQL_NEARLY_FULL) {
-        hfi_pool_close_idle(&sql->watch_pool);
-        *poll_ms =
-            hfi_min(hfi_max(REST_MS, RESTS_A_LOGIN * sql->store.connect_ms), LONGEST_REST_MS);
+    int64_t rest_ms = hfi_sql_rest_from_polling(sql);
+    if (rest_ms) {
+        *poll_ms = rest_ms;
     } else if (quick_ms && !sql->room.hidden) { /* a pooler may have thousands of clients */
         *poll_ms = hfi_min(*poll_ms, hfi_max(quick_ms, IDLE_TO_BUSY * took / HFI_MS));
     }
