@@ -219,12 +219,15 @@ static int64_t run_due_tasks(struct event_loop *loop)
 
 static void start_burst(struct event_loop *loop)
 {
+    int64_t began = run.now;
     for (unsigned left = 1 + below(habits.burst);
          left > 0 && loop->tasks_left > 0 && loop->task_count < TASKS_MAX; left--) {
         loop->tasks_left--;
         bool own = !loop->client->names[loop->own_name->index].wanted && one_in(4);
         start(loop, own ? loop->own_name : any_common_name(), false);
     }
+    if (run.now > began + SLACK / 2) /* hundreds of starts, with no event read meanwhile */
+        loop->base.away_until = run.now;
 }
 
 /* Leaves the descriptor unwatched for a while, so that grants wait to be read. */
