@@ -248,7 +248,8 @@ struct hfi_store_ops {
 
     /* Changes the hold that matches by id and token, and is safe to repeat. HF_LOST if it is gone
      * or revoked. NULL, or HF_UNSUPPORTED, where the layout cannot; HF_INVALID if shared claims
-     * have another limit. After those two failures an exclusive hold must still be exclusive. */
+     * have another limit. After those two failures an exclusive hold must still be exclusive. A
+     * late copy of a new lease could undo a renewal, so one that got no answer is HF_IN_DOUBT. */
     hf_status (*amend)(struct hfi_store *store, const struct hfi_claim *claim,
                        const struct hfi_amendment *amendment, const struct hfi_call *call);
 
