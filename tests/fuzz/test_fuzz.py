@@ -42,6 +42,12 @@ def test_a_parser_survives_any_input(name, tmp_path):
     fuzz(name, tmp_path, 200_000)
 
 
+def test_resp3_is_rewritten_however_it_arrives(tmp_path):
+    (tmp_path / "hello").write_bytes(b"%1\r\n$5\r\nproto\r\n:3\r\n+OK\r\n")
+    (tmp_path / "push").write_bytes(b">2\r\n$10\r\ninvalidate\r\n*1\r\n$3\r\n\n%_\r\n_\r\n")
+    fuzz("resp3", tmp_path, 5000)
+
+
 def record(seed, port):
     """Runs one input against a real server, and appends what that said."""
     path = seed.with_name("socket")
