@@ -8,7 +8,9 @@ CHANGES = "each_change_of_the_holders_is_reported_and_nothing_else"
 EXPIRY = "a_hold_that_expires_is_reported"
 CROWD = "a_thousand_watches_share_a_thread_and_those_of_one_name_their_looks"
 OUTAGE = "every_watch_hears_of_a_silent_store_and_of_its_return"
-CORE = [name for name in c_tests.names("watches") if name not in (CHANGES, EXPIRY, CROWD, OUTAGE)]
+RACES = "threads_start_and_end_watches_until_a_callback_shuts_their_client_down"
+ELSEWHERE = CHANGES, EXPIRY, CROWD, OUTAGE, RACES
+CORE = [name for name in c_tests.names("watches") if name not in ELSEWHERE]
 
 
 def test_changes(store, link):
@@ -30,3 +32,8 @@ def test_crowd(store, link):
 @pytest.mark.only("postgres", "redis")
 def test_outage(store, link):
     c_tests.run_with_link("watches", OUTAGE, store, link)
+
+
+@pytest.mark.only("sqlite", "redis", "zookeeper")
+def test_races(store, link):
+    c_tests.run_with_link("watches", RACES, store, link)

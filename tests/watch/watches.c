@@ -80,6 +80,12 @@ static int note(hf_status status, const hf_lock_info *lock, void *arg)
     return ++sight->reports == sight->stop_after;
 }
 
+static int stop(hf_status status, const hf_lock_info *lock, void *arg)
+{
+    (void)status, (void)lock, (void)arg;
+    return 1;
+}
+
 static int stop_when_free(hf_status status, const hf_lock_info *lock, void *arg)
 {
     (void)arg;
@@ -246,4 +252,44 @@ TEST(every_watch_hears_of_a_silent_store_and_of_its_return)
     await_all(events, NAMES, HF_UNAVAILABLE);
     tell_link("heal");
     await_all(events, NAMES, HF_OK);
+}
+
+/* Ends watches in each way, at any point of their looks, until the client is shut down. */
+static void *come_and_go(void *client)
+{
+    static atomic_uint turns;
+    for (;;) {
+        unsigned turn = turns++;
+        const char *name = numbered(turn % 2);
+        hf_events *events;
+        hf_request request;
+        if (hf_events_new(client, &events) != HF_OK)
+            return NULL;
+        hf_status status = hf_watch_start(events, name, NULL, &request);
+        if (status == HF_OK && turn % 3 == 0)
+            status =
+                hf_watch(client, name, HF_FOREVER, NULL, turn < 300 ? stop : shut_down, client);
+        bool ended = true;
+        if (status == HF_OK && turn % 5 < 3) {
+            hf_request_cancel(request);
+            const hf_event *event = hf_events_next(events);
+            ended = event && event->kind == HF_EVENT_WATCH_ENDED && !hf_events_next(events);
+        }
+        hf_events_free(events);
+        if (!ended)
+            return strdup("a cancelled watch gave more or less than its end");
+        if (status != HF_OK)
+            return status == HF_CANCELLED ? NULL : strdup(hf_last_error());
+    }
+}
+
+TEST(threads_start_and_end_watches_until_a_callback_shuts_their_client_down)
+{
+    hf_client *client = open_client(LONG_LEASE_MS);
+    hf_events *events = open_events(client);
+    take(client, numbered(0), exclusive());
+    watch(events, numbered(0), 1);
+    run_threads(8, come_and_go, client);
+    close_client(client);
+    expect(events, HF_EVENT_WATCH_ENDED, HF_CANCELLED, 1);
 }
