@@ -13,6 +13,9 @@ enum {
     NAMES_A_MS = 2 /* a client with many names polls them at this rate, until it is at POLL_MS */
 };
 
+/* A push can be missed. For a few names, it is cheap to see that this costs less than a second. */
+enum { FEW_NAMES = 10, FEW_NAMES_POLL_MS = 900 };
+
 struct hfi_watcher {
     struct hfi_schedule schedule; /* names, by when to look at them */
     hf_client *client;
@@ -116,8 +119,10 @@ static struct hfi_watched *watched_at(const struct hfi_look *look, size_t index)
 /* Where names share requests, their polls fall on common ticks, which differ between clients. */
 static hfi_time next_poll(const hf_client *client, int64_t poll_ms, hfi_time now)
 {
-    if (!client->store->ops->inspect_many)
-        return hfi_after(now, poll_ms);
+    if (!client->store->ops->inspect_many) {
+        bool few = client->watched.count <= FEW_NAMES;
+        return hfi_after(now, few ? hfi_min(poll_ms, FEW_NAMES_POLL_MS) : poll_ms);
+    }
     int64_t least_ms = hfi_min((int64_t)client->watched.count / NAMES_A_MS, POLL_MS);
     hfi_time period = hfi_max(poll_ms, least_ms) * HFI_MS;
     return now + period - (now + (hfi_time)(client->salt >> 32)) % period;

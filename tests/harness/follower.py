@@ -1,8 +1,8 @@
 """Drives push/follower.c, and tells a change that was pushed from one that was polled for.
 
-A watch looks unprompted every 0.5 s while it polls, and every 5 s while the store pushes. So the
-store pushes if the watch is quiet for longer than the first, and sees changes sooner than the
-second.
+A client that watches many names looks unprompted every 0.5 s while it polls, and every 5 s while
+the store pushes. So the store pushes if the client is quiet for longer than the first, and sees
+changes sooner than the second.
 """
 
 import contextlib
@@ -15,6 +15,7 @@ from harness.process import PATIENCE, now, wait_until
 
 QUIET = 0.6
 PROMPT = 4
+FEW_NAMES = 10
 
 
 class Follower:
@@ -44,6 +45,12 @@ class Follower:
         self.tell(f"watch {name}")
         self.sees(" ".join([f"{name}:", *holders]), PATIENCE)
         return self
+
+    def watch_among_many(self, name, *holders):
+        """So many that the client relies on pushes."""
+        for number in range(FEW_NAMES):
+            self.watch(f"{name}-{number}")
+        return self.watch(name, *holders)
 
     def round_trips(self):
         self.tell("trips")

@@ -1,6 +1,6 @@
 /* Follows locks as told on stdin, and prints a line for each event. harness/follower.py drives it.
  *
- *   watch NAME, unwatch     the second ends the latest watch
+ *   watch NAME, unwatch     the second ends the latest watch that is left
  *   seat NAME               waits for one of two seats
  *   lock NAME, label TEXT   the second relabels the latest hold
  *   trips                   prints the round trips so far */
@@ -13,7 +13,8 @@
 
 static hf_client *client;
 static hf_events *events;
-static hf_request latest_watch;
+static hf_request watches[32];
+static size_t watch_count;
 static hf_hold latest_hold;
 
 static void check(hf_status status)
@@ -30,10 +31,10 @@ static void obey(char *line)
     const char *word = strsep(&line, "\n");
     hf_lock_options options = HF_LOCK_OPTIONS_INIT;
     hf_client_info info = HF_CLIENT_INFO_INIT;
-    if (strcmp(verb, "watch") == 0) {
-        check(hf_watch_start(events, word, NULL, &latest_watch));
-    } else if (strcmp(verb, "unwatch") == 0) {
-        check(hf_request_cancel(latest_watch));
+    if (strcmp(verb, "watch") == 0 && watch_count < sizeof watches / sizeof *watches) {
+        check(hf_watch_start(events, word, NULL, &watches[watch_count++]));
+    } else if (strcmp(verb, "unwatch") == 0 && watch_count > 0) {
+        check(hf_request_cancel(watches[--watch_count]));
     } else if (strcmp(verb, "label") == 0) {
         check(hf_set_label(latest_hold, word));
     } else if (strcmp(verb, "trips") == 0) {
@@ -62,6 +63,8 @@ static void show(const hf_event *event)
             if (claim->held)
                 printf(" %s", *claim->label ? claim->label : "peer");
         puts("");
+    } else {
+        puts("unknown");
     }
 }
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.follower import await_quiet
+from harness.follower import FEW_NAMES, await_quiet
 from harness.process import PATIENCE, wait_until
 from harness.stores.redis import servers_of
 from harness.tour import LAYOUTS
@@ -29,7 +29,7 @@ def come_and_go(holder, follower, name="n"):
 @pytest.mark.only("redis")
 def test_every_layout_pushes_each_change_of_its_holders(store, followers, agents):
     urls = {"native": store.url(), **{compat: store.url(compat=compat) for compat in LAYOUTS}}
-    watching = {name: followers(url).watch(name) for name, url in urls.items()}
+    watching = {name: followers(url).watch_among_many(name) for name, url in urls.items()}
     await_quiet(*watching.values())
     store.server.ask("SET", f"{store.namespace}:setnx", "anybody", "PX", 60000)
     watching["setnx"].sees("setnx: peer")
@@ -50,7 +50,7 @@ def test_every_layout_pushes_each_change_of_its_holders(store, followers, agents
 def test_tracking_outlasts_a_flush_and_a_lost_connection_and_ends_with_the_watch(
     store, followers, agents
 ):
-    follower, holder = followers(store.url()).watch("n"), agents(store.url())
+    follower, holder = followers(store.url()).watch_among_many("n"), agents(store.url())
     holder.hold("n", label="flushed")
     follower.sees("n: flushed")
     [(server, first)] = wait_until(lambda: tracking_clients(store), "tracking")
@@ -61,7 +61,8 @@ def test_tracking_outlasts_a_flush_and_a_lost_connection_and_ends_with_the_watch
     come_and_go(holder, follower)
     await_quiet(follower)
     come_and_go(holder, follower)
-    follower.tell("unwatch")
+    for _ in range(FEW_NAMES + 1):
+        follower.tell("unwatch")
     wait_until(lambda: not tracking_clients(store), "the connection to close")
 
 
@@ -71,8 +72,8 @@ def test_tracking_follows_a_slot_that_moves_while_the_lock_is_free(store, follow
     held = holder.hold("n")
     slot = store.slot("n")
     holder.unlock(hold=held.hold)
-    follower, home = followers(store.url()).watch("n"), store.primary(slot)
-    wait_until(lambda: tracking_clients(store), "tracking")
+    follower, home = followers(store.url()).watch_among_many("n"), store.primary(slot)
+    await_quiet(follower)
     store.reshard(slot)
     try:
         come_and_go(holder, follower)

@@ -18,7 +18,10 @@ def test_every_layout_pushes_each_change_and_watchers_do_not_wake_each_other(
 ):
     urls = {"n": store.url(), "/a": store.url(compat="curator")}
     urls["/b/c"] = store.url(compat="curator-rw")
-    watching = {name: [followers(url).watch(name) for _ in range(2)] for name, url in urls.items()}
+    watching = {
+        name: [followers(url).watch_among_many(name) for _ in range(2)]
+        for name, url in urls.items()
+    }
 
     def all_see(name, holders):
         for follower in watching[name]:
@@ -42,7 +45,7 @@ def test_every_layout_pushes_each_change_and_watchers_do_not_wake_each_other(
 def test_a_peer_is_seen_after_the_node_was_removed_and_after_a_session_expired(
     store, link, followers
 ):
-    follower = followers(link.url(compat="curator", lease="1s")).watch("/a")
+    follower = followers(link.url(compat="curator", lease="1s")).watch_among_many("/a")
     path = f"/{store.namespace}/a"
     with store.server.client() as peer:
 

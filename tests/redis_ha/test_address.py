@@ -7,6 +7,7 @@ import time
 import pytest
 
 from harness.agent import FOREVER
+from harness.follower import following
 from harness.process import now, wait_until
 from harness.proxy import Proxy
 from harness.stores.redis_tls import RedisTls
@@ -234,3 +235,13 @@ def test_checking_an_address_fails_no_request_and_leaves_no_connection(families,
     client.cancel()
     assert client.receive().failures == []
     wait_until(lambda: address.connections <= 6, "the replaced connections to close")
+
+
+def test_a_watch_moves_with_its_address_however_long_its_lease(family, agents):
+    replica, address = family.add_replica(), family.proxy()
+    with following() as followers:
+        follower = followers(url(address, "lease=1h")).watch("n")
+        promote(replica)
+        agents(url(replica)).hold("n", label="new")
+        address.lead_to(replica.port)
+        follower.sees("n: new")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness.follower import following
 from harness.process import now
 from harness.stores.redis_group import Member
 
@@ -46,3 +47,14 @@ def test_a_sentinel_that_missed_a_failover_leads_nobody_back(family, sentinel, a
     held = holder.hold("n")
     assert holder.watch(hold=held.hold, wait=2500).status == "OK"
     assert not family.primary.ask("KEYS", "*")
+
+
+def test_a_watch_leaves_an_old_primary_however_long_its_lease(family, sentinel, agents):
+    watcher, new = sentinel(family.primary, 0), family.server()
+    old_leader, new_leader = (agents(f"redis://127.0.0.1:{s.port}") for s in (family.primary, new))
+    old_leader.hold("n", label="old")
+    new_leader.hold("n", label="new")
+    with following() as followers:
+        follower = followers(url(watcher).replace("lease=2s", "lease=1h")).watch("n", "old")
+        sentinel(new, 1, server=watcher)
+        follower.sees("n: new")

@@ -9,7 +9,7 @@ from harness.follower import await_quiet, following
 def test_a_released_client_s_hold_is_pushed_to_a_watch(store, old, clients):
     holder = clients(old, store.url())
     with following() as followers:
-        follower = followers(store.url()).watch("n")
+        follower = followers(store.url()).watch_among_many("n")
         await_quiet(follower)
         held = holder.hold("n", label="released")
         follower.sees("n: released")

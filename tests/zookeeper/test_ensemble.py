@@ -10,7 +10,8 @@ from kazoo.exceptions import KazooException
 from kazoo.handlers.threading import KazooTimeoutError
 
 from harness.agent import FOREVER, assert_exclusive
-from harness.process import now, wait_until
+from harness.follower import following
+from harness.process import PATIENCE, now, wait_until
 from harness.stores.zookeeper import Ensemble
 
 pytestmark = pytest.mark.xdist_group("zookeeper-ensemble")
@@ -27,6 +28,12 @@ def ensemble(members):
     members.start()
     members.namespace = f"t{secrets.token_hex(6)}"
     return members
+
+
+@pytest.fixture
+def followers():
+    with following() as start:
+        yield start
 
 
 def first_write(servers):
@@ -84,15 +91,17 @@ def test_contenders_run_through_the_death_of_the_leader(ensemble, agents):
 
 
 @pytest.mark.parametrize("role", ["follower", "leader"])
-def test_the_minority_side_neither_grants_nor_renews(ensemble, agents, role):
+def test_the_minority_side_neither_grants_nor_renews(ensemble, agents, followers, role):
     leader = ensemble.leader()
     lonely = leader if role == "leader" else ensemble.others(leader)[0]
     holder = agents(ensemble.url(port=lonely.port, lease="2500ms"))
     asker = agents(ensemble.url(port=lonely.port, timeout="1s"))
     successor = agents(ensemble.url(port=ensemble.others(lonely)[-1].port))
     wait_until(lambda: asker.ping().status == "OK", "a session")
-    held = holder.hold("n")
-    successor.send("lock", name="n", wait=FOREVER)
+    held = holder.hold("n", label="old")
+    watch = followers(ensemble.url(port=lonely.port, lease="2500ms", timeout="1s"))
+    watch.watch("n", "old")
+    successor.send("lock", name="n", wait=FOREVER, label="new")
     wait_until(lambda: len(holder.claims("n")) == 2, "the claim to queue")
 
     ensemble.isolate(lonely)
@@ -105,9 +114,11 @@ def test_the_minority_side_neither_grants_nor_renews(ensemble, agents, role):
     assert loss.held_at < cut + 2.5, "only the quorum's answers move the deadline"
     assert granted.token > held.token
     assert loss.held_at < granted.at
+    watch.sees("unknown", PATIENCE)
 
     ensemble.start()
     assert asker.hold("free").token > granted.token
+    watch.sees("n: new", PATIENCE)
 
 
 def test_the_lease_allows_for_a_follower_reporting_to_its_leader_late(ensemble, agents):

@@ -3,6 +3,9 @@
 #include "net/net.h"
 #include "store/redis/topology/inquiry.h"
 
+/* Checks for a watch take a twentieth of its time at most, since it reports nothing meanwhile. */
+enum { WATCH_TTL_MS = 500, WATCH_IDLE_TO_BUSY = 20 };
+
 /* The routes in memory may still work when nobody answers, so this leaves time to try them. */
 static hf_status refresh(struct hfi_redis *redis, hfi_time since, const struct hfi_call *call)
 {
@@ -11,31 +14,56 @@ static hf_status refresh(struct hfi_redis *redis, hfi_time since, const struct h
 }
 
 /* A Cluster needs no such check: a primary that is replaced either hears of it and redirects, or is
- * cut off from the others and stops serving. */
-void hfi_redis_check_route(struct hfi_redis *redis, int64_t lease_ms, const struct hfi_call *call)
+ * cut off from the others and stops serving. Returns false if it asked in vain. */
+static bool check_route(struct hfi_redis *redis, int64_t lease_ms, int64_t ttl_ms,
+                        const struct hfi_call *call)
 {
     struct hfi_redis_topology *topology = redis->topology;
     struct hfi_redis_node *primary = topology->primary;
     if (topology->shape == HFI_REDIS_UNMET || hfi_redis_is_cluster(redis) || !primary)
-        return;
+        return true;
     hfi_time now = hfi_now();
     /* A replica that has just left may be the new primary, with the address about to follow. */
     bool wary = primary->dropped_at && now < hfi_after(primary->dropped_at, lease_ms);
-    hfi_time since = now - hfi_address_ttl_ms(lease_ms) * HFI_MS / (wary ? 8 : 1);
+    hfi_time since = now - ttl_ms * HFI_MS / (wary ? 8 : 1);
     /* A caller that ran out of time spares others the same wait, but never excuses the watchdog. */
     if (topology->asked_at >= since || (!call->urgent && topology->gave_up_at >= since))
-        return;
+        return true;
     /* A check that cannot finish in its half of the time would only make the request fail too. */
     if (!call->urgent && primary->connect_time > (call->deadline - now) / 2)
-        return;
+        return true;
     hf_status status = refresh(redis, since, call);
     if (status == HF_OK || status == HF_CANCELLED)
-        return;
+        return true;
     hfi_log(&redis->base, HF_LOG_WARNING, "cannot check that the server is still the primary: %s",
             hf_last_error());
     /* It may be the replica that turns this client away, so it counts until a check succeeds. */
     if (wary && topology->shape == HFI_REDIS_SINGLE)
         hfi_redis_node_note_online(primary, primary->dropped_from);
+    return false;
+}
+
+void hfi_redis_check_route(struct hfi_redis *redis, int64_t lease_ms, const struct hfi_call *call)
+{
+    check_route(redis, lease_ms, hfi_address_ttl_ms(lease_ms), call);
+}
+
+void hfi_redis_check_route_for_watch(struct hfi_redis *redis, const struct hfi_call *call)
+{
+    struct hfi_redis_topology *topology = redis->topology;
+    const struct hfi_redis_node *primary = topology->primary;
+    /* Without the server's id, each check of one address would replace every connection. */
+    bool has_heir = primary && primary->server_id && (primary->online > 0 || primary->dropped_at);
+    hfi_time began = hfi_now();
+    if ((topology->shape != HFI_REDIS_SENTINEL && !has_heir) || began < topology->watch_check_at)
+        return;
+    int64_t lease_ms = redis->base.lease_ms;
+    bool worked = check_route(redis, lease_ms, WATCH_TTL_MS, call);
+    int64_t pause_ms = WATCH_IDLE_TO_BUSY * (hfi_now() - began) / HFI_MS;
+    /* A failure is logged, which the usual checks do often enough. */
+    if (!worked)
+        pause_ms = hfi_max(pause_ms, hfi_address_ttl_ms(lease_ms));
+    topology->watch_check_at = hfi_after(began, pause_ms);
 }
 
 hf_status hfi_redis_route(struct hfi_redis *redis, const char *key, struct hfi_redis_node **node,

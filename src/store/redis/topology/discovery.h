@@ -13,6 +13,10 @@ hf_status hfi_redis_route(struct hfi_redis *redis, const char *key, struct hfi_r
  * last answer is too old for a lease of `lease_ms`. With no answer, the route stays as it is. */
 void hfi_redis_check_route(struct hfi_redis *redis, int64_t lease_ms, const struct hfi_call *call);
 
+/* The same before a look at a watched lock, which must not miss a failover for as long as a holder
+ * may. Where one is possible, and while checks are quick, it asks up to twice a second. */
+void hfi_redis_check_route_for_watch(struct hfi_redis *redis, const struct hfi_call *call);
+
 /* Asks Sentinel, the Cluster or the one address for the primary, because this node has failed.
  * HF_OK means that an answer came, whichever server it named. */
 hf_status hfi_redis_ask_again(struct hfi_redis_node *node, const struct hfi_call *call);
