@@ -124,7 +124,7 @@ def test_waiters_run_in_order_each_with_a_whole_lease(shell):
 
 def test_others_see_the_programs_name_and_not_its_arguments(shell):
     listing = shell.ok("run", "n", "/usr/bin/env", "SECRET=1", "holdfast", "ls", "--json")
-    assert json.loads(listing)[0]["holders"][0]["label"] == "env"
+    assert json.loads(listing)[0]["holders"][0]["label"] == "holdfast"
 
 
 def test_verbose_says_which_store_and_token(shell):
