@@ -21,6 +21,9 @@ SEEDS = {
     ],
     "duration": ["1h30m", "0.5", "500ms", "1w5min"],
     "handle": [f"hf1.{'0' * 32}.42.s.3.30000.a%2Fb", f"hf1.id{'0' * 30}.42.x.0.30000.a"],
+    "history": [
+        "history1 n\ns1 start succeeded 0 10 20 5 7 u@h k\nb success lost 0 1 0 6 7 h a b\n"
+    ],
     "zookeeper_queue": [
         f"{UUID}lock-0000000001\n{UUID}2-share-0000000002\nholdfast1 host 1 lock-0000000003",
         f"{UUID}__READ__0000000001\n{UUID}__WRIT__-2147483648\nab__rlock__0000000002",
