@@ -99,11 +99,9 @@ static hf_status walk_jobs(hf_client *client, const char *prefix, int64_t *unrea
 {
     char start[HF_NAME_MAX + 1];
     hfi_record_key(start, HFI_HISTORY_KIND, "");
-    struct job_walk jobs = {{{visit_key}, client, HF_OK, unreadable, arg},
-                            prefix,
-                            strlen(start) - 1,
-                            names_only,
-                            visit};
+    struct job_walk jobs = {
+        {{visit_key}, client, HF_OK, .arg = arg}, prefix, strlen(start) - 1, names_only, visit};
+    jobs.walk.unreadable = unreadable;
     start[jobs.mark_at] = '\0';
     struct hfi_store *store = client->store;
     return finish(&jobs.walk, store->ops->record_keys(store, start, &jobs.walk.base));
@@ -142,7 +140,8 @@ hf_status hfi_each_queue(hf_client *client, const char *prefix, int64_t *unreada
     struct hfi_store *store = client->store;
     if (!store->ops->tasks)
         return HF_OK;
-    struct queue_walk queues = {{{visit_queue}, client, HF_OK, unreadable, arg}, visit};
+    struct queue_walk queues = {{{visit_queue}, client, HF_OK, .arg = arg}, visit};
+    queues.walk.unreadable = unreadable;
     return finish(&queues.walk, store->ops->tasks->queues(store, prefix, &queues.walk.base));
 }
 
