@@ -141,7 +141,6 @@ def test_on_lost_runs_once_the_job_is_dead_and_holds_nothing(shell):
     assert "--on-lost command was killed by signal 15" in done.stderr
 
 
-@pytest.mark.only("sqlite")
 def test_a_reload_does_not_end_on_lost(shell):
     options = ("--hup-reloads", "--on-lost", "echo $$ > hook; exec sleep 600")
     run = shell.start("run", *options, "n", "-c", "holdfast break n --force > /dev/null")
