@@ -1,5 +1,6 @@
 """Ports, clocks and server processes."""
 
+import collections
 import contextlib
 import os
 import random
@@ -13,7 +14,8 @@ from pathlib import Path
 # A limit that only a broken product reaches, however busy the machine is.
 PATIENCE = 60
 
-_reservations = []
+_reservations = {}
+_retired = collections.deque()
 
 
 def now():
@@ -63,8 +65,19 @@ def free_port():
         except OSError:
             reservation.close()
             continue
-        _reservations.append(reservation)
+        _reservations[port] = reservation
         return port
+
+
+def retire_port(port):
+    """Gives up a free_port(), though not at once, since a client may still be trying it.
+
+    Each reservation is a descriptor, and select() refuses those past 1023.
+    """
+    if port in _reservations:
+        _retired.append(_reservations.pop(port))
+    if len(_retired) > 100:
+        _retired.popleft().close()
 
 
 def program(name, *folders):

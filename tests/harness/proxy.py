@@ -6,7 +6,7 @@ import struct
 import threading
 import time
 
-from harness.process import free_port, wait_until
+from harness.process import free_port, retire_port, wait_until
 
 
 class _Pair:
@@ -145,6 +145,8 @@ class Proxy:
         for listener in self._listeners:
             _reset(listener)
             listener.close()
+        for port in self._targets:
+            retire_port(port)
         self.reset()
         self._hearing.set()
         self._flowing.set()
