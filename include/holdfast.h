@@ -354,10 +354,10 @@ HF_API hf_status hf_set_label(hf_hold hold, const char *label);
  * claims that wait ahead of any exclusive one. `limit` is as in hf_lock_options. The hold keeps its
  * token and its lease, and needs the same one hf_unlock(). Only its owner may call this.
  *
- * Three failures leave the hold as it was: HF_NOT_OWNER; HF_INVALID, if it is re-entered or shared
- * claims have another limit; and HF_UNSUPPORTED, for a store or layout that cannot do it. After any
- * other, such as HF_IN_DOUBT, treat it as shared, though it may still keep readers out. The call is
- * safe to repeat. */
+ * Three failures leave the hold as it was: HF_NOT_OWNER; HF_INVALID, if it is re-entered; and
+ * HF_UNSUPPORTED, for a store or layout that cannot do it. After any other, such as HF_IN_DOUBT, or
+ * HF_INVALID because shared claims have another limit, it counts as shared, though it may still
+ * keep readers out. hf_mode_of() tells which. The call is safe to repeat. */
 HF_API hf_status hf_downgrade(hf_hold hold, uint32_t limit);
 
 #ifdef __cplusplus

@@ -7,11 +7,6 @@
 #include "lock/unlock.h"
 #include "store/seats.h"
 
-static bool changed_nothing(hf_status status)
-{
-    return status == HF_INVALID || status == HF_UNSUPPORTED;
-}
-
 static hf_status amend_seat(hf_client *client, const struct hfi_claim *claim,
                             const struct hfi_amendment *amendment)
 {
@@ -25,7 +20,7 @@ static hf_status amend_seat(hf_client *client, const struct hfi_claim *claim,
     if (!hfi_client_may_resend(client, status, &call))
         return status;
     status = store->ops->amend(store, claim, amendment, &call);
-    return changed_nothing(status) ? HF_IN_DOUBT : status;
+    return status == HF_INVALID || status == HF_UNSUPPORTED ? HF_IN_DOUBT : status;
 }
 
 /* Each seat has a lease, but the label that is shown is that of the last. */
@@ -108,7 +103,8 @@ static hf_status check_downgrade(struct hfi_hold *hold, uint32_t limit)
 }
 
 /* The hold counts as shared from before the request leaves, and is exclusive again only if the
- * store has refused every such request: one that had no answer may yet arrive. */
+ * store can never do it. A request that had no answer may yet arrive, and so may a proxy's copy of
+ * one that was refused for its limit, when the claims that had another limit have gone. */
 static hf_status downgrade(hf_hold hold, struct hfi_own_claim *claim, uint32_t limit)
 {
     hfi_cohort_disband(claim);
@@ -116,7 +112,7 @@ static hf_status downgrade(hf_hold hold, struct hfi_own_claim *claim, uint32_t l
     struct hfi_amendment amendment = {
         .share = true, .limit = limit, .renewed_ms = claim->lease.length_ms};
     hf_status status = amend_held(hold, claim, &amendment);
-    if (changed_nothing(status))
+    if (status == HF_UNSUPPORTED)
         claim->downgrades--;
     else
         claim->downgraded_limit = limit;

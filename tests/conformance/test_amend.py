@@ -95,7 +95,7 @@ def test_a_downgrade_takes_a_seat_of_the_limit_that_the_waiters_ask_for(store, a
         assert refused.status == "INVALID"
         assert f"limit of 2, not {limit}" in refused.error
     assert shown(holder) == "Xss"
-    holder.unlock(hold=holder.hold(NAME).hold)  # it is still exclusive here too
+    assert holder.lock(name=NAME).status == "INVALID"  # a copy of those requests might yet succeed
     assert holder.downgrade(hold=held.hold, limit=2).status == "OK"
     assert holder.downgrade(hold=held.hold, limit=3).status == "INVALID"
     assert holder.lock(name=NAME).status == "INVALID"

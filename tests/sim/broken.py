@@ -45,7 +45,7 @@ BREAKAGES = {
         "claim && !claim->lost",
     ),
     "downgrade-in-doubt-counted-as-refused": breakage(
-        "P1: .* counts as exclusive", "amend.c", "if (changed_nothing(status))", "if (status)"
+        "P1: .* counts as exclusive", "amend.c", "if (status == HF_UNSUPPORTED)", "if (status)"
     ),
     "downgraded-claim-passed-along": breakage(
         "P1: .* is exclusive, on a shared claim", "amend.c", "hfi_cohort_disband(claim);", ""
