@@ -136,6 +136,7 @@ struct client {
     struct trouble trouble[SHARDS_MAX];
     int64_t troubled_until; /* on any shard */
     unsigned mishaps;       /* faults of any kind on its network */
+    int64_t first_mishap;   /* when */
     bool first_was_slight;  /* one lost renewal, or one lost resend of a waiter */
     int64_t reached;        /* when the store first answered it, or NEVER */
     int64_t last_arrival;   /* of its requests, where a session keeps them in order */

@@ -97,10 +97,21 @@ static inline int64_t lease_ms_of(const struct claim *claim)
     return world.session_ms ? world.session_ms : claim->lease_ms;
 }
 
+/* A renewal that hangs delays the shard's others by a second. It was timed for the holds of that
+ * moment, and one that is granted afterwards may start with only half of its lease. */
+static inline bool began_behind_hung_renewal(const struct request *request)
+{
+    const struct client *client = request->client;
+    return client->first_was_slight && lease_ms_of(request->row->claim) <= 2 * 1000 &&
+           request->ended >= client->first_mishap &&
+           request->ended < client->trouble[request->name->shard].until;
+}
+
 static inline bool may_be_lost(const struct request *request)
 {
     const struct row *row = request->row;
     return may_be_over(request, run.now) || row->broken != NEVER ||
+           began_behind_hung_renewal(request) ||
            badly_hindered_since(row->claim, lease_ms_of(row->claim));
 }
 

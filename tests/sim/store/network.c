@@ -157,8 +157,10 @@ static void choose_fault(struct message *message)
     enum fault fault = message->fault = 1 + below(kinds);
     count_fault(faults[fault].count);
     TRACE("fault: %s", faults[fault].text);
-    if (client->mishaps++ == 0)
+    if (client->mishaps++ == 0) {
+        client->first_mishap = run.now;
         client->first_was_slight = fault <= DROP_AFTER && is_upkeep(message);
+    }
 
     int64_t until = fault <= LOSE_REPLY ? message->deadline : run.now;
     if (fault >= DELAY_REQUEST) {
