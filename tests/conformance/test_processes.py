@@ -92,7 +92,8 @@ def test_a_paused_holder_knows_on_waking_and_its_late_write_is_refused(store, ag
     paused.send("check", hold=old.hold)
     paused.thaw()
     assert paused.receive().status == "LOST"
-    assert paused.put(key="k", value="late", fence=old.token).status == "FENCED"
+    late = paused.put(key="k", value="late", fence=old.token)
+    assert late.status == "FENCED", late.error
     assert paused.unlock(hold=old.hold).status == "LOST"
     assert successor.get(key="k").value == "new"
     assert successor.renew(hold=new.hold).status == "OK"

@@ -79,11 +79,19 @@ static hf_status probe(struct zk_store *zk, struct probing *probing, const struc
     return probing->finding == ZK_DOWN ? HF_UNAVAILABLE : HF_OK;
 }
 
+/* libzookeeper knows of a lost connection or session before its event arrives. Meanwhile a request
+ * would fail at once, and so would its second try. */
+static bool is_usable(const struct zk_session *session)
+{
+    return session && session->connected && !session->ending &&
+           zoo_state(session->handle) == ZOO_CONNECTED_STATE;
+}
+
 hf_status hfi_zk_connect(struct zk_store *zk, const struct hfi_call *call)
 {
     struct probing probing = {.patience_ms = PROBE_AFTER_MS, .finding = ZK_SILENT};
     hf_status status = HF_OK;
-    while (status == HF_OK && !(zk->session && zk->session->connected && !zk->session->ending)) {
+    while (status == HF_OK && !is_usable(zk->session)) {
         hfi_time now = hfi_now();
         if (probing.at == 0)
             probing.at = hfi_min(hfi_after(now, PROBE_AFTER_MS), now + (call->deadline - now) / 2);
