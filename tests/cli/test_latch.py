@@ -75,7 +75,7 @@ def test_an_arrival_that_is_in_doubt_counts_once(store, link, shell, fault):
 def test_those_who_wait_leave_connections_for_those_who_have_yet_to_come(store, shell):
     shell.ok("latch", "set", "n", 6)
     shell.env["HOLDFAST_STORE"] = SqlUser(store, 2).url()
-    script = "holdfast latch arrive n && holdfast latch wait n"
+    script = "holdfast latch arrive n && exec holdfast latch wait n"
     hosts = [shell.spawn("sh", "-c", script) for _ in range(2)]
     wait_until(
         lambda: "2 of 6" in shell.run("latch", "wait", "--store", store.url(), "n", "-n").stderr,
