@@ -243,5 +243,5 @@ def test_impossible_permits_are_refused(store, agents):
 
 @pytest.mark.only("redis", "zookeeper")
 def test_a_peers_layout_refuses_permits(store, agents):
-    agent = agents(store.url(compat="redisson-rw" if store.name == "redis" else "curator-rw"))
+    agent = agents(store.url(compat="redisson-rw" if store.family == "redis" else "curator-rw"))
     assert agent.lock(name="/n", limit=4, permits=2).status == "UNSUPPORTED"
