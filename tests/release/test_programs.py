@@ -15,6 +15,8 @@ from release.versions import PROGRAMS, releases
 OUTDATED = {
     # It allows five library threads, and there are now workers and a watchdog for each shard.
     ("4d8f504", "many_holds_and_waiters_survive_a_stuck_callback_on_few_threads_and_connections"),
+    # It makes up a later release's option, and puts it where keep_ms now is.
+    ("4d8f504", "options_from_a_later_release_work_unless_they_ask_for_more"),
 }
 
 
