@@ -108,9 +108,11 @@ def test_a_rollout_stops_even_if_the_whole_host_dies(shell):
     shell.start("run", *KEEP, "n", "-c", f"echo $$ > job; {HOLD}")
     job = shell.process("job")
     processes = [job, *shell.guardians(job)]
-    for how in signal.SIGSTOP, signal.SIGKILL:
-        for process in reversed(processes):
-            process.send(how)
+    for process in reversed(processes):
+        process.send(signal.SIGSTOP)
+        wait_until(lambda process=process: process.stopped, "it to stop")
+    for process in processes:  # children first, since a parent's death wakes its child
+        process.send(signal.SIGKILL)
     wait_for_death(processes)
     assert holder(shell)["lease_left_ms"] > 50 * MINUTE
 
