@@ -34,6 +34,7 @@ class Run:
         claim.agent.send("lock", name="n", shared=claim.shared, limit=claim.limit, wait=wait)
         if claim.shared and any(c.shared and c.limit != claim.limit for c in self.queue):
             assert claim.agent.receive().status == "INVALID"
+            self.await_withdrawal()
         elif wait or is_granted(claim, self.queue):
             self.queue.append(claim)
         else:
@@ -46,10 +47,12 @@ class Run:
         else:
             claim.agent.cancel()
             assert claim.agent.receive().status == "CANCELLED"
-            if self.api != "blocking":  # the event does not wait for the withdrawal
-                wait_until(
-                    lambda: len(self.observer.claims("n")) <= len(self.queue), "it to leave", 3
-                )
+            self.await_withdrawal()
+
+    def await_withdrawal(self):
+        """An event does not wait for it. On ZooKeeper even a claim that is refused has a node."""
+        if self.api != "blocking":
+            wait_until(lambda: len(self.observer.claims("n")) <= len(self.queue), "it to leave", 3)
 
     def check(self):
         for place, claim in enumerate(self.queue):
