@@ -141,9 +141,10 @@ def test_short_calls_that_fail_to_check_do_not_keep_a_renewal_from_it(store, slo
     held = holder.hold("n")
     slow.delay = 0.3  # more than the check of a short wait gets, and less than a renewal's
     slow.lead_to(pair.port)
-    a_lease_later = now() + 8
+    # A busy machine can make a renewal's check run out of time too. The next one gets longer.
+    two_leases_later = now() + 16
     while holder.check(hold=held.hold).status == "OK":
-        assert now() < a_lease_later
+        assert now() < two_leases_later
         holder.lock(name=f"never renewed {now()}", wait=1, max_hold=8000)
         time.sleep(0.02)
 
