@@ -6,34 +6,26 @@ changes sooner than the second.
 """
 
 import contextlib
-import select
-import subprocess
 import time
 
-from harness import BIN
 from harness.process import PATIENCE, now, wait_until
+from harness.program import Program
 
 QUIET = 0.6
 PROMPT = 4
 FEW_NAMES = 10
 
 
-class Follower:
+class Follower(Program):
     def __init__(self, url):
-        self.process = subprocess.Popen(
-            [BIN / "push_follower", url], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
-        )
+        super().__init__("push_follower", url)
         self._unread = []
 
     def tell(self, line):
         self.process.stdin.write(f"{line}\n".encode())
 
     def _read(self, deadline, wanted):
-        ready = select.select([self.process.stdout], [], [], max(deadline - now(), 0))[0]
-        assert ready, f"the follower did not print {wanted!r}"
-        line = self.process.stdout.readline().decode()
-        assert line, "the follower ended"
-        return line.rstrip("\n")
+        return self.read(max(deadline - now(), 0), repr(wanted))
 
     def sees(self, wanted, within=PROMPT):
         """Passes over other lines."""
@@ -57,14 +49,6 @@ class Follower:
         while not (line := self._read(now() + PATIENCE, "trips")).startswith("trips "):
             self._unread.append(line)
         return int(line.split()[1])
-
-    def close(self):
-        with self.process:
-            self.process.stdin.close()
-            try:
-                assert self.process.wait(PATIENCE) == 0
-            finally:
-                self.process.kill()
 
 
 @contextlib.contextmanager
