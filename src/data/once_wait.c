@@ -199,8 +199,7 @@ hf_status hf_lock_once_wait(hf_client *client, const char *name, const char *per
     *hold = (hf_hold){0};
     hf_lock_options own = HF_LOCK_OPTIONS_INIT;
     struct look look = {0};
-    hf_status status =
-        hfi_copy_options(&own, options, offsetof(hf_lock_options, cancel) + sizeof(void *));
+    hf_status status = hfi_copy_lock_options(&own, options);
     if (status == HF_OK && own.mode != HF_EXCLUSIVE)
         status = hfi_fail(HF_INVALID, "hf_lock_once_wait: the mode must be exclusive");
     if (status == HF_OK)

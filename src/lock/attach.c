@@ -18,8 +18,7 @@ static hf_status begin(struct hfi_lock_call *call, hf_client *client,
     hf_lock_options options = HF_LOCK_OPTIONS_INIT;
     hf_status status = hfi_client_check_detachable(client);
     if (status == HF_OK)
-        status =
-            hfi_copy_options(&options, given, offsetof(hf_lock_options, cancel) + sizeof(void *));
+        status = hfi_copy_lock_options(&options, given);
     options.size = sizeof options;
     if (!options.lease_ms)
         options.lease_ms = handle->lease_ms;

@@ -144,6 +144,11 @@ hf_status hfi_client_check_detachable(const hf_client *client);
  * `ours`. Both start with their size; `first_size` is the struct's size in the first release. */
 hf_status hfi_copy_options(void *ours, const void *theirs, size_t first_size);
 
+static inline hf_status hfi_copy_lock_options(hf_lock_options *ours, const hf_lock_options *theirs)
+{
+    return hfi_copy_options(ours, theirs, offsetof(hf_lock_options, cancel) + sizeof(void *));
+}
+
 #define HFI_SIZE_THROUGH(type, field) (offsetof(type, field) + sizeof(((type *)0)->field))
 
 #endif

@@ -41,8 +41,7 @@ hf_status hfi_lock_call_init(struct hfi_lock_call *call, hf_client *client, int6
     *call = (struct hfi_lock_call){.client = client, .options = HF_LOCK_OPTIONS_INIT};
     hf_status status = hfi_client_check(client);
     if (status == HF_OK)
-        status = hfi_copy_options(&call->options, options,
-                                  offsetof(hf_lock_options, cancel) + sizeof(void *));
+        status = hfi_copy_lock_options(&call->options, options);
     if (status == HF_OK)
         status = complete_options(&call->options, client);
     if (status == HF_OK)
