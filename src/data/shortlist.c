@@ -15,13 +15,14 @@ hf_status hfi_shortlist_init(struct hfi_shortlist *list, size_t most)
 
 static int by_name(const void *a, const void *b)
 {
-    return strcmp(((const struct hfi_entry *)a)->name, ((const struct hfi_entry *)b)->name);
+    return strcmp(((const struct hfi_shortlist_entry *)a)->name,
+                  ((const struct hfi_shortlist_entry *)b)->name);
 }
 
 static int by_urgency(const void *a, const void *b)
 {
-    const int64_t *first = ((const struct hfi_entry *)a)->urgency;
-    const int64_t *second = ((const struct hfi_entry *)b)->urgency;
+    const int64_t *first = ((const struct hfi_shortlist_entry *)a)->urgency;
+    const int64_t *second = ((const struct hfi_shortlist_entry *)b)->urgency;
     size_t i = first[0] == second[0];
     return first[i] == second[i] ? by_name(a, b) : first[i] > second[i] ? -1 : 1;
 }
@@ -52,12 +53,12 @@ static void shorten(struct hfi_shortlist *list)
                 plus(list->omitted_sums[i], list->entries[list->count - 1].values[i]);
 }
 
-struct hfi_entry *hfi_shortlist_add(struct hfi_shortlist *list, const char *name)
+struct hfi_shortlist_entry *hfi_shortlist_add(struct hfi_shortlist *list, const char *name)
 {
     if (list->count == 2 * list->most)
         shorten(list);
-    struct hfi_entry *entry = &list->entries[list->count++];
-    *entry = (struct hfi_entry){0};
+    struct hfi_shortlist_entry *entry = &list->entries[list->count++];
+    *entry = (struct hfi_shortlist_entry){0};
     snprintf(entry->name, sizeof entry->name, "%s", name);
     hfi_make_printable(entry->name);
     return entry;

@@ -22,7 +22,7 @@ static int add_lock(const hf_lock_info *lock, void *arg)
     }
     survey->oldest_hold_ms = hfi_max(survey->oldest_hold_ms, oldest_ms);
 
-    struct hfi_entry *entry = hfi_shortlist_add(&survey->locks, lock->name);
+    struct hfi_shortlist_entry *entry = hfi_shortlist_add(&survey->locks, lock->name);
     entry->urgency[0] = (int64_t)lock->waiters;
     entry->urgency[1] = oldest_ms / MINUTE_MS;
     entry->values[HFI_LOCK_HOLDERS] = (int64_t)lock->holders;
@@ -34,7 +34,7 @@ static int add_lock(const hf_lock_info *lock, void *arg)
 
 static int add_job(const char *name, int64_t last_success_ms, void *arg)
 {
-    struct hfi_entry *entry = hfi_shortlist_add(&((struct hfi_survey *)arg)->jobs, name);
+    struct hfi_shortlist_entry *entry = hfi_shortlist_add(&((struct hfi_survey *)arg)->jobs, name);
     entry->urgency[0] = -last_success_ms;
     entry->values[HFI_JOB_LAST_SUCCESS_MS] = last_success_ms;
     return 0;
@@ -42,7 +42,8 @@ static int add_job(const char *name, int64_t last_success_ms, void *arg)
 
 static int add_queue(const char *name, const int64_t counts[HF_TASK_STATES], void *arg)
 {
-    struct hfi_entry *entry = hfi_shortlist_add(&((struct hfi_survey *)arg)->queues, name);
+    struct hfi_shortlist_entry *entry =
+        hfi_shortlist_add(&((struct hfi_survey *)arg)->queues, name);
     entry->urgency[0] = counts[HF_TASK_DEAD] > 0;
     entry->urgency[1] = counts[HF_TASK_READY];
     for (size_t state = 0; state < HF_TASK_STATES; state++)
@@ -62,7 +63,7 @@ static hf_status find_oldest_ready(hf_client *client, struct hfi_shortlist *queu
 {
     hf_status status = HF_OK;
     for (size_t i = 0; i < queues->count; i++) {
-        struct hfi_entry *queue = &queues->entries[i];
+        struct hfi_shortlist_entry *queue = &queues->entries[i];
         int64_t *age_ms = &queue->values[HFI_QUEUE_OLDEST_READY_MS];
         *age_ms = -1;
         if (status != HF_DENIED && queue->values[HF_TASK_READY] > 0)

@@ -4,7 +4,7 @@
 
 static void add(struct hfi_shortlist *list, const char *name, int64_t urgency)
 {
-    struct hfi_entry *entry = hfi_shortlist_add(list, name);
+    struct hfi_shortlist_entry *entry = hfi_shortlist_add(list, name);
     entry->urgency[0] = urgency;
     entry->values[0] = 10;
 }
