@@ -26,8 +26,7 @@ hf_status hf_task_list(hf_client *client, const char *queue, hf_task_state state
     if (!visit)
         return hfi_fail(HF_INVALID, "the callback is NULL");
     struct hfi_store *store = client->store;
-    status = store->ops->tasks->list(store, queue, state, visit, arg);
-    return hfi_client_finish(client, status);
+    return hfi_client_finish(client, store->ops->tasks->list(store, queue, state, visit, arg));
 }
 
 static hf_status mend(hf_client *client, const char *queue, const char *id,

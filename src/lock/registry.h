@@ -79,7 +79,7 @@ struct hfi_own_claim {
     int32_t cohort_lease_ms; /* with the label, the options that a cohort shares */
     hfi_time cohort_ends;
 
-    /* Requests to make it shared that the store has not refused. `stored` keeps the first mode. */
+    /* Requests to make it shared that may have been applied. `stored` keeps the first mode. */
     uint64_t downgrades;
     uint32_t downgraded_limit;
 
