@@ -1,9 +1,57 @@
 # shellcheck shell=bash
 # Sourced by the scripts, from the project's root: installs what is missing, and builds.
 
+install_announced='' apt_updated=''
+
+# Runs one step of an installation, showing its output only if it fails. However many steps a script
+# takes, the user sees one line.
+quietly() {
+    local log=build/install.log output status=0
+    if [[ ! $install_announced ]]; then
+        install_announced=yes
+        echo "Installing the packages that are missing (details in $log)" >&2
+        mkdir -p build && : >"$log"
+    fi
+    output=$("$@" 2>&1 </dev/null) || status=$?
+    printf '+ %s\n%s\n' "$*" "$output" >>"$log"
+    ((status == 0)) || printf '%s\nThis failed: %s\n' "$output" "$*" >&2
+    return "$status"
+}
+
+# What sudo itself says, such as its prompt, goes to descriptor 3, where `quietly` cannot hide it.
+as_root() {
+    if (($(id -u) == 0)); then
+        "$@"
+    else
+        sudo sh -c 'exec "$@" 2>&1' sh "$@" 2>&3
+    fi
+}
+
+apt_get() {
+    quietly as_root env DEBIAN_FRONTEND=noninteractive apt-get -q -y "$@" 3>&2
+}
+
+apt_update() {
+    [[ $apt_updated ]] || apt_get update
+    apt_updated=yes
+}
+
+# apt_download FOLDER PACKAGE...: makes the folder afresh, with those packages' .deb files in it.
+apt_download() {
+    local folder=$1
+    shift
+    rm -rf "$folder" && mkdir -p "$folder"
+    quietly env -C "$folder" apt-get download -q -o APT::Sandbox::User="$(id -un)" "$@"
+}
+
+# conda_create FOLDER PACKAGE: installs a package from conda-forge, which takes micromamba.
+conda_create() {
+    quietly micromamba create -q -y -p "$PWD/$1" --override-channels -c conda-forge "$2"
+}
+
 # Installs those of the given Debian packages that are missing.
 need_packages() {
-    local package missing=() sudo=()
+    local package missing=()
     if ! command -v dpkg-query >/dev/null; then
         echo "This is not Debian or Ubuntu, so make sure that you have the likes of: $*" >&2
         return
@@ -13,11 +61,8 @@ need_packages() {
             missing+=("$package")
     done
     ((${#missing[@]})) || return 0
-    echo "Installing: ${missing[*]}" >&2
-    ((EUID == 0)) || sudo=(sudo)
-    "${sudo[@]}" apt-get update -qq >&2
-    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
-        apt-get install -qq -y --no-install-recommends "${missing[@]}" >&2
+    apt_update
+    apt_get install --no-install-recommends "${missing[@]}"
 }
 
 need_compiler() {
@@ -33,9 +78,8 @@ need_drivers() {
 need_python() {
     cmp -s tests/requirements.txt build/venv/requirements.txt && return
     need_packages python3 python3-venv
-    echo "Installing the tests' Python packages in build/venv" >&2
-    python3 -m venv build/venv
-    build/venv/bin/pip install -q --disable-pip-version-check -r tests/requirements.txt
+    quietly python3 -m venv build/venv
+    quietly build/venv/bin/pip install --disable-pip-version-check -r tests/requirements.txt
     cp tests/requirements.txt build/venv/requirements.txt
 }
 
@@ -43,17 +87,13 @@ need_python() {
 # build/servers. Their libraries are installed.
 need_postgres() {
     [[ ! -d build/servers ]] && command -v dpkg-query >/dev/null || return 0
-    local folder=build/servers.new server deb libraries sudo=()
-    ((EUID == 0)) || sudo=(sudo)
-    echo "Unpacking PostgreSQL and PgBouncer in build/servers, and installing their libraries" >&2
-    "${sudo[@]}" apt-get update -qq >&2
+    local folder=build/servers.new server deb libraries
+    apt_update
     server=$(grep -om 1 'postgresql-[0-9]\+' <<<"$(apt-cache depends postgresql)")
-    rm -rf "$folder" && mkdir -p "$folder"
-    (cd "$folder" && apt-get download -qq -o APT::Sandbox::User="$(id -un)" "$server" pgbouncer)
+    apt_download "$folder" "$server" pgbouncer
     for deb in "$folder"/*.deb; do
         libraries=$(dpkg-deb -f "$deb" Depends | grep -oP '(^|, )\Klib[^,]+' | paste -sd ,)
-        "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
-            apt-get satisfy -qq -y --no-install-recommends "$libraries, tzdata" >&2
+        apt_get satisfy --no-install-recommends "$libraries, tzdata"
         dpkg-deb -x "$deb" "$folder" && rm "$deb"
     done
     mv "$folder" build/servers
@@ -62,13 +102,10 @@ need_postgres() {
 # Debian's Prometheus starts a service too. Its promtool needs only the C library.
 need_promtool() {
     [[ ! -x build/prometheus/usr/bin/promtool ]] && command -v dpkg-query >/dev/null || return 0
-    local folder=build/prometheus.new sudo=()
-    ((EUID == 0)) || sudo=(sudo)
-    echo "Unpacking promtool in build/prometheus" >&2
-    rm -rf "$folder" build/prometheus && mkdir -p "$folder"
-    local download=(env -C "$folder" apt-get download -qq prometheus
-        -o APT::Sandbox::User="$(id -un)")
-    "${download[@]}" 2>/dev/null || { "${sudo[@]}" apt-get update -qq >&2 && "${download[@]}"; }
+    local folder=build/prometheus.new
+    rm -rf build/prometheus
+    apt_update
+    apt_download "$folder" prometheus
     dpkg-deb --fsys-tarfile "$folder"/*.deb | tar -x -C "$folder" ./usr/bin/promtool
     rm "$folder"/*.deb
     mv "$folder" build/prometheus
@@ -77,15 +114,12 @@ need_promtool() {
 # Oracle's server, which Debian does not have.
 need_mysql() {
     [[ ! -x build/mysql/bin/mysqld ]] || return 0
-    echo "Installing MySQL 8 from conda-forge in build/mysql, which takes micromamba" >&2
-    micromamba create -q -y -p "$PWD/build/mysql" --override-channels -c conda-forge mysql-server=8.4
+    conda_create build/mysql mysql-server=8.4
 }
 
 need_valkey() {
     [[ ! -x build/valkey/bin/valkey-server ]] || return 0
-    echo "Installing Valkey 9 from conda-forge in build/valkey, which takes micromamba" >&2
-    micromamba create -q -y -p "$PWD/build/valkey" --override-channels -c conda-forge \
-        valkey-server=9
+    conda_create build/valkey valkey-server=9
 }
 
 # Whether the `go` on the PATH can build bench/go, if only by fetching a newer toolchain.
@@ -99,9 +133,7 @@ need_go() {
     version=$(awk '$1 == "go" { sub(/\.[0-9]+$/, "", $2); print $2 }' bench/go/go.mod)
     go_will_do && return
     if [[ ! -x build/go/bin/go ]] && command -v micromamba >/dev/null; then
-        echo "Installing Go $version from conda-forge in build/go" >&2
-        micromamba create -q -y -p "$PWD/build/go" --override-channels -c conda-forge \
-            "go-nocgo=$version"
+        conda_create build/go "go-nocgo=$version"
     fi
     [[ -x build/go/bin/go ]] || need_packages golang-go ca-certificates
     PATH=$PWD/build/go/bin:$PATH
