@@ -9,6 +9,8 @@ target_include_directories(holdfast_cli PRIVATE .)
 target_link_libraries(holdfast_cli PRIVATE PkgConfig::JANSSON)
 # Binding once, before the forks, keeps the linker's pages out of the guard and the relay.
 target_link_options(holdfast_cli PRIVATE LINKER:-z,now)
+# musl takes the size of a thread's stack from here, and otherwise gives 128 KiB.
+target_link_options(holdfast_cli PRIVATE LINKER:-z,stack-size=1048576)
 
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(holdfast_cli PROPERTIES OUTPUT_NAME holdfast

@@ -9,6 +9,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
+#include "clock.h"
 #include "report.h"
 #include "text.h"
 
@@ -52,7 +53,9 @@ static void give_up(int number)
 static void give_up_after(int64_t ms)
 {
     signal(SIGALRM, give_up);
-    setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {ms / 1000, ms % 1000 * 1000}}, NULL);
+    struct timespec limit = timespec_of(ms);
+    struct itimerval setting = {.it_value = {limit.tv_sec, limit.tv_nsec / 1000}};
+    setitimer(ITIMER_REAL, &setting, NULL);
 }
 
 static int print_names(hf_name_kind kind, const char *prefix)

@@ -102,7 +102,8 @@ static struct phrase local_time(int64_t unix_ms)
 {
     struct phrase phrase = {0};
     struct tm date;
-    if (unix_ms && localtime_r(&(time_t){unix_ms / 1000}, &date))
+    time_t seconds = (time_t)(unix_ms / 1000);
+    if (unix_ms && seconds == unix_ms / 1000 && localtime_r(&seconds, &date))
         strftime(phrase.text, sizeof phrase.text, "%Y-%m-%dT%H:%M:%S%z", &date);
     return phrase;
 }

@@ -155,7 +155,7 @@ static bool still_waiting_after(int64_t ms)
 {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    struct timespec until = timespec_of(now.tv_sec * 1000 + now.tv_nsec / 1000000 + ms);
+    struct timespec until = timespec_of(now.tv_sec * INT64_C(1000) + now.tv_nsec / 1000000 + ms);
     return sem_timedwait(&line.done, &until) != 0;
 }
 

@@ -10,6 +10,10 @@ function(holdfast_target target)
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
     ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
   target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
+  if(CMAKE_SIZEOF_VOID_P EQUAL 4)
+    # For large inode numbers, and dates past 2038. The public headers use neither off_t nor time_t.
+    target_compile_definitions(${target} PRIVATE _FILE_OFFSET_BITS=64 _TIME_BITS=64)
+  endif()
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wvla -Wformat-security
     $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes -Wmissing-prototypes>
     $<$<BOOL:${HOLDFAST_WERROR}>:-Werror>)

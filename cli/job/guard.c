@@ -10,7 +10,6 @@
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/timerfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -229,9 +228,7 @@ static void sleep_until(const struct guard *guard, int64_t time, struct pollfd *
         [CHILDREN] = guard->children, [TIMER] = guard->timer, [INQUIRIES] = guard->inquiries};
     for (size_t i = 0; i < FOLLOWERS; i++)
         fds[i] = (struct pollfd){ours[i], POLLIN, 0};
-    struct itimerspec setting = {.it_value = timespec_of(time)};
-    /* Not through libc, where libfaketime adds its offset whatever the timer's clock. */
-    syscall(SYS_timerfd_settime, guard->timer, TFD_TIMER_ABSTIME, &setting, NULL);
+    set_timer(guard->timer, time);
     poll(fds, FOLLOWERS + followers_to_poll(&guard->followers, fds + FOLLOWERS), -1);
 }
 

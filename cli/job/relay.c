@@ -63,6 +63,23 @@ static void report_errno(int holdfast)
     wire_send(holdfast, &(struct message){.kind = MSG_CANNOT_RUN, .value = errno});
 }
 
+/* For a script that has no "#!" line, glibc's execvp() does this itself, but musl's does not. */
+static void exec_through_shell(char *const *command)
+{
+    static char *const shell[] = {"/bin/sh", "-c", "exec \"$0\" \"$@\""};
+    enum { SHELL_WORDS = sizeof shell / sizeof *shell };
+    size_t count = 0;
+    while (command[count])
+        count++;
+    char **words = calloc(SHELL_WORDS + count + 1, sizeof *words);
+    if (!words)
+        return;
+    memcpy(words, shell, sizeof shell);
+    memcpy(words + SHELL_WORDS, command, count * sizeof *words);
+    execv(words[0], words);
+    free(words);
+}
+
 static _Noreturn void become_job(const struct relay *relay)
 {
     const struct launch *launch = relay->launch;
@@ -70,6 +87,8 @@ static _Noreturn void become_job(const struct relay *relay)
         signal(SIGCHLD, SIG_IGN);
     sigprocmask(SIG_SETMASK, &launch->mask, NULL);
     execvp(launch->command[0], launch->command);
+    if (errno == ENOEXEC)
+        exec_through_shell(launch->command);
     report_errno(relay->holdfast);
     _exit(EXIT_CANNOT_RUN);
 }

@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/atomic.h"
 #include "base/process.h"
 
 /* The kernel's timeouts stand still during a suspend, so no single sleep is longer than this. */
@@ -23,8 +24,8 @@ enum { WORDS = 64, BITS = 32 };
 
 struct hf_cancel {
     atomic_bool fired;
-    atomic_uint firing;    /* calls of hf_cancel_fire() that have yet to return */
-    _Atomic uint64_t used; /* a bit for each word that a parker has used */
+    atomic_uint firing;     /* calls of hf_cancel_fire() that have yet to return */
+    hfi_atomic_uint64 used; /* a bit for each word that a parker has used */
     atomic_uint words[WORDS];
     int fd; /* readable once fired */
     unsigned forks;
@@ -194,10 +195,11 @@ void hfi_park_and_unlock(struct hfi_parker *parker, pthread_mutex_t *mutex, hfi_
     /* A signal handler may fire the cancel, and a runtime such as ThreadSanitizer holds handlers
      * back until the sleep ends. */
     bool timed = until != HFI_NEVER || parker->cancel;
-    struct timespec end;
+    struct hfi_kernel_time end;
     if (timed) {
-        clock_gettime(CLOCK_MONOTONIC, &end);
-        end = hfi_timespec(end.tv_sec * 1000 * HFI_MS + end.tv_nsec + sleep_length(until));
+        struct timespec now;
+        clock_gettime(CLOCK_MONOTONIC, &now);
+        end = hfi_kernel_time(now.tv_sec * (1000 * HFI_MS) + now.tv_nsec + sleep_length(until));
     }
     syscall(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE, seen, timed ? &end : NULL, NULL,
             bit_of(parker));

@@ -4,6 +4,10 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#ifndef SYS_timerfd_settime /* 32-bit musl has renamed it */
+#define SYS_timerfd_settime SYS_timerfd_settime32
+#endif
+
 hfi_time hfi_now(void)
 {
     struct timespec now;
@@ -19,9 +23,11 @@ int hfi_timerfd_new(void)
 void hfi_timerfd_set(int timer, hfi_time when)
 {
     /* The kernel restarts a periodic timerfd only when it is read, so the tiny period is free. */
-    struct itimerspec setting = {.it_interval = {.tv_nsec = 1}};
+    struct {
+        struct hfi_kernel_time period, first;
+    } setting = {.period = hfi_kernel_time(1)};
     if (when != HFI_NEVER)
-        setting.it_value = hfi_timespec(hfi_max(when, 1));
+        setting.first = hfi_kernel_time(hfi_max(when, 1));
     /* Not through libc, where libfaketime adds its offset whatever the timer's clock. */
     syscall(SYS_timerfd_settime, timer, TFD_TIMER_ABSTIME, &setting, NULL);
 }

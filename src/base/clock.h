@@ -2,6 +2,7 @@
 #ifndef HOLDFAST_CLOCK_H
 #define HOLDFAST_CLOCK_H
 
+#include <linux/types.h>
 #include <stdint.h>
 #include <time.h>
 
@@ -35,9 +36,25 @@ static inline hfi_time hfi_after(hfi_time from, int64_t ms)
     return ms >= (HFI_NEVER - from) / HFI_MS ? HFI_NEVER : from + hfi_max(ms, 0) * HFI_MS;
 }
 
+/* For a span of less than 68 years, which fits any time_t. */
 static inline struct timespec hfi_timespec(int64_t ns)
 {
-    return (struct timespec){.tv_sec = ns / (1000 * HFI_MS), .tv_nsec = ns % (1000 * HFI_MS)};
+    return (struct timespec){.tv_sec = (time_t)(ns / (1000 * HFI_MS)),
+                             .tv_nsec = (long)(ns % (1000 * HFI_MS))};
+}
+
+/* A time as syscall() must pass it. On a 32-bit system the C library's struct timespec may have
+ * 64-bit seconds, which the system calls that every kernel has do not. */
+struct hfi_kernel_time {
+    __kernel_long_t seconds;
+    __kernel_long_t nanoseconds;
+};
+
+/* For a time since boot. One that is more than 68 years off becomes that. */
+static inline struct hfi_kernel_time hfi_kernel_time(int64_t ns)
+{
+    return (struct hfi_kernel_time){(__kernel_long_t)hfi_min(ns / (1000 * HFI_MS), INT32_MAX),
+                                    (__kernel_long_t)(ns % (1000 * HFI_MS))};
 }
 
 #endif

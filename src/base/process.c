@@ -12,7 +12,7 @@
 #include "base/clock.h"
 #include "base/fork.h"
 
-enum { LONGEST_FORK_DELAY_MS = 250 };
+enum { LONGEST_FORK_DELAY_MS = 250, LEAST_STACK_SIZE = 1 << 20 };
 
 struct hfi_thread {
     atomic_size_t refs;
@@ -72,7 +72,7 @@ static void thread_exits(void *value)
     hfi_thread_unref(thread);
 }
 
-#ifdef HFI_STATIC
+#if defined HFI_STATIC && defined __GLIBC__ /* musl never unloads anything */
 /* The library's code can run after the last hf_close(): when a thread that has used it exits, or
  * an abandoned name lookup returns. So dlclose() must not unmap it. The shared library is linked
  * with -z nodelete, and this gives the same mark to a plugin that contains the static one. */
@@ -102,13 +102,30 @@ unsigned hfi_forks(void)
     return atomic_load_explicit(&forks, memory_order_relaxed);
 }
 
+/* The library's threads run the drivers and the program's callbacks, for which musl's default stack
+ * of 128 KiB may be too small. */
+static int create_thread(pthread_t *thread, void *(*run)(void *), void *arg)
+{
+    pthread_attr_t attributes;
+    int error = pthread_attr_init(&attributes);
+    if (error != 0)
+        return error;
+    size_t size = 0;
+    pthread_attr_getstacksize(&attributes, &size);
+    bool enlarged =
+        size < LEAST_STACK_SIZE && pthread_attr_setstacksize(&attributes, LEAST_STACK_SIZE) == 0;
+    error = pthread_create(thread, enlarged ? &attributes : NULL, run, arg);
+    pthread_attr_destroy(&attributes);
+    return error;
+}
+
 hf_status hfi_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *arg)
 {
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(thread, NULL, run, arg);
+    int error = create_thread(thread, run, arg);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     errno = error;
     return error == 0 ? HF_OK : hfi_fail(HF_NO_MEMORY, "cannot start the %s thread: %m", name);

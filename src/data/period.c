@@ -71,6 +71,10 @@ static hf_status check(int64_t unix_ms, int64_t length_ms)
         return hfi_fail(HF_INVALID, "a period must be from 1ms to 366d");
     if (unix_ms < 0 || unix_ms > HFI_LAST_UNIX_MS)
         return hfi_fail(HF_INVALID, "a period's time must be in the years 1970 to 9999");
+    /* Naming a period looks up times as much as two days later. */
+    int64_t latest = (unix_ms + 2 * DAY_MS) / 1000;
+    if ((time_t)latest != latest)
+        return hfi_fail(HF_UNSUPPORTED, "this build has a 32-bit time_t, which ends in 2038");
     return HF_OK;
 }
 

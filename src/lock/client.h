@@ -4,6 +4,7 @@
 
 #include <limits.h>
 
+#include "base/atomic.h"
 #include "base/config.h"
 #include "base/schedule.h"
 #include "base/table.h"
@@ -57,7 +58,7 @@ struct hf_client {
     struct hfi_sender *senders; /* of the tasks that are being added: see data/task_add.c */
     int64_t adds_begun;
 
-    _Atomic hfi_time outage_logged_at; /* see outage.h */
+    hfi_atomic_time outage_logged_at; /* see outage.h */
 
     struct hfi_schedule scheduler;
     bool firing; /* hfi_timers_fire() is about to run, so the scheduler need not be woken */
@@ -141,7 +142,10 @@ hf_status hfi_client_check_tasks(const hf_client *client);
 hf_status hfi_client_check_detachable(const hf_client *client);
 
 /* Copies the caller's options, which may be NULL or from another release, over the defaults in
- * `ours`. Both start with their size; `first_size` is the struct's size in the first release. */
+ * `ours`. Both start with their size; `first_size` is the struct's size in the first release.
+ *
+ * A new field must not fall in the padding at the end of a released struct, which callers leave
+ * unset. On 32-bit ARM hf_row_options has such padding, so its next field must be an int64_t. */
 hf_status hfi_copy_options(void *ours, const void *theirs, size_t first_size);
 
 static inline hf_status hfi_copy_lock_options(hf_lock_options *ours, const hf_lock_options *theirs)

@@ -14,6 +14,7 @@
 #include <holdfast/record.h>
 #include <string.h>
 
+#include "base/atomic.h"
 #include "base/call.h"
 #include "base/error.h"
 #include "base/url.h"
@@ -52,7 +53,7 @@ struct hfi_store {
     hf_password_fn password;
     void *password_arg;
     struct hfi_login *logins;
-    _Atomic hfi_time rotating_until;
+    hfi_atomic_time rotating_until;
 
     /* For the functions at the end of this file. */
     const struct hfi_store_hooks *hooks;
@@ -60,8 +61,8 @@ struct hfi_store {
     struct hfi_log *log; /* NULL without a log callback */
     hf_cancel *shutdown; /* fired by hf_shutdown() */
     atomic_bool reached;
-    _Atomic int64_t connect_ms; /* what the latest connection took */
-    _Atomic uint64_t round_trips;
+    hfi_atomic_int64 connect_ms; /* what the latest connection took */
+    hfi_atomic_uint64 round_trips;
 };
 
 struct hfi_claim {

@@ -7,6 +7,7 @@
 
 #include <holdfast/connection.h>
 
+#include "base/atomic.h"
 #include "store/sql/tasks/cursor.h"
 #include "store/sql/value.h"
 #include "store/store.h"
@@ -180,14 +181,13 @@ struct hfi_sql {
     struct hfi_pool watch_pool;      /* likewise, for the names that the client watches */
     struct hfi_sql_pop_watch pop_watch;
     atomic_size_t claims_sent;
-    _Atomic hfi_time
-        met_lock;       /* when the server last gave up waiting for holdfast's tables, or 0 */
-    atomic_size_t host; /* the one to try first */
+    hfi_atomic_time met_lock; /* when the server last gave up waiting for holdfast's tables, or 0 */
+    atomic_size_t host;       /* the one to try first */
     struct {
-        _Atomic int64_t server; /* of the newest connection */
-        _Atomic hfi_time
-            checked; /* when one was last made from the first host, or a renewal tried */
-        _Atomic hfi_time failed; /* when any request last tried in vain */
+        hfi_atomic_int64 server; /* of the newest connection */
+        hfi_atomic_time
+            checked;            /* when one was last made from the first host, or a renewal tried */
+        hfi_atomic_time failed; /* when any request last tried in vain */
         atomic_bool checking;
     } address;
     struct {
@@ -198,26 +198,26 @@ struct hfi_sql {
         hf_cancel *stop; /* NULL unless the thread is running */
     } listener;
     struct {
-        _Atomic hfi_time asked;  /* when the server was last asked for its load */
-        _Atomic hfi_time learnt; /* when the next two were */
+        hfi_atomic_time asked;   /* when the server was last asked for its load */
+        hfi_atomic_time learnt;  /* when the next two were */
         atomic_int used_percent; /* as in the dialect's `load` */
         atomic_int stuck_percent;
-        atomic_bool hidden;             /* by a pooler, or from this user */
-        atomic_uint refusals;           /* of connections */
-        atomic_uint old_refusals;       /* how many came before a caller last got one */
-        _Atomic int64_t back_off_ms;    /* a lone waiter's rest after its latest failure */
-        _Atomic hfi_time out_until;     /* having lost its place, it takes no other before then */
-        _Atomic hfi_time sparing_until; /* see hfi_sql_is_crowded() */
+        atomic_bool hidden;            /* by a pooler, or from this user */
+        atomic_uint refusals;          /* of connections */
+        atomic_uint old_refusals;      /* how many came before a caller last got one */
+        hfi_atomic_int64 back_off_ms;  /* a lone waiter's rest after its latest failure */
+        hfi_atomic_time out_until;     /* having lost its place, it takes no other before then */
+        hfi_atomic_time sparing_until; /* see hfi_sql_is_crowded() */
     } room;
     /* How many claims were found waiting in this period of time, and in the one before. */
     struct {
-        _Atomic int64_t period;
-        _Atomic int64_t current;
-        _Atomic int64_t previous;
+        hfi_atomic_int64 period;
+        hfi_atomic_int64 current;
+        hfi_atomic_int64 previous;
     } waiters;
     struct {
         atomic_size_t requests; /* that may sweep */
-        _Atomic uint64_t home;  /* a hash of where the tables are, or 0: see tasks/add_in.c */
+        hfi_atomic_uint64 home; /* a hash of where the tables are, or 0: see tasks/add_in.c */
         struct hfi_sql_task_cursors cursors;
     } tasks;
 };

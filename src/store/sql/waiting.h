@@ -2,6 +2,7 @@
 #ifndef HOLDFAST_SQL_WAITING_H
 #define HOLDFAST_SQL_WAITING_H
 
+#include "base/atomic.h"
 #include "store/sql/pace.h"
 #include "store/sql/rest.h"
 
@@ -12,7 +13,7 @@ struct hfi_sql_waiter {
     int64_t counted_in;             /* the latest period in which sql->waiters counted it */
     bool in_doubt;                  /* a request failed, and may have applied */
     struct hfi_sql_rest rest;
-    _Atomic int64_t server; /* that last answered it; 0 if it was granted at once */
+    hfi_atomic_int64 server; /* that last answered it; 0 if it was granted at once */
 };
 
 /* Where a request found a claim that is still waiting. */

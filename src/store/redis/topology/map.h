@@ -3,6 +3,7 @@
 #ifndef HOLDFAST_REDIS_MAP_H
 #define HOLDFAST_REDIS_MAP_H
 
+#include "base/atomic.h"
 #include "store/redis/topology/node.h"
 #include "store/redis/wire/settings.h"
 
@@ -24,11 +25,11 @@ struct hfi_redis_topology {
 
     /* Read without the mutex. */
     _Atomic enum hfi_redis_shape shape;
-    hfi_redis_route_entry primary;   /* on a Cluster, any of them */
-    hfi_redis_route_entry *slots;    /* set before the shape is HFI_REDIS_CLUSTER */
-    _Atomic hfi_time asked_at;       /* the start of the latest inquiry that had a fair chance */
-    _Atomic hfi_time gave_up_at;     /* the end of the latest that ran out of time */
-    _Atomic hfi_time watch_check_at; /* see hfi_redis_check_route_for_watch() */
+    hfi_redis_route_entry primary;  /* on a Cluster, any of them */
+    hfi_redis_route_entry *slots;   /* set before the shape is HFI_REDIS_CLUSTER */
+    hfi_atomic_time asked_at;       /* the start of the latest inquiry that had a fair chance */
+    hfi_atomic_time gave_up_at;     /* the end of the latest that ran out of time */
+    hfi_atomic_time watch_check_at; /* see hfi_redis_check_route_for_watch() */
 
     pthread_mutex_t mutex; /* taken before a pool's */
     struct hfi_redis_node *nodes;

@@ -2,6 +2,7 @@
 #ifndef HOLDFAST_REDIS_NODE_H
 #define HOLDFAST_REDIS_NODE_H
 
+#include "base/atomic.h"
 #include "net/pool.h"
 #include "store/redis/topology/roster.h"
 #include "store/redis/wire/greeting.h"
@@ -23,16 +24,16 @@ struct hfi_redis_node {
     atomic_uint shard;             /* from 1; no two primaries have the same */
     atomic_bool suspect;           /* it has failed since the topology was last asked for */
     atomic_bool deposed;           /* it was a primary, and is no longer */
-    _Atomic hfi_time silent_at;    /* when it last left a request unanswered for long, or 0 */
-    _Atomic int64_t online;        /* the replicas that count, of those that it has reported */
-    _Atomic hfi_time counted_at;   /* and when */
-    _Atomic hfi_time dropped_at;   /* when `online` last fell, or 0 */
-    _Atomic int64_t dropped_from;  /* and what it was before */
-    _Atomic hfi_time connect_time; /* the least that connecting and greeting took, or 0 */
+    hfi_atomic_time silent_at;     /* when it last left a request unanswered for long, or 0 */
+    hfi_atomic_int64 online;       /* the replicas that count, of those that it has reported */
+    hfi_atomic_time counted_at;    /* and when */
+    hfi_atomic_time dropped_at;    /* when `online` last fell, or 0 */
+    hfi_atomic_int64 dropped_from; /* and what it was before */
+    hfi_atomic_time connect_time;  /* the least that connecting and greeting took, or 0 */
 
     /* With one address: the server that it led to when it was last checked, and when that was. */
-    _Atomic uint64_t server_id;
-    _Atomic hfi_time checked_at;
+    hfi_atomic_uint64 server_id;
+    hfi_atomic_time checked_at;
 
     char host[];
 };

@@ -7,6 +7,7 @@
 #ifndef HOLDFAST_REDIS_ROSTER_H
 #define HOLDFAST_REDIS_ROSTER_H
 
+#include "base/atomic.h"
 #include "base/call.h"
 #include "store/redis/wire/info.h"
 
@@ -33,11 +34,11 @@ void hfi_redis_add_candidate(struct hfi_redis_candidates *candidates, const char
 
 struct hfi_redis_roster {
     /* Read without the mutex. */
-    _Atomic int64_t expected; /* the candidates that must acknowledge */
-    _Atomic int64_t goal;     /* a recent offset of the primary, at which a replica has caught up */
+    hfi_atomic_int64 expected; /* the candidates that must acknowledge */
+    hfi_atomic_int64 goal; /* a recent offset of the primary, at which a replica has caught up */
     /* An online replica with no offset may also be ready, and only have had nothing to acknowledge.
      * So each gets a trial: one short WAIT after a write. This many have not had theirs. */
-    _Atomic int64_t untried;
+    hfi_atomic_int64 untried;
 
     pthread_mutex_t mutex; /* no other is taken under it */
     hfi_time goal_set_at;

@@ -5,6 +5,7 @@
 #include <mysql.h>
 #include <signal.h>
 
+#include "base/atomic.h"
 #include "store/sql/routine.h"
 #include "store/sql/server.h"
 
@@ -57,8 +58,8 @@ struct hfi_mysql {
     const char *ca;
     const char *certificate;
     const char *key;
-    _Atomic int64_t acknowledged; /* the server's counts of such commits, as last read */
-    _Atomic int64_t unacknowledged;
+    hfi_atomic_int64 acknowledged; /* the server's counts of such commits, as last read */
+    hfi_atomic_int64 unacknowledged;
     struct hfi_mysql_watch watch;
 };
 

@@ -95,7 +95,7 @@ static struct hfi_sqlite_descriptor *open_new(const char *path, const struct sta
         errno = ENOMEM;
         return NULL;
     }
-    made->fd = open_above_stderr(path, like ? like->stx_mode & ACCESSPERMS : 0644);
+    made->fd = open_above_stderr(path, like ? like->stx_mode & 0777 : 0644);
     if (made->fd < 0 ||
         statx(made->fd, "", AT_EMPTY_PATH, STATX_BASIC_STATS | IDENTITY, &made->about) != 0) {
         if (made->fd >= 0)

@@ -4,7 +4,8 @@
 
 #include <fcntl.h>
 #include <stdbool.h>
-#include <sys/stat.h>
+
+#include "store/sql/sqlite/statx.h"
 
 struct hfi_sqlite_descriptor {
     int fd;

@@ -22,7 +22,9 @@ static int fd_of(sqlite3_file *file)
 static int read_file(sqlite3_file *file, void *buffer, int size, sqlite3_int64 offset)
 {
     for (char *at = buffer, *end = at + size; at < end;) {
-        ssize_t got = TEMP_FAILURE_RETRY(pread(fd_of(file), at, (size_t)(end - at), offset));
+        ssize_t got = pread(fd_of(file), at, (size_t)(end - at), offset);
+        if (got < 0 && errno == EINTR)
+            continue;
         if (got < 0)
             return SQLITE_IOERR_READ;
         if (got == 0) {
@@ -38,7 +40,9 @@ static int read_file(sqlite3_file *file, void *buffer, int size, sqlite3_int64 o
 static int write_file(sqlite3_file *file, const void *buffer, int size, sqlite3_int64 offset)
 {
     for (const char *at = buffer, *end = at + size; at < end;) {
-        ssize_t put = TEMP_FAILURE_RETRY(pwrite(fd_of(file), at, (size_t)(end - at), offset));
+        ssize_t put = pwrite(fd_of(file), at, (size_t)(end - at), offset);
+        if (put < 0 && errno == EINTR)
+            continue;
         if (put <= 0)
             return put == 0 || errno == ENOSPC ? SQLITE_FULL : SQLITE_IOERR_WRITE;
         at += put;
@@ -49,7 +53,10 @@ static int write_file(sqlite3_file *file, const void *buffer, int size, sqlite3_
 
 static int truncate_file(sqlite3_file *file, sqlite3_int64 size)
 {
-    return TEMP_FAILURE_RETRY(ftruncate(fd_of(file), size)) ? SQLITE_IOERR_TRUNCATE : SQLITE_OK;
+    while (ftruncate(fd_of(file), size) != 0)
+        if (errno != EINTR)
+            return SQLITE_IOERR_TRUNCATE;
+    return SQLITE_OK;
 }
 
 /* Some folders cannot be read or flushed, and SQLite's own VFS goes on too. */
