@@ -77,7 +77,7 @@ need_drivers() {
 # Makes build/venv match tests/requirements.txt.
 need_python() {
     cmp -s tests/requirements.txt build/venv/requirements.txt && return
-    need_packages python3 python3-venv
+    need_packages python3 python3-venv python3-dev
     quietly python3 -m venv build/venv
     quietly build/venv/bin/pip install --disable-pip-version-check -r tests/requirements.txt
     cp tests/requirements.txt build/venv/requirements.txt

@@ -1,0 +1,40 @@
+"""Who is asking. C's default owner is the thread, which would let all of a thread's tasks into one
+lock. So each task, greenlet and thread has an owner key of its own."""
+
+import asyncio
+import contextlib
+import itertools
+import sys
+import threading
+import weakref
+from typing import Any
+
+_keys = itertools.count(1)
+_task_keys: weakref.WeakKeyDictionary[object, int] = weakref.WeakKeyDictionary()
+_thread = threading.local()
+
+
+def new_owner() -> int:
+    return next(_keys)
+
+
+def current_owner() -> int:
+    task = _current_task()
+    if task is not None:
+        return _task_keys.get(task) or _task_keys.setdefault(task, new_owner())
+    key: int = vars(_thread).get("key") or vars(_thread).setdefault("key", new_owner())
+    return key
+
+
+def _current_task() -> Any:
+    loop = asyncio._get_running_loop()
+    if loop is not None and (task := asyncio.current_task(loop)) is not None:
+        return task
+    if trio := sys.modules.get("trio.lowlevel"):
+        with contextlib.suppress(RuntimeError, AttributeError):  # no task, or a half-done import
+            return trio.current_task()
+    if getcurrent := getattr(sys.modules.get("greenlet"), "getcurrent", None):
+        current = getcurrent()
+        if current.parent is not None:  # a thread's first greenlet is the thread
+            return current
+    return None

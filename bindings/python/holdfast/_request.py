@@ -1,0 +1,184 @@
+"""What `with` and `async with` do, for anything that gives a hold."""
+
+import abc
+import asyncio
+import weakref
+from types import TracebackType
+from typing import Generic, TypeVar
+
+from ._errors import Error, Lost, NotOwner, check
+from ._events import Events
+from ._hold import Hold
+from ._loop import Dispatcher, new_tag
+from ._native import ffi
+from ._owners import current_owner
+from ._values import CData
+
+H = TypeVar("H", bound=Hold)
+
+
+class _Guard:
+    """Cancels the current task when its hold is lost, as asyncio.timeout() does at its deadline."""
+
+    def __init__(self, hold: Hold) -> None:
+        task = asyncio.current_task()
+        if task is None:
+            raise RuntimeError("'async with' needs an asyncio task")
+        self._task = weakref.ref(task)
+        self._earlier_cancels = task.cancelling()
+        self.loss: Error | None = None
+        self._stop = hold._notify_loss(self._cancel)
+
+    def _cancel(self, loss: Error) -> None:
+        if (task := self._task()) and task.cancel(str(loss)):
+            self.loss = loss
+
+    def end(self) -> bool:
+        """Whether the task was cancelled for the loss, and by nobody else."""
+        self._stop()
+        task = self._task()
+        return bool(self.loss and task and task.uncancel() <= self._earlier_cancels)
+
+
+class Request(abc.ABC, Generic[H]):
+    """It asks for nothing until it is entered. Many threads and tasks may share one."""
+
+    def __init__(self) -> None:
+        self._blocks: dict[H, _Guard | None] = {}  # the `with` blocks under way, oldest first
+
+    @abc.abstractmethod
+    def _new_hold(self, owner: int) -> H: ...
+
+    @abc.abstractmethod
+    def _take(self, hold: H) -> None: ...
+
+    @abc.abstractmethod
+    async def _take_async(self, hold: H) -> None: ...
+
+    def acquire(self) -> H:
+        """For a hold that outlives a block. It lasts until its release(), or the client's end."""
+        return self._acquire(in_block=False)
+
+    async def acquire_async(self) -> H:
+        """acquire(), without blocking the event loop. A loss does not cancel the task."""
+        return await self._acquire_async(in_block=False)
+
+    def __enter__(self) -> H:
+        return self._acquire(in_block=True)
+
+    async def __aenter__(self) -> H:
+        return await self._acquire_async(in_block=True)
+
+    def _acquire(self, in_block: bool) -> H:
+        hold = self._new_hold(current_owner())
+        try:
+            hold._session.enter(hold)
+            self._take(hold)
+            if in_block:
+                self._blocks[hold] = None
+            hold._ends_at_close = not in_block
+        except BaseException:
+            self._blocks.pop(hold, None)
+            hold._abandon()
+            raise
+        return hold
+
+    async def _acquire_async(self, in_block: bool) -> H:
+        hold = self._new_hold(current_owner())
+        try:
+            hold._session.enter(hold)
+            await self._take_async(hold)
+            if in_block:
+                self._blocks[hold] = _Guard(hold)
+            hold._ends_at_close = not in_block
+            hold.check()  # other tasks have run since the grant, perhaps for longer than its lease
+        except BaseException:
+            if guard := self._blocks.pop(hold, None):
+                guard.end()
+            hold._abandon()
+            raise
+        return hold
+
+    def __exit__(
+        self, kind: object, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        hold = self._innermost()
+        try:
+            if hold._open or hold._taken_away:
+                hold._leave(error)
+        except Lost:
+            if _yields_to_loss(error):
+                raise
+        finally:
+            hold._abandon()  # if a signal handler raised on the way
+            self._blocks.pop(hold, None)
+
+    async def __aexit__(
+        self, kind: object, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        hold = self._innermost()
+        guard = self._blocks.pop(hold)
+        loss = guard.loss if guard and guard.end() else None
+        if loss and isinstance(error, asyncio.CancelledError):
+            error = loss
+        try:
+            if hold._open or hold._taken_away:
+                await hold._leave_async(error)
+        except Lost:
+            if _yields_to_loss(error):
+                raise
+        if loss and error is loss:
+            raise loss
+
+    def _innermost(self) -> H:
+        owner = current_owner()
+        holds = list(self._blocks)
+        for hold in reversed(holds):
+            if hold._owner == owner:
+                return hold
+        # A framework may enter a block on one thread and leave it on another.
+        if len({hold._owner for hold in holds}) != 1:
+            raise NotOwner("this thread or task has not entered the block that it is leaving")
+        return holds[-1]
+
+    def __del__(self) -> None:
+        """A KeyboardInterrupt can come just as __exit__() is called, and prevent all of it."""
+        for hold in vars(self).get("_blocks", ()):
+            hold._abandon()
+
+
+def _yields_to_loss(error: BaseException | None) -> bool:
+    """A loss replaces an ordinary exception, but never an order to stop."""
+    return error is None or isinstance(error, Exception)
+
+
+class EventRequest(Request[H]):
+    """A request that the C library can answer with an event."""
+
+    _wait_ms: int
+
+    @abc.abstractmethod
+    def _start(self, hold: H, wait_ms: int, events: CData, tag: CData, request: CData) -> int: ...
+
+    def _take(self, hold: H) -> None:
+        self._take_by_event(hold, self._wait_ms)
+
+    def _take_by_event(self, hold: H, wait_ms: int) -> None:
+        with Events(hold._session) as events:
+            try:
+                check(self._start(hold, wait_ms, events.pointer, ffi.NULL, ffi.NULL))
+                while not events.read():
+                    events.sleep()
+                hold._pointer[0] = events.event.hold
+            except BaseException:
+                hold._pointer[0] = events.event.hold  # for the caller to release
+                raise
+            if error := events.error():
+                raise error
+            hold._accept(events.event)
+
+    async def _take_async(self, hold: H) -> None:
+        dispatcher = Dispatcher.of(hold._session)
+        hold._tag, request = new_tag(), ffi.new("hf_request *")
+        dispatcher.start(lambda *args: self._start(hold, self._wait_ms, *args), hold._tag, request)
+        hold._accept(await dispatcher.reply(hold._tag, request))
