@@ -14,6 +14,7 @@ from runner import (
     footprint,
     locks,
     pops,
+    python,
     report,
     runs,
     server_runs,
@@ -65,6 +66,7 @@ TABLES = {
         footprint.many_locks,
         footprint.command,
     ),
+    "table of Python": _by_name(python.python_thread, python.python_tasks),
     "table of watches": _by_name(watches.watch),
     "table of updates": _by_name(updates.row_updates),
     "table of queues": _by_name(
