@@ -145,7 +145,7 @@ need_go() {
 # Every driver, every server and the test tools. Where there is a choice, these are the packages
 # that start no system service.
 need_test_tools() {
-    need_drivers g++ libcmocka-dev libuv1-dev libzookeeper-java default-jre-headless \
+    need_drivers g++ libcmocka-dev libuv1-dev libasio-dev libzookeeper-java default-jre-headless \
         redis-tools faketime groff-base zsh lua5.4 \
         mariadb-server-core mariadb-client postgresql-client openssl
     need_postgres

@@ -1,4 +1,4 @@
-"""The examples of <holdfast/async.h>."""
+"""The examples of <holdfast/async.h>, and of its C++ form."""
 
 import contextlib
 import os
@@ -44,8 +44,9 @@ def test_a_copy_that_stands_by_takes_over_a_lost_shard_and_then_the_rest(store, 
     assert second.stdout.readline().startswith("own b ")
 
 
-def test_jobs_on_libuv_take_turns_at_a_name(start):
-    jobs = start("jobs_libuv", "20", "same", "same", *(f"n{i}" for i in range(200)))
+@pytest.mark.parametrize("program", ["jobs_libuv", "jobs_asio"])
+def test_jobs_on_one_loop_take_turns_at_a_name(start, program):
+    jobs = start(program, "20", "same", "same", *(f"n{i}" for i in range(200)))
     lines = jobs.communicate(timeout=PATIENCE)[0].splitlines()
     assert jobs.returncode == 0
     assert sum(line.endswith(": done") for line in lines) == 202
@@ -63,3 +64,16 @@ def test_a_job_on_libuv_stops_when_its_lock_is_lost_or_its_wait_is_shut_down(sto
     operator.revoke(name="free")
     assert "broken" in jobs.stdout.readline()
     assert jobs.wait(PATIENCE) == 1
+
+
+def test_a_job_on_asio_stops_when_its_lock_is_lost_or_it_is_cancelled(store, agents, start):
+    operator = agents(store.url())
+    operator.hold("busy")
+    jobs = start("jobs_asio", "600000", "busy", "broken", "working")
+    assert all("begun" in jobs.stdout.readline() for _ in range(2))
+    operator.revoke(name="broken")
+    assert jobs.stdout.readline().startswith("broken: lost the lock")
+    jobs.terminate()
+    assert "busy: the wait for 'busy' was cancelled" in jobs.stdout.read()
+    assert jobs.wait(PATIENCE) == 1
+    assert (len(operator.claims("busy")), operator.claims("working")) == (1, [])

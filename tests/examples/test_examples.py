@@ -16,6 +16,7 @@ TRIED = [
     "README.md",
     "docs/c-api.md",
     "docs/collections.md",
+    "docs/cpp.md",
     "docs/deploys.md",
     "docs/recipes.md",
     "docs/scheduling.md",
@@ -46,15 +47,25 @@ def configured(deployments, monkeypatch):
     return store
 
 
+def compile_and_run(source, language, *options):
+    compiler = [cached(f"CMAKE_{language}_COMPILER"), *cached(f"CMAKE_{language}_FLAGS").split()]
+    flags = ["-Wall", "-Wextra", "-Werror", f"-I{ROOT}/include", f"-L{BUILD}/lib", "-lholdfast"]
+    command = [*compiler, source, *options, *flags, f"-Wl,-rpath,{BUILD}/lib"]
+    subprocess.run(command, cwd=source.parent, check=True)
+    return subprocess.check_output(source.with_name("a.out"))
+
+
 @pytest.mark.parametrize("source", blocks("c"))
 def test_a_program_in_the_manual_compiles_and_runs(source, configured, tmp_path):
     (tmp_path / "main.c").write_text(source)
-    compiler = [cached("CMAKE_C_COMPILER"), *cached("CMAKE_C_FLAGS").split()]
-    flags = ["-Wall", "-Wextra", "-Werror", f"-I{ROOT}/include", f"-L{BUILD}/lib", "-lholdfast"]
-    subprocess.run(
-        [*compiler, "main.c", *flags, f"-Wl,-rpath,{BUILD}/lib"], cwd=tmp_path, check=True
-    )
-    assert subprocess.check_output(tmp_path / "a.out")
+    assert compile_and_run(tmp_path / "main.c", "C")
+
+
+@pytest.mark.parametrize("source", blocks("cpp"))
+def test_a_cpp_program_in_the_manual_compiles_and_runs(source, configured, tmp_path):
+    (tmp_path / "main.cpp").write_text(source)
+    standard = "-std=c++20" if "// C++20" in source else "-std=c++17"
+    assert compile_and_run(tmp_path / "main.cpp", "CXX", standard, "-O0")
 
 
 @pytest.mark.parametrize("session", blocks("console"))

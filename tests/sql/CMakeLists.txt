@@ -21,7 +21,6 @@ if(TARGET PkgConfig::HOLDFAST_postgres AND TARGET PkgConfig::HOLDFAST_mysql
   enable_language(CXX)
   holdfast_program(teller_agent teller_agent.c own_connection.c exceptions.cpp)
   target_compile_options(teller_agent PRIVATE -fexceptions)
-  set_target_properties(teller_agent PROPERTIES LINKER_LANGUAGE C) # which has a sanitizer's flags
   target_link_libraries(teller_agent PRIVATE PkgConfig::JANSSON PkgConfig::HOLDFAST_postgres
     PkgConfig::HOLDFAST_mysql PkgConfig::HOLDFAST_sqlite)
 
