@@ -4,6 +4,7 @@ import os
 import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -93,15 +94,43 @@ def test_find_package_is_enough_to_build_a_program(prefix, tmp_path, assert_lock
     assert_locks(tmp_path / "consumer")
 
 
-def test_fetch_content_is_enough_to_build_a_program(tmp_path, assert_locks):
+@pytest.fixture
+def git_url(tmp_path):
+    """Of a repository that has the working tree."""
     repository = tmp_path / "repository"
     shutil.copytree(ROOT, repository, ignore=shutil.ignore_patterns("build", ".git"))
     git = ["git", "-C", repository, "-c", "user.name=test", "-c", "user.email=test@localhost"]
     run(*git, "init", "-b", "main")
     run(*git, "add", ".")
     run(*git, "commit", "-m", "Copy")
-    cmake_build(CONSUMER, tmp_path / "build", f"-DGIT_URL=file://{repository}")
+    return f"file://{repository}"
+
+
+def test_fetch_content_is_enough_to_build_a_program(git_url, tmp_path, assert_locks):
+    cmake_build(CONSUMER, tmp_path / "build", f"-DGIT_URL={git_url}")
     assert_locks(tmp_path / "build/consumer")
+
+
+def test_pip_installs_the_package_with_its_stores_types_and_command(
+    git_url, tmp_path, assert_locks, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    programs = tmp_path / "venv/bin"
+    run(sys.executable, "-m", "venv", tmp_path / "venv")
+    run(programs / "pip", "install", "--no-cache-dir", f"git+{git_url}")
+    shutil.rmtree(tmp_path / "repository")
+
+    consumer = Path(shutil.copy(Path(__file__).with_name("consumer.py"), tmp_path))
+    consumer.chmod(0o755)
+    assert_locks(consumer, PATH=f"{programs}:{os.environ['PATH']}")
+    mypy = sys.executable, "-m", "mypy", "--strict", "--python-executable", programs / "python"
+    run(*mypy, consumer)
+
+    # Python ignores SIGPIPE, and in the C locale sets LC_CTYPE. The job must see neither.
+    probe = "sh", "-c", "grep SigIgn /proc/self/status; echo ${LC_CTYPE-unset}"
+    bare = "env", "-i", f"HOLDFAST_STORE=sqlite://{tmp_path}/locks.db", f"PATH={os.defpath}"
+    assert run(*bare, programs / "holdfast", "run", "job", *probe) == run(*bare, *probe)
+    run(programs / "holdfast", "run", "job", "sh", "-c", "exit 3", status=3)
 
 
 @pytest.mark.parametrize("compiler", ["cc -xc -std=c99", "c++ -xc++ -std=c++11"])
