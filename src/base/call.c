@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/atomic.h"
+#include "base/fork_gate.h"
 #include "base/process.h"
 
 /* The kernel's timeouts stand still during a suspend, so no single sleep is longer than this. */
@@ -142,7 +143,10 @@ static bool poll_once(int fd, short events, hfi_time until, const struct hfi_cal
         if (cancels[i] && cancels[i]->forks == hfi_forks())
             fds[count++] = (struct pollfd){.fd = cancels[i]->fd, .events = POLLIN};
     struct timespec length = hfi_timespec(sleep_length(until));
-    return ppoll(fds, count, &length, NULL) > 0 && fds[0].revents;
+    unsigned section = hfi_suspend_section();
+    bool ready = ppoll(fds, count, &length, NULL) > 0 && fds[0].revents;
+    hfi_resume_section(section);
+    return ready;
 }
 
 hf_status hfi_wait_fd(int fd, short events, const struct hfi_call *call)

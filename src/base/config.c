@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/fork_gate.h"
 #include "base/invisible.h"
 #include "base/secret.h"
 #include "base/text.h"
@@ -49,7 +50,9 @@ static bool user_file(char path[PATH_MAX], const char *folder, const char *fallb
     struct passwd *found = NULL;
     char strings[4096];
     if (!home || *home != '/') {
+        hfi_hold_forks();
         getpwuid_r(geteuid(), &entry, strings, sizeof strings, &found);
+        hfi_allow_forks();
         home = found ? found->pw_dir : NULL;
     }
     return home && snprintf(path, PATH_MAX, "%s/%s/holdfast/%s", home, fallback, file) < PATH_MAX;

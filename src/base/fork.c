@@ -2,10 +2,13 @@
 
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/fork_gate.h"
 
 struct descriptor {
     int fd;
@@ -16,7 +19,6 @@ struct descriptor {
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* guards the rest */
 static struct descriptor *table;
 static size_t count, capacity;
-static unsigned openings; /* in progress */
 
 /* False once it has been closed, even if its number has been used again. That may be by the
  * application, and ThreadSanitizer would take an fstat() of its descriptor for a race. */
@@ -77,27 +79,19 @@ void hfi_close_registered(int fd)
 
 void hfi_opening_begin(void)
 {
-    pthread_mutex_lock(&mutex);
-    openings++;
-    pthread_mutex_unlock(&mutex);
+    hfi_hold_forks();
 }
 
 hf_status hfi_opening_end(int fd)
 {
     hf_status status = hfi_register_descriptor(fd, fd);
-    pthread_mutex_lock(&mutex);
-    openings -= openings > 0; /* in a child that the driver itself forked, it is 0 already */
-    pthread_mutex_unlock(&mutex);
+    hfi_allow_forks();
     return status;
 }
 
-bool hfi_fork_prepare(bool patient)
+void hfi_fork_prepare(void)
 {
     pthread_mutex_lock(&mutex);
-    if (openings == 0 || !patient)
-        return true;
-    pthread_mutex_unlock(&mutex);
-    return false;
 }
 
 void hfi_fork_parent(void)
@@ -119,6 +113,6 @@ void hfi_fork_child(void)
     }
     if (nowhere >= 0)
         close(nowhere);
-    count = openings = 0;
+    count = 0;
     pthread_mutex_unlock(&mutex);
 }

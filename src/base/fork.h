@@ -7,14 +7,12 @@
 #ifndef HOLDFAST_FORK_H
 #define HOLDFAST_FORK_H
 
-#include <stdbool.h>
-
 #include "base/error.h"
 
 /* Put these around a call that may open a descriptor. The second registers `fd`, which may be -1 or
- * registered already. fork() waits for that, though only for a quarter of a second, since a driver
- * may block. A descriptor is known by its inode as well as its number, so a socket needs no
- * unregistering: whoever owns it just closes it. */
+ * registered already. They make a section, so fork() waits for that: see fork_gate.h. A descriptor
+ * is known by its inode as well as its number, so a socket needs no unregistering: whoever owns it
+ * just closes it. */
 HFI_API void hfi_opening_begin(void);
 HFI_API hf_status hfi_opening_end(int fd);
 
@@ -26,9 +24,8 @@ HFI_API hf_status hfi_register_descriptor(int fd, int copy);
  * under the same number. */
 HFI_API void hfi_close_registered(int fd);
 
-/* For the fork handlers. The first locks the table, unless a descriptor is being opened and
- * `patient` is set; it returns whether it did. Each of the others unlocks it. */
-bool hfi_fork_prepare(bool patient);
+/* For the fork handlers. The first locks the table, and each of the others unlocks it. */
+void hfi_fork_prepare(void);
 void hfi_fork_parent(void);
 void hfi_fork_child(void);
 

@@ -9,10 +9,10 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/fork.h"
+#include "base/fork_gate.h"
 
-enum { LONGEST_FORK_DELAY_MS = 250, LEAST_STACK_SIZE = 1 << 20 };
+enum { LEAST_STACK_SIZE = 1 << 20 };
 
 struct hfi_thread {
     atomic_size_t refs;
@@ -25,6 +25,7 @@ static pthread_once_t once = PTHREAD_ONCE_INIT;
 static int init_error;
 static pthread_key_t thread_key;
 static atomic_uint forks;
+static struct hfi_child_handler *child_handlers;
 
 void hfi_process_lock(void)
 {
@@ -36,22 +37,27 @@ void hfi_process_unlock(void)
     pthread_mutex_unlock(&process_mutex);
 }
 
-/* A thread that is opening a descriptor may need the process's mutex, so this waits without it. */
+void hfi_add_child_handler(struct hfi_child_handler *handler)
+{
+    handler->next = child_handlers;
+    child_handlers = handler;
+}
+
+/* A thread in a section may need the mutexes, so this waits for it first. */
 static void before_fork(void)
 {
-    hfi_time limit = hfi_after(hfi_now(), LONGEST_FORK_DELAY_MS);
+    int saved = errno;
+    hfi_fork_gate_close();
     hfi_process_lock();
-    while (!hfi_fork_prepare(hfi_now() < limit)) {
-        hfi_process_unlock();
-        nanosleep(&(struct timespec){.tv_nsec = HFI_MS / 10}, NULL);
-        hfi_process_lock();
-    }
+    hfi_fork_prepare();
+    errno = saved;
 }
 
 static void after_fork_in_parent(void)
 {
     hfi_fork_parent();
     hfi_process_unlock();
+    hfi_fork_gate_open_in_parent();
 }
 
 static void after_fork_in_child(void)
@@ -59,7 +65,13 @@ static void after_fork_in_child(void)
     int saved = errno;
     atomic_fetch_add(&forks, 1);
     hfi_fork_child();
+    for (const struct hfi_child_handler *each = child_handlers; each; each = each->next)
+        each->run();
+    struct hfi_thread *thread = pthread_getspecific(thread_key);
+    if (thread)
+        thread->id = gettid();
     hfi_process_unlock();
+    hfi_fork_gate_open_in_child();
     errno = saved;
 }
 
@@ -86,7 +98,11 @@ __attribute__((constructor)) static void stay_loaded(void)
 
 static void init(void)
 {
+    if (hfi_forks() > 0) /* a fork() came between the end of this and pthread_once()'s note of it */
+        return;
     init_error = pthread_key_create(&thread_key, thread_exits);
+    if (init_error == 0)
+        init_error = hfi_fork_gate_init();
     if (init_error == 0)
         init_error = pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
@@ -119,14 +135,34 @@ static int create_thread(pthread_t *thread, void *(*run)(void *), void *arg)
     return error;
 }
 
+struct start {
+    void *(*run)(void *);
+    void *arg;
+};
+
+static void *run_thread(void *arg)
+{
+    struct start start = *(struct start *)arg;
+    free(arg);
+    void *result = start.run(start.arg);
+    hfi_hold_forks_until_exit();
+    return result;
+}
+
 hf_status hfi_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *arg)
 {
+    /* Without memory for this it starts all the same, since it may have failures to report. */
+    struct start *start = malloc(sizeof *start);
+    if (start)
+        *start = (struct start){run, arg};
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = create_thread(thread, run, arg);
+    int error = start ? create_thread(thread, run_thread, start) : create_thread(thread, run, arg);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (error != 0)
+        free(start);
     errno = error;
     return error == 0 ? HF_OK : hfi_fail(HF_NO_MEMORY, "cannot start the %s thread: %m", name);
 }

@@ -18,6 +18,14 @@ HFI_API unsigned hfi_forks(void);
 HFI_API void hfi_process_lock(void);
 HFI_API void hfi_process_unlock(void);
 
+/* Has each forked child call `run`, which must be async-signal-safe. Call it with that mutex, once
+ * for a handler. Unlike pthread_atfork(), it is in time for a fork() that is already waiting. */
+struct hfi_child_handler {
+    void (*run)(void);
+    struct hfi_child_handler *next;
+};
+HFI_API void hfi_add_child_handler(struct hfi_child_handler *handler);
+
 /* Starts a thread that blocks all signals. */
 HFI_API hf_status hfi_thread_start(pthread_t *thread, const char *name, void *(*run)(void *),
                                    void *arg);

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/fork_gate.h"
 #include "base/text.h"
 #include "data/history.h"
 
@@ -89,9 +90,11 @@ hf_status hf_period_at(int64_t unix_ms, int64_t length_ms, unsigned flags,
     hf_status status = check(unix_ms, length_ms);
     if (status != HF_OK)
         return status;
+    hfi_hold_forks(); /* the C library locks the time zone, even for UTC */
     if (flags & HF_PERIOD_LOCAL)
         tzset(); /* localtime_r() need not notice a new $TZ */
     name_period(unix_ms, length_ms, flags & HF_PERIOD_LOCAL, period);
+    hfi_allow_forks();
     return HF_OK;
 }
 

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/fork.h"
+#include "base/fork_gate.h"
 #include "base/process.h"
 
 /* getaddrinfo() has no deadline, so it runs on a thread that its caller can abandon. */
@@ -49,7 +50,9 @@ static void *look_up(void *arg)
 {
     struct lookup *lookup = arg;
     struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
+    hfi_hold_forks();
     lookup->error = getaddrinfo(lookup->host, lookup->port, &hints, &lookup->addresses);
+    hfi_allow_forks();
 
     pthread_mutex_lock(&lookup->mutex);
     lookup->done = true;

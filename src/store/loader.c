@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/fork_gate.h"
 #include "base/url_spellings.h"
 
 static const struct {
@@ -68,8 +69,10 @@ hf_status hfi_load_module(const char *name, const char *symbol, const char *pack
                         "%s support is not installed; install the package holdfast-%s, or install "
                         "%s and build again",
                         name, name, packages);
+    hfi_hold_forks();
     void *module = dlopen(path, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
     *address = module ? dlsym(module, symbol) : NULL;
+    hfi_allow_forks();
     if (!*address)
         return hfi_fail(HF_UNSUPPORTED, "cannot load %s support: %s", name, dlerror());
     return HF_OK;

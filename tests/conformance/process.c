@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "fixture.h"
+#include "sanitizers.h"
 
 static void ignore_loss(hf_hold hold, void *arg)
 {
@@ -222,20 +223,15 @@ static int be_the_child(hf_client *inherited, hf_hold hold)
         !strstr(hf_last_error(), "fork"))
         return __LINE__;
     hf_close(inherited);
-#if defined(__has_feature)
-#if __has_feature(thread_sanitizer) || __has_feature(address_sanitizer)
-    return 0; /* their runtimes cannot start threads in the child of a threaded process */
-#endif
-#endif
+    if (SANITIZED)
+        return 0;
     hf_client_options options = HF_CLIENT_OPTIONS_INIT;
     options.lease_ms = SHORT_LEASE_MS;
     hf_client *own;
     hf_status status = hf_open_with(getenv("TEST_STORE"), &options, &own);
     if (status == HF_OK)
         status = hf_lock(own, "m", HF_TRY, NULL, &another);
-    if (status != HF_OK)
-        return strstr(hf_last_error(), "sqlite") && strstr(hf_last_error(), "fork") ? 0 : __LINE__;
-    if (probe(own, "n", exclusive()) != HF_BUSY)
+    if (status != HF_OK || probe(own, "n", exclusive()) != HF_BUSY)
         return __LINE__;
     sleep_ms(SHORT_LEASE_MS + 200);
     return hf_unlock(another) == HF_OK ? 0 : __LINE__;

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "sanitizers.h"
 #include "test.h"
 
 /* Takes the place of the C library's. Only the name "known" gets an answer, and that is an error.
@@ -32,11 +33,8 @@ TEST(a_child_is_not_held_back_by_its_parents_abandoned_lookups)
 {
     for (int i = 0; !ping_fails_with("redis://silent?timeout=20ms", "name server does not"); i++)
         assert_true(i < 100);
-#if defined(__has_feature)
-#if __has_feature(thread_sanitizer) || __has_feature(address_sanitizer)
-    return; /* their runtimes cannot start threads in the child of a threaded process */
-#endif
-#endif
+    if (SANITIZED)
+        return;
     pid_t child = fork();
     if (child == 0)
         _exit(!ping_fails_with("redis://known", gai_strerror(EAI_SERVICE)));

@@ -1,4 +1,4 @@
-"""The SQLite file. Forking is in the conformance suite, and a crowd in test_schema.py."""
+"""The SQLite file. Forking is in fork/, and a crowd in test_schema.py."""
 
 import contextlib
 import os

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from harness import c_tests
 from harness.hosts import resolving
 from harness.process import now
 
@@ -90,6 +91,10 @@ def test_tls_hides_the_traffic_checks_the_server_and_keeps_deadlines(
         env = resolving(tmp_path, "db.test", "db.test.", "other.test", "other.test.")
         for host, status in ("db.test.", "OK"), ("other.test.", "DENIED"):
             assert agents(verifying(link.url(), certificate, host), env=env).ping().status == status
+
+        (forking,) = c_tests.names("fork_children")
+        direct = verifying(secure.url(), certificate)
+        c_tests.run("fork_children", forking, TEST_STORE=direct, TEST_FORKS="8")
 
         link.reset()
         assert agent.renew(hold=held.hold).status == "OK"

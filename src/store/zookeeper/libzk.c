@@ -177,7 +177,7 @@ int hfi_zk_copy_socket(zhandle_t *handle, const struct zk_addresses *addresses)
     int fd = socket_of(handle);
     if (fd < 0)
         return -1;
-    hfi_opening_begin();
+    hfi_process_lock(); /* not a section: the monitor's own may be waiting for this thread */
     int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
     /* libzookeeper's thread may have closed it meanwhile, and the program reused the number. */
     if (copy >= 0 && (socket_of(handle) != fd || !leads_to(copy, addresses))) {
@@ -186,8 +186,10 @@ int hfi_zk_copy_socket(zhandle_t *handle, const struct zk_addresses *addresses)
     }
     if (copy >= 0) {
         fcntl(fd, F_SETFD, FD_CLOEXEC);
+        /* Without memory for these, the server still ends the session in time. */
         hfi_register_descriptor(fd, copy);
+        hfi_register_descriptor(copy, copy);
     }
-    hfi_opening_end(copy); /* without memory for these, the server still ends the session in time */
+    hfi_process_unlock();
     return copy;
 }

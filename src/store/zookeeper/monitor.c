@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/fork_gate.h"
 #include "store/zookeeper/identity.h"
 #include "store/zookeeper/pipeline.h"
 #include "store/zookeeper/session.h"
@@ -173,7 +174,9 @@ static void watch_over(struct zk_session *session)
             hang_up(session);
             session->heard = now;
         }
+        unsigned section = session->connected ? hfi_suspend_section() : 0;
         hfi_park(&session->parker, &zk->mutex, next);
+        hfi_resume_section(section);
         /* Time for which this process stood still is not the server's silence. */
         if (hfi_now() > hfi_after(next, LEAST_PATIENCE_MS / 2))
             session->heard = hfi_now();
@@ -210,6 +213,9 @@ void *hfi_zk_monitor(void *arg)
 {
     struct zk_session *session = arg;
     struct zk_store *zk = session->zk;
+    /* While it dials or closes, libzookeeper's thread locks the C library's resolver and time zone.
+     * So this thread is in a section, except while it sleeps with a connection. */
+    hfi_hold_forks();
     pthread_mutex_lock(&zk->mutex);
     session->changed = session->dialling = session->heard = hfi_now();
     session->lookup = (struct zk_lookup){.zk = zk, .ended = hfi_now()};
@@ -225,5 +231,6 @@ void *hfi_zk_monitor(void *arg)
     session->ending = session->ended = true;
     hfi_zk_session_changed(zk);
     pthread_mutex_unlock(&zk->mutex);
+    hfi_allow_forks();
     return NULL;
 }

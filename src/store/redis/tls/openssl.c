@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "base/fork_gate.h"
 #include "base/url.h"
 #include "store/redis/tls/tls.h"
 
@@ -118,13 +119,15 @@ static hf_status load_files(SSL_CTX *ssl, const struct hfi_tls_options *options)
 
 static void free_context(struct hfi_tls_context *context)
 {
+    hfi_hold_forks();
     SSL_CTX_free(context->ssl);
     BIO_meth_free(context->transport);
+    hfi_allow_forks();
     free(context);
 }
 
-static hf_status new_context(const struct hfi_tls_options *options,
-                             struct hfi_tls_context **context)
+static hf_status make_context(const struct hfi_tls_options *options,
+                              struct hfi_tls_context **context)
 {
     /* The library's threads may still be renewing while the program exits. */
     OPENSSL_init_ssl(OPENSSL_INIT_NO_ATEXIT, NULL);
@@ -153,8 +156,17 @@ static hf_status new_context(const struct hfi_tls_options *options,
     return HF_OK;
 }
 
-static hf_status begin(struct hfi_tls_context *context, int fd, const char *host,
-                       struct hfi_tls_session **session)
+static hf_status new_context(const struct hfi_tls_options *options,
+                             struct hfi_tls_context **context)
+{
+    hfi_hold_forks();
+    hf_status status = make_context(options, context);
+    hfi_allow_forks();
+    return status;
+}
+
+static hf_status make_session(struct hfi_tls_context *context, int fd, const char *host,
+                              struct hfi_tls_session **session)
 {
     struct hfi_tls_session *made = *session = malloc(sizeof *made);
     if (!made)
@@ -176,10 +188,21 @@ static hf_status begin(struct hfi_tls_context *context, int fd, const char *host
     return hfi_fail(HF_INVALID, "cannot use the name '%s': %s", name, take_reason());
 }
 
+static hf_status begin(struct hfi_tls_context *context, int fd, const char *host,
+                       struct hfi_tls_session **session)
+{
+    hfi_hold_forks();
+    hf_status status = make_session(context, fd, host, session);
+    hfi_allow_forks();
+    return status;
+}
+
 /* It sends no farewell, because a forked child shares the socket with its parent. */
 static void end(struct hfi_tls_session *session)
 {
+    hfi_hold_forks();
     SSL_free(session->ssl);
+    hfi_allow_forks();
     free(session);
 }
 
@@ -216,31 +239,40 @@ static hf_status explain(struct hfi_tls_session *session, int result, short *eve
 
 static hf_status handshake(struct hfi_tls_session *session, short *events)
 {
+    hfi_hold_forks();
     ERR_clear_error();
     *events = 0;
     int result = SSL_connect(session->ssl);
-    return result == 1 ? HF_OK : explain(session, result, events);
+    hf_status status = result == 1 ? HF_OK : explain(session, result, events);
+    hfi_allow_forks();
+    return status;
 }
 
 static hf_status read_some(struct hfi_tls_session *session, char *bytes, size_t *size,
                            short *events)
 {
+    hfi_hold_forks();
     ERR_clear_error();
     *events = POLLIN;
     int result = SSL_read(session->ssl, bytes, (int)*size);
     *size = result > 0 ? (size_t)result : 0;
-    return result > 0 ? HF_OK : explain(session, result, events);
+    hf_status status = result > 0 ? HF_OK : explain(session, result, events);
+    hfi_allow_forks();
+    return status;
 }
 
 static hf_status write_some(struct hfi_tls_session *session, const char *bytes, size_t *size,
                             short *events)
 {
+    hfi_hold_forks();
     ERR_clear_error();
     *events = POLLOUT;
     int result = SSL_write(session->ssl, bytes,
                            *size < HFI_TLS_RECORD_MAX ? (int)*size : HFI_TLS_RECORD_MAX);
     *size = result > 0 ? (size_t)result : 0;
-    return result > 0 ? HF_OK : explain(session, result, events);
+    hf_status status = result > 0 ? HF_OK : explain(session, result, events);
+    hfi_allow_forks();
+    return status;
 }
 
 HFI_API const struct hfi_tls hfi_tls_openssl = {HF_VERSION, new_context, free_context, begin,

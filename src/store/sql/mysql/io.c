@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include "base/fork.h"
+#include "base/fork_gate.h"
 #include "store/sql/mysql/mysql.h"
 
 /* The library's hook for waiting takes no argument of ours. */
@@ -27,11 +28,9 @@ static int wait_for_socket(my_socket fd, my_bool reading, int timeout)
     if (db->server_version) /* it has sent its greeting, however slow the rest may be */
         hfi_reached(&current->connection->base.sql->store);
     if (current->opening)
-        hfi_opening_end(fd); /* a failure is reported when log_in() registers it again */
+        hfi_register_descriptor(fd, fd); /* a failure is reported when log_in() does so again */
     current->status =
         hfi_sql_wait(&current->connection->base, fd, reading ? POLLIN : POLLOUT, current->call);
-    if (current->opening)
-        hfi_opening_begin();
     current->connection->base.abandoned.fd = -1; /* the library closes it after a failed wait */
     if (current->status == HF_OK && !reading && !current->connection->connected)
         getsockopt(fd, SOL_SOCKET, SO_ERROR, &current->socket_error, &(socklen_t){sizeof(int)});
@@ -50,8 +49,10 @@ static void start_library(void)
 MYSQL *hfi_mysql_new(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    hfi_hold_forks();
     pthread_once(&once, start_library);
     MYSQL *db = mysql_init(NULL);
+    hfi_allow_forks();
     if (db && mysql_optionsv(db, MARIADB_OPT_IO_WAIT, wait_for_socket) != 0) {
         mysql_close(db);
         return NULL;
@@ -73,6 +74,7 @@ void hfi_mysql_enter(struct hfi_mysql_io *io, struct hfi_mysql_connection *conne
 {
     *io = (struct hfi_mysql_io){.connection = connection, .call = call};
     current = io;
+    hfi_hold_forks();
     if (!connection->connected || connection->encrypted) {
         sigset_t set = just_sigpipe();
         pthread_sigmask(SIG_BLOCK, &set, &io->mask);
@@ -83,6 +85,7 @@ void hfi_mysql_enter(struct hfi_mysql_io *io, struct hfi_mysql_connection *conne
 void hfi_mysql_leave(struct hfi_mysql_io *io)
 {
     current = NULL;
+    hfi_allow_forks();
     if (io->masked) {
         sigset_t set = just_sigpipe();
         sigtimedwait(&set, NULL, &(struct timespec){0});

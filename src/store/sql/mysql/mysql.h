@@ -90,7 +90,7 @@ struct hfi_mysql_io {
     struct hfi_mysql_connection *connection;
     const struct hfi_call *call;
     hf_status status; /* of the latest wait */
-    bool opening;     /* between hfi_opening_begin() and hfi_opening_end(), except while it waits */
+    bool opening;     /* between hfi_opening_begin() and hfi_opening_end() */
     int socket_error; /* from connecting, which the library would report only as a number */
     bool masked;
     sigset_t mask;

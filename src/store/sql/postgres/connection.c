@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/fork.h"
+#include "base/fork_gate.h"
 #include "net/net.h"
 #include "store/sql/postgres/postgres.h"
 
@@ -88,8 +89,8 @@ static hf_status open_session(struct hfi_sql_connection *base, const struct hfi_
     hfi_postgres_set(&options, "options", path->asked && !path->refused ? path->options : NULL);
 
     base->fault = HFI_SQL_NO_FAULT;
-    PQfinish(connection->pg);
     hfi_opening_begin();
+    PQfinish(connection->pg);
     PGconn *pg = connection->pg = PQconnectStartParams(options.keys, options.values, false);
     if (hfi_opening_end(PQsocket(pg)) != HF_OK || !pg)
         return hfi_no_memory();
@@ -158,6 +159,8 @@ bool hfi_postgres_alive(void *connection)
 
 void hfi_postgres_close(void *connection)
 {
+    hfi_hold_forks();
     PQfinish(hfi_postgres_of(connection));
+    hfi_allow_forks();
     free(connection);
 }

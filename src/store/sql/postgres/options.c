@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/fork_gate.h"
 #include "store/sql/postgres/postgres.h"
 
 void hfi_postgres_set(struct hfi_postgres_options *options, const char *key, const char *value)
@@ -86,7 +87,9 @@ hf_status hfi_postgres_configure(struct hfi_postgres *postgres, struct hfi_url *
     struct hfi_postgres_options *options = &postgres->options;
     if (*url->path && *url->path != '/')
         return hfi_fail(HF_INVALID, "a PostgreSQL URL looks like postgres://user@host/database");
+    hfi_hold_forks(); /* it looks the user up */
     PQconninfoOption *defaults = PQconndefaults();
+    hfi_allow_forks();
     if (!defaults)
         return hfi_no_memory();
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/fork_gate.h"
 #include "store/sql/postgres/postgres.h"
 
 enum { BYTEA_OID = 17 };
@@ -58,7 +59,10 @@ hf_status hfi_postgres_receive(struct hfi_sql_connection *connection, short even
     PGconn *pg = hfi_postgres_of(connection);
     hf_status status = hfi_sql_wait(connection, PQsocket(pg), events, call);
     /* Twice, because one read can leave part of a TLS record where poll() does not see it. */
-    if (status == HF_OK && (!PQconsumeInput(pg) || (PQisBusy(pg) && !PQconsumeInput(pg))))
+    hfi_hold_forks();
+    bool lost = status == HF_OK && (!PQconsumeInput(pg) || (PQisBusy(pg) && !PQconsumeInput(pg)));
+    hfi_allow_forks();
+    if (lost)
         return fail_with(connection, HFI_SQL_LOST, PQerrorMessage(pg));
     if (status == HF_OK && PQisBusy(pg)) /* a reply that keeps coming must not outlast the call */
         status = hfi_call_check(call);
@@ -113,8 +117,10 @@ hf_status hfi_postgres_read_reply(struct hfi_sql_connection *connection,
 {
     PGconn *pg = hfi_postgres_of(connection);
     hf_status io = HF_OK;
+    hfi_hold_forks();
     while (io == HF_OK && PQflush(pg) > 0)
         io = hfi_postgres_receive(connection, POLLIN | POLLOUT, call);
+    hfi_allow_forks();
     hf_status status = HF_OK;
     while (io == HF_OK && (connection->fault != HFI_SQL_LOST || connection->borrowed)) {
         if (PQisBusy(pg)) {
@@ -160,10 +166,12 @@ static bool send_bound(PGconn *pg, const char *statement, bool is_name,
         sizes[i] = (int)values[i].size;
         sizes[count + i] = binary;
     }
+    hfi_hold_forks();
     if (sent && is_name)
         sent = PQsendQueryPrepared(pg, statement, (int)count, data, sizes, sizes + count, 0);
     else if (sent)
         sent = PQsendQueryParams(pg, statement, (int)count, NULL, data, sizes, sizes + count, 0);
+    hfi_allow_forks();
     free(texts.data);
     free(sizes);
     free((void *)data);
@@ -188,8 +196,10 @@ hf_status hfi_postgres_query(struct hfi_sql_connection *connection, const char *
     if (connection->session) /* for running.sql */
         hfi_sql_add(&text, "/* holdfast %" PRId64 " */ ", connection->session);
     hfi_sql_add_bytes(&text, statement, strlen(statement));
+    hfi_hold_forks();
     bool sent = !text.failed && (count > 0 ? send_bound(pg, text.data, false, values, count)
                                            : PQsendQuery(pg, text.data));
+    hfi_allow_forks();
     free(text.data);
     if (text.failed)
         return hfi_sql_fail(connection, HFI_SQL_NO_MEMORY, "");

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/fork.h"
+#include "base/fork_gate.h"
 #include "base/process.h"
 #include "store/sql/sqlite/access.h"
 #include "store/sql/sqlite/code.h"
@@ -51,6 +52,8 @@ static hf_status open_file(struct hfi_sqlite_connection *connection)
     hf_status status = sqlite->sql.store.is_default ? hfi_sqlite_make_folders(sqlite->path) : HF_OK;
     if (status == HF_OK)
         status = hfi_sqlite_check_file(sqlite->path);
+    if (status == HF_OK)
+        status = hfi_sqlite_adopt_state();
     if (status != HF_OK)
         return status;
 
@@ -122,7 +125,9 @@ hf_status hfi_sqlite_connect(struct hfi_pool *pool, void **connection, const str
             return hfi_no_memory();
         *made =
             (struct hfi_sqlite_connection){.base.sql = sql, .turn.folder = -1, .wake_socket = -1};
+        hfi_hold_forks();
         hf_status status = open_file(made);
+        hfi_allow_forks();
         if (status == HF_OK)
             status = set_up(&made->base, pool == &sql->user_pool, call);
         if (status == HF_OK) {
@@ -150,6 +155,7 @@ bool hfi_sqlite_alive(void *connection)
 void hfi_sqlite_close(void *connection)
 {
     struct hfi_sqlite_connection *closing = connection;
+    hfi_hold_forks();
     for (size_t i = 0; i < HFI_SQL_ROUTINES; i++)
         hfi_sqlite_code_free(closing->code[i]);
     if (closing->files) {
@@ -157,6 +163,7 @@ void hfi_sqlite_close(void *connection)
         hfi_sqlite_make_way(closing->files);
     }
     sqlite3_close(closing->db);
+    hfi_allow_forks();
     if (closing->turn.folder >= 0)
         hfi_close_registered(closing->turn.folder);
     if (closing->wake_socket >= 0)

@@ -40,7 +40,8 @@ struct flock hfi_sqlite_find_lock(int fd, off_t start, off_t length)
     return lock;
 }
 
-/* A child shares its parent's locks through these, and would keep them if the parent died. */
+/* A child shares its parent's locks through these, and would keep them if the parent died.
+ * Closing its copies drops none of them, and it opens the files anew for locks of its own. */
 static void close_in_child(void)
 {
     for (struct hfi_sqlite_descriptor *each = descriptors; each; each = each->next) {
@@ -52,22 +53,6 @@ static void close_in_child(void)
             close(each->fd);
         each->fd = -1;
     }
-}
-
-bool hfi_sqlite_inherited(const char *path)
-{
-    struct statx about;
-    if (!hfi_sqlite_examine(path, 0, 0, &about))
-        return false;
-    bool found = false;
-    hfi_process_lock();
-    /* The file may have been deleted since, and its inode used again. */
-    for (const struct hfi_sqlite_descriptor *each = descriptors; each && !found; each = each->next)
-        found = each->fd < 0 && each->in_use && hfi_sqlite_same_file(&each->about, &about) &&
-                each->about.stx_btime.tv_sec == about.stx_btime.tv_sec &&
-                each->about.stx_btime.tv_nsec == about.stx_btime.tv_nsec;
-    hfi_process_unlock();
-    return found;
 }
 
 /* As open(), but never in the place of a closed stdout, whose text would land in the database. */
@@ -87,8 +72,9 @@ static int open_above_stderr(const char *path, mode_t mode)
 
 static struct hfi_sqlite_descriptor *open_new(const char *path, const struct statx *like)
 {
-    if (!watching_forks && (errno = pthread_atfork(NULL, NULL, close_in_child)) != 0)
-        return NULL;
+    static struct hfi_child_handler handler = {.run = close_in_child};
+    if (!watching_forks)
+        hfi_add_child_handler(&handler);
     watching_forks = true;
     struct hfi_sqlite_descriptor *made = calloc(1, sizeof *made);
     if (!made) {

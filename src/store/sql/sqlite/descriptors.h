@@ -23,8 +23,6 @@ struct hfi_sqlite_descriptor *hfi_sqlite_descriptor_open(const char *path,
 struct hfi_sqlite_descriptor *hfi_sqlite_descriptor_reopen(int folder);
 /* Drops its locks, and none of the program's. NULL is allowed. */
 void hfi_sqlite_descriptor_close(struct hfi_sqlite_descriptor *descriptor);
-/* Whether the parent process was using the file at fork(). */
-bool hfi_sqlite_inherited(const char *path);
 
 /* Gives what identifies a file, and the `more` fields of statx(). */
 bool hfi_sqlite_examine(const char *path, int flags, unsigned more, struct statx *about);

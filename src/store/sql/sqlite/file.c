@@ -35,11 +35,6 @@ hf_status hfi_sqlite_check_file(const char *path)
                         S_ISDIR(about.st_mode) ? "a folder" : "file");
     if (eaccess(path, R_OK) == 0 && eaccess(path, W_OK) != 0 && errno != ENOENT)
         return hfi_fail(HF_DENIED, "the file is read-only");
-    /* One of the parent's threads may have been inside SQLite, with a mutex locked. */
-    if (hfi_sqlite_inherited(path))
-        return hfi_fail(HF_UNSUPPORTED,
-                        "the parent process had this file open at fork(), so SQLite "
-                        "cannot use it here; exec first, or fork before using it");
     return HF_OK;
 }
 

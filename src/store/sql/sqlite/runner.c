@@ -1,6 +1,7 @@
 /* Runs one or more calls of a routine, as one transaction. */
 #include <stdlib.h>
 
+#include "base/fork_gate.h"
 #include "store/sql/locks.h"
 #include "store/sql/pace.h"
 #include "store/sql/sqlite/code.h"
@@ -218,8 +219,8 @@ static hf_status run_in_turn(struct hfi_sqlite_connection *connection,
     return status;
 }
 
-hf_status hfi_sqlite_call_many(struct hfi_sql_connection *base, const struct hfi_sql_calls *calls,
-                               struct hfi_sql_result *result, const struct hfi_call *call)
+static hf_status call_many(struct hfi_sql_connection *base, const struct hfi_sql_calls *calls,
+                           struct hfi_sql_result *result, const struct hfi_call *call)
 {
     struct hfi_sqlite_connection *connection = (struct hfi_sqlite_connection *)base;
     enum hfi_sql_routine_id id = calls->routine->id;
@@ -255,6 +256,15 @@ hf_status hfi_sqlite_call_many(struct hfi_sql_connection *base, const struct hfi
         status == HF_OK && id == HFI_SQL_CLAIM && is_far_back(hfi_sql_row(result, 0));
     if (connection->far_back && may_park(connection, calls))
         hfi_sqlite_park(connection->files);
+    return status;
+}
+
+hf_status hfi_sqlite_call_many(struct hfi_sql_connection *base, const struct hfi_sql_calls *calls,
+                               struct hfi_sql_result *result, const struct hfi_call *call)
+{
+    hfi_hold_forks();
+    hf_status status = call_many(base, calls, result, call);
+    hfi_allow_forks();
     return status;
 }
 

@@ -90,11 +90,16 @@ hf_status hfi_sqlite_call_many(struct hfi_sql_connection *base, const struct hfi
 
 /* file.c */
 
-/* Refuses a path that cannot be a database of this process. A missing file passes. */
+/* Refuses a path that cannot be a database. A missing file passes. */
 hf_status hfi_sqlite_check_file(const char *path);
 hf_status hfi_sqlite_make_folders(const char *path);
 hf_status hfi_sqlite_diagnose(struct hfi_sql_connection *base, hf_warning_fn warn, void *arg,
                               const struct hfi_call *call);
+
+/* inherited.c */
+
+/* Makes SQLite fit for use in this process, which may be a forked child. */
+hf_status hfi_sqlite_adopt_state(void);
 
 /* turn.c */
 

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/fork_gate.h"
 #include "store/sql/sqlite/sqlite.h"
 
 static enum hfi_sql_fault fault_of(int code, int system_error, const char *message)
@@ -163,9 +164,9 @@ static hf_status finish(struct hfi_sqlite_connection *connection, sqlite3_stmt *
     return status;
 }
 
-hf_status hfi_sqlite_query(struct hfi_sql_connection *base, const char *text,
-                           const struct hfi_sql_value *values, size_t count,
-                           struct hfi_sql_result *result, const struct hfi_call *call)
+static hf_status query(struct hfi_sql_connection *base, const char *text,
+                       const struct hfi_sql_value *values, size_t count,
+                       struct hfi_sql_result *result, const struct hfi_call *call)
 {
     struct hfi_sqlite_connection *connection = (struct hfi_sqlite_connection *)base;
     sqlite3_stmt *statement;
@@ -188,7 +189,17 @@ hf_status hfi_sqlite_query(struct hfi_sql_connection *base, const char *text,
     return hfi_sqlite_leave(connection, status);
 }
 
-hf_status hfi_sqlite_script(struct hfi_sql_connection *base, const char *script,
+hf_status hfi_sqlite_query(struct hfi_sql_connection *base, const char *text,
+                           const struct hfi_sql_value *values, size_t count,
+                           struct hfi_sql_result *result, const struct hfi_call *call)
+{
+    hfi_hold_forks();
+    hf_status status = query(base, text, values, count, result, call);
+    hfi_allow_forks();
+    return status;
+}
+
+static hf_status run_script(struct hfi_sql_connection *base, const char *script,
                             const struct hfi_call *call)
 {
     struct hfi_sqlite_connection *connection = (struct hfi_sqlite_connection *)base;
@@ -202,4 +213,13 @@ hf_status hfi_sqlite_script(struct hfi_sql_connection *base, const char *script,
         sqlite3_exec(connection->db, "ROLLBACK", NULL, NULL, NULL);
     hfi_sqlite_turn_end(&connection->turn);
     return hfi_sqlite_leave(connection, status);
+}
+
+hf_status hfi_sqlite_script(struct hfi_sql_connection *base, const char *script,
+                            const struct hfi_call *call)
+{
+    hfi_hold_forks();
+    hf_status status = run_script(base, script, call);
+    hfi_allow_forks();
+    return status;
 }

@@ -14,6 +14,7 @@
 #include <stdio.h>
 
 #include "base/fork.h"
+#include "base/fork_gate.h"
 #include "base/process.h"
 #include "store/sql/sqlite/sqlite.h"
 
@@ -74,7 +75,9 @@ static bool rest(const struct hfi_sqlite_turn *turn, hfi_time now)
         return false;
     int64_t span = hfi_min(hfi_max((now - turn->since) / 2, SHORTEST_PAUSE), LONGEST_PAUSE);
     struct timespec pause = hfi_timespec(span / 2 + (int64_t)(hfi_random() % (uint64_t)(span / 2)));
+    unsigned section = hfi_suspend_section();
     nanosleep(&pause, NULL);
+    hfi_resume_section(section);
     return true;
 }
 

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/fork_gate.h"
 #include "base/process.h"
 #include "store/sql/sqlite/access.h"
 #include "store/sql/sqlite/files.h"
@@ -75,7 +76,10 @@ static int flush_file(sqlite3_file *file, int flags)
 {
     (void)flags;
     struct hfi_sqlite_part *part = (struct hfi_sqlite_part *)file;
-    if (fdatasync(fd_of(file)) != 0)
+    unsigned section = hfi_suspend_section();
+    bool flushed = fdatasync(fd_of(file)) == 0;
+    hfi_resume_section(section);
+    if (!flushed)
         return SQLITE_IOERR_FSYNC;
     if (!part->listed)
         flush_folder(part->path);
