@@ -18,12 +18,9 @@ set_target_properties(holdfast_cli PROPERTIES OUTPUT_NAME holdfast
 holdfast_one_rpath(holdfast_cli)
 install(TARGETS holdfast_cli RUNTIME COMPONENT cli)
 
-foreach(section 1 3)
-  set(page holdfast.${section})
-  configure_file(${PROJECT_SOURCE_DIR}/man/${page} ${page} @ONLY)
-  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${page}
-    DESTINATION ${CMAKE_INSTALL_MANDIR}/man${section} COMPONENT cli)
-endforeach()
+configure_file(${PROJECT_SOURCE_DIR}/man/holdfast.1 holdfast.1 @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/holdfast.1
+  DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT cli)
 
 # Debian's zsh looks in vendor-completions under /usr, and in site-functions under /usr/local.
 set(HOLDFAST_ZSH_DIR ${CMAKE_INSTALL_DATADIR}/zsh/site-functions CACHE STRING

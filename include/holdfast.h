@@ -226,13 +226,15 @@ HF_API hf_status hf_info(hf_client *client, hf_client_info *info);
 
 typedef struct hf_cancel hf_cancel;
 
+/* Makes a cancel, with which another thread or a signal handler can end the waits that are given
+ * it. Free it with hf_cancel_free(). */
 HF_API hf_status hf_cancel_new(hf_cancel **cancel);
 
 /* Ends every wait that uses `cancel`, now or later, with HF_CANCELLED. Async-signal-safe. */
 HF_API void hf_cancel_fire(hf_cancel *cancel);
 
-/* Call once no wait uses it and nothing more will fire it; a call that has just ended a wait need
- * not have returned. NULL is allowed. */
+/* Frees a cancel. Call once no wait uses it and nothing more will fire it; a call that has just
+ * ended a wait need not have returned. NULL is allowed. */
 HF_API void hf_cancel_free(hf_cancel *cancel);
 
 /* Locks */
@@ -326,7 +328,8 @@ HF_API hf_status hf_unlock_all(const hf_hold *holds, size_t count);
  * resource that you protect, so that it can refuse a holder that was paused past its lease. */
 HF_API int64_t hf_token(hf_hold hold);
 
-/* HF_OK while the lock is certainly held, and HF_LOST ever after. Answers from memory. */
+/* Says whether the lock is still held: HF_OK while the lock is certainly held, and HF_LOST ever
+ * after. Answers from memory. */
 HF_API hf_status hf_check(hf_hold hold);
 
 /* How long the lock stays held if no renewal succeeds; 0 once it is lost or unlocked. */

@@ -56,7 +56,7 @@ typedef struct hf_event {
     const struct hf_lock_info *lock;
 } hf_event;
 
-/* Make one for each event loop. On failure *events is NULL. */
+/* Makes a queue of events. Make one for each event loop. On failure *events is NULL. */
 HF_API hf_status hf_events_new(hf_client *client, hf_events **events);
 
 /* A descriptor to poll for reading, and never to read or close. It is readable while an event

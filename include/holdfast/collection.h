@@ -34,6 +34,7 @@ typedef int (*hf_entry_fn)(const void *key, size_t key_size, const void *value, 
 
 typedef enum hf_end { HF_FRONT, HF_BACK } hf_end;
 
+/* Adds an element at one end of a queue. */
 HF_API hf_status hf_queue_push(hf_client *client, const char *name, hf_end end, const void *data,
                                size_t size);
 
@@ -43,48 +44,58 @@ HF_API hf_status hf_queue_push(hf_client *client, const char *name, hf_end end, 
 HF_API hf_status hf_queue_pop(hf_client *client, const char *name, hf_end end, int64_t wait_ms,
                               hf_cancel *cancel, hf_element *element);
 
-/* HF_NOT_FOUND if the queue is empty. */
+/* Reads the element at one end of a queue, and leaves it there. HF_NOT_FOUND if the queue is
+ * empty. */
 HF_API hf_status hf_queue_peek(hf_client *client, const char *name, hf_end end,
                                hf_element *element);
 
+/* Counts the elements of a queue. */
 HF_API hf_status hf_queue_length(hf_client *client, const char *name, int64_t *length);
 
 /* Lists. Indexes start at 0, and -1 is the last element. One outside the list is HF_NOT_FOUND. */
 
+/* Adds an element at the end of a list. */
 HF_API hf_status hf_list_append(hf_client *client, const char *name, const void *data, size_t size);
 
 /* Inserts before the element at `index`, which may also be the list's length. */
 HF_API hf_status hf_list_insert(hf_client *client, const char *name, int64_t index,
                                 const void *data, size_t size);
 
+/* Reads the element at `index` of a list. */
 HF_API hf_status hf_list_get(hf_client *client, const char *name, int64_t index,
                              hf_element *element);
 
+/* Replaces the element at `index` of a list. */
 HF_API hf_status hf_list_set(hf_client *client, const char *name, int64_t index, const void *data,
                              size_t size);
 
 /* Removes the first element that has these bytes. HF_NOT_FOUND if none has. */
 HF_API hf_status hf_list_remove(hf_client *client, const char *name, const void *data, size_t size);
 
+/* Removes the element at `index` of a list. */
 HF_API hf_status hf_list_remove_at(hf_client *client, const char *name, int64_t index);
 
 /* Visits the elements from `first` to `last`, both included, as far as the list has them. */
 HF_API hf_status hf_list_range(hf_client *client, const char *name, int64_t first, int64_t last,
                                hf_element_fn visit, void *arg);
 
+/* Counts the elements of a list. */
 HF_API hf_status hf_list_length(hf_client *client, const char *name, int64_t *length);
 
 /* Sets */
 
-/* *added, unless that is NULL, says whether the member is new. */
+/* Adds a member to a set. *added, unless that is NULL, says whether the member is new. */
 HF_API hf_status hf_set_add(hf_client *client, const char *name, const void *data, size_t size,
                             int *added);
 
-/* These two are HF_NOT_FOUND if it is not a member. */
+/* Removes a member from a set. HF_NOT_FOUND if it is not a member. */
 HF_API hf_status hf_set_remove(hf_client *client, const char *name, const void *data, size_t size);
+
+/* Looks for a member of a set: HF_OK if it is one, and HF_NOT_FOUND if not. */
 HF_API hf_status hf_set_contains(hf_client *client, const char *name, const void *data,
                                  size_t size);
 
+/* Counts the members of a set. */
 HF_API hf_status hf_set_size(hf_client *client, const char *name, int64_t *size);
 
 /* Visits the members, in no set order. */
@@ -93,19 +104,23 @@ HF_API hf_status hf_set_members(hf_client *client, const char *name, hf_element_
 
 /* Maps */
 
+/* Sets the value of a key in a map, in place of any that it had. */
 HF_API hf_status hf_map_put(hf_client *client, const char *name, const void *key, size_t key_size,
                             const void *value, size_t size);
 
-/* HF_CONFLICT, and no change, if the map has the key. */
+/* Adds a key and its value to a map. HF_CONFLICT, and no change, if the map has the key. */
 HF_API hf_status hf_map_put_if_absent(hf_client *client, const char *name, const void *key,
                                       size_t key_size, const void *value, size_t size);
 
-/* These two are HF_NOT_FOUND if the map lacks the key. */
+/* Reads the value of a key in a map. HF_NOT_FOUND if the map lacks the key. */
 HF_API hf_status hf_map_get(hf_client *client, const char *name, const void *key, size_t key_size,
                             hf_element *value);
+
+/* Removes a key and its value from a map. HF_NOT_FOUND if the map lacks the key. */
 HF_API hf_status hf_map_remove(hf_client *client, const char *name, const void *key,
                                size_t key_size);
 
+/* Counts the entries of a map. */
 HF_API hf_status hf_map_size(hf_client *client, const char *name, int64_t *size);
 
 /* Visits the entries, in no set order. */
@@ -113,11 +128,14 @@ HF_API hf_status hf_map_entries(hf_client *client, const char *name, hf_entry_fn
 
 /* Counters. One that was never written is 0. */
 
-/* The sum goes to *value, unless that is NULL. HF_INVALID, and no change, if it would overflow. */
+/* Adds `delta`, which may be negative, to a counter. The sum goes to *value, unless that is NULL.
+ * HF_INVALID, and no change, if it would overflow. */
 HF_API hf_status hf_counter_add(hf_client *client, const char *name, int64_t delta, int64_t *value);
 
+/* Reads a counter. */
 HF_API hf_status hf_counter_get(hf_client *client, const char *name, int64_t *value);
 
+/* Sets a counter, whatever it was. */
 HF_API hf_status hf_counter_set(hf_client *client, const char *name, int64_t value);
 
 /* Sets the counter if it is `expected`, and is otherwise HF_CONFLICT. Either way, what it was goes

@@ -60,7 +60,8 @@ HF_API hf_status hf_handle_of(hf_hold hold, char handle[HF_HANDLE_SIZE]);
 /* Reads the lock's name and token out of a handle, without asking the store. Either may be NULL. */
 HF_API hf_status hf_handle_parse(const char *handle, char name[HF_NAME_MAX + 1], int64_t *token);
 
-/* HF_OK if the store has the hold and it is not revoked, and otherwise HF_LOST. */
+/* Asks whether a handle's lock is still held: HF_OK if the store has the hold and it is not
+ * revoked, and otherwise HF_LOST. */
 HF_API hf_status hf_handle_check(hf_client *client, const char *handle);
 
 /* Makes the hold last at least lease_ms from now (0: the lease that it was taken with). HF_LOST if
@@ -68,12 +69,13 @@ HF_API hf_status hf_handle_check(hf_client *client, const char *handle);
 HF_API hf_status hf_handle_renew(hf_client *client, const char *handle, int64_t lease_ms);
 
 /* Makes the hold end lease_ms from now, even if that is sooner. A process that holds it or is
- * attached to it is not told, so shorten it only once there is none. HF_LOST as above. After
- * HF_IN_DOUBT the request may still arrive, and undo a later renewal: count on no more than
- * lease_ms from any renewal of this hold. */
+ * attached to it is not told, so shorten it only once there is none. HF_LOST if it has ended or was
+ * revoked. After HF_IN_DOUBT the request may still arrive, and undo a later renewal: count on no
+ * more than lease_ms from any renewal of this hold. */
 HF_API hf_status hf_handle_set_lease(hf_client *client, const char *handle, int64_t lease_ms);
 
-/* As hf_set_label(). It leaves the lease alone, and works on ZooKeeper too. */
+/* Changes the label of a handle's hold, as hf_set_label() does. It leaves the lease alone, and
+ * works on ZooKeeper too. */
 HF_API hf_status hf_handle_set_label(hf_client *client, const char *handle, const char *label);
 
 /* Releases the hold. HF_LOST if it had already ended or was revoked. */

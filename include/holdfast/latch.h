@@ -27,8 +27,9 @@ typedef struct hf_latch {
 
 #define HF_LATCH_AFRESH 1u /* forget the arrivals at a latch that is still closed */
 
-/* Closes the latch until `count` have arrived. One that is closed already keeps its arrivals, so
- * every host may call this before it arrives; if its count differs, that is HF_CONFLICT. */
+/* Closes the latch until `count` have arrived. `flags` is 0 or HF_LATCH_AFRESH. One that is closed
+ * already keeps its arrivals, so every host may call this before it arrives; if its count differs,
+ * that is HF_CONFLICT. */
 HF_API hf_status hf_latch_set(hf_client *client, const char *name, int64_t count, unsigned flags,
                               hf_latch *latch);
 

@@ -31,9 +31,9 @@ HF_API hf_status hf_period_now(hf_client *client, int64_t length_ms, char period
 
 #define HF_PERIOD_LOCAL 1u /* count on the calendar of localtime(), which $TZ sets */
 
-/* The same for a time from hf_store_time(). With HF_PERIOD_LOCAL, all hosts need the same zone. A
- * change of the clocks then makes the period that it falls in longer or shorter, except that the
- * periods which fit in a repeated hour come twice, under different names. */
+/* As hf_period_now(), for a time from hf_store_time(). With HF_PERIOD_LOCAL, all hosts need the
+ * same zone. A change of the clocks then makes the period that it falls in longer or shorter,
+ * except that the periods which fit in a repeated hour come twice, under different names. */
 HF_API hf_status hf_period_at(int64_t unix_ms, int64_t length_ms, unsigned flags,
                               char period[HF_PERIOD_SIZE]);
 
@@ -42,9 +42,10 @@ HF_API hf_status hf_period_at(int64_t unix_ms, int64_t length_ms, unsigned flags
 HF_API hf_status hf_store_time_wait(hf_client *client, int64_t wait_ms, hf_cancel *cancel,
                                     int64_t *unix_ms);
 
-/* For a start at unix_ms that found its UTC period used. HF_CONFLICT, with a message for the
- * operator, if this process's UTC offset has changed so that the start before it by the local clock
- * fell in the same period. Otherwise HF_OK. It asks the store only after such a change. */
+/* Looks for a change of the clocks behind a start at unix_ms that found its UTC period used.
+ * HF_CONFLICT, with a message for the operator, if this process's UTC offset has changed so that
+ * the start before it by the local clock fell in the same period. Otherwise HF_OK. It asks the
+ * store only after such a change. */
 HF_API hf_status hf_period_check_offset(hf_client *client, const char *name, int64_t unix_ms,
                                         int64_t length_ms);
 
@@ -71,11 +72,12 @@ HF_API hf_status hf_lock_once(hf_client *client, const char *name, const char *p
 HF_API hf_status hf_lock_once_wait(hf_client *client, const char *name, const char *period,
                                    int64_t wait_ms, const hf_lock_options *options, hf_hold *hold);
 
-/* HF_OK if `period` is unused, and HF_CONFLICT if it is used. */
+/* Looks up a period without using it: HF_OK if `period` is unused, and HF_CONFLICT if it is
+ * used. */
 HF_API hf_status hf_once_check(hf_client *client, const char *name, const char *period);
 
-/* For a caller that holds the lock already: HF_OK if `period` has succeeded, as hf_lock_once_wait()
- * judges that, and otherwise HF_NOT_FOUND. */
+/* Looks up how a period ended, for a caller that holds the lock already: HF_OK if `period` has
+ * succeeded, as hf_lock_once_wait() judges that, and otherwise HF_NOT_FOUND. */
 HF_API hf_status hf_once_succeeded(hf_client *client, const char *name, const char *period);
 
 /* Uses up `period`. Of all callers one gets HF_OK, and the rest HF_CONFLICT. After
@@ -109,7 +111,7 @@ typedef enum hf_run_status {
     HF_RUN_UNKNOWN     /* a used period that has no run in the history */
 } hf_run_status;
 
-/* One static word, such as "succeeded" or "max-hold". */
+/* One static word for a run's status, such as "succeeded" or "max-hold". */
 HF_API const char *hf_run_status_text(hf_run_status status);
 
 /* There is nothing to free, and its fields are private. It must not outlive its client. */
@@ -123,14 +125,14 @@ typedef struct hf_run {
     char private_period[HF_NAME_MAX + 1];
 } hf_run;
 
-/* Call it last before the work, with the token of your exclusive hold of `name`. It adds a run to
- * the history and, unless `flags` has HF_ONCE_RETRY_FAILED, uses up the period. Only HF_OK means
- * that the work is yours; the rest is as for hf_once_mark(). A history that cannot be written is no
- * failure. */
+/* Records the start of a run. Call it last before the work, with the token of your exclusive hold
+ * of `name`. It adds a run to the history and, unless `flags` has HF_ONCE_RETRY_FAILED, uses up the
+ * period. Only HF_OK means that the work is yours; the rest is as for hf_once_mark(). A history
+ * that cannot be written is no failure. */
 HF_API hf_status hf_run_begin(hf_client *client, const char *name, const char *period,
                               int64_t token, unsigned flags, hf_run *run);
 
-/* Call it before hf_unlock(). It records the end, with a `code` that is 0 if there is none.
+/* Records the end of a run, with a `code` that is 0 if there is none. Call it before hf_unlock().
  * HF_RUN_SUCCEEDED uses up the period and HF_RUN_NOT_STARTED gives it back. The message of a
  * failure says whether that failed, or only the history.
  *

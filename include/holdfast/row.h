@@ -20,7 +20,7 @@ typedef enum hf_column_type {
     HF_COLUMN_BYTES /* for a binary column */
 } hf_column_type;
 
-/* A column's name and a value. Make one with the functions below, which copy nothing. */
+/* A column's name and a value. Make one with an hf_column_* function, which copies nothing. */
 typedef struct hf_column {
     const char *name;
     hf_column_type type;
@@ -29,19 +29,21 @@ typedef struct hf_column {
     size_t size;
 } hf_column;
 
+/* Makes a column whose value is NULL. */
 static inline hf_column hf_column_null(const char *name)
 {
     hf_column column = {name, HF_COLUMN_NULL, 0, NULL, 0};
     return column;
 }
 
+/* Makes a column whose value is an integer. */
 static inline hf_column hf_column_integer(const char *name, int64_t integer)
 {
     hf_column column = {name, HF_COLUMN_INTEGER, integer, NULL, 0};
     return column;
 }
 
-/* A NULL text makes a NULL. */
+/* Makes a column whose value is text. A NULL text makes a NULL. */
 static inline hf_column hf_column_text(const char *name, const char *text)
 {
     hf_column column = {name, text ? HF_COLUMN_TEXT : HF_COLUMN_NULL, 0, text,
@@ -49,6 +51,7 @@ static inline hf_column hf_column_text(const char *name, const char *text)
     return column;
 }
 
+/* Makes a column whose value is bytes. */
 static inline hf_column hf_column_bytes(const char *name, const void *data, size_t size)
 {
     hf_column column = {name, HF_COLUMN_BYTES, 0, data, size};
@@ -67,7 +70,7 @@ typedef struct hf_row hf_row;
  * `size` may be NULL. */
 HF_API hf_status hf_row_get(hf_row *row, const char *name, const char **data, size_t *size);
 
-/* HF_INVALID unless the value that was read is a whole number. */
+/* As hf_row_get(), for an integer. HF_INVALID unless the value that was read is a whole number. */
 HF_API hf_status hf_row_get_integer(hf_row *row, const char *name, int64_t *integer);
 
 /* Copies a value of up to HF_VALUE_MAX bytes, to be written once the callback returns HF_OK. The
@@ -139,6 +142,8 @@ typedef struct hf_row_ref {
     int64_t fence;
 } hf_row_ref;
 
+/* Names the one row of `table` that matches all of `key`, for hf_rows_update(). It copies
+ * nothing. */
 static inline hf_row_ref hf_row_at(const char *table, const hf_column *key, size_t key_count)
 {
     hf_row_ref ref = {table, key, key_count, NULL, NULL, NULL, 0};
@@ -183,9 +188,9 @@ HF_API hf_status hf_rows_update_in(hf_connection connection, const hf_row_ref *r
                                    int64_t wait_ms, const hf_row_options *options,
                                    hf_rows_fn update, void *arg);
 
-/* HF_OK if no transaction has committed a check of `name` with a later token, and then none can
- * until yours ends. HF_FENCED if one has: roll back. HF_BUSY if another transaction that has
- * checked the name stayed open for all of wait_ms.
+/* Fences your transaction with a hold's token. HF_OK if no transaction has committed a check of
+ * `name` with a later token, and then none can until yours ends. HF_FENCED if one has: roll back.
+ * HF_BUSY if another transaction that has checked the name stayed open for all of wait_ms.
  *
  * The tokens of one name must be the exclusive tokens of one lock, on any store. A check at any
  * time before the commit stops a late writer. Make it first if the transaction writes what it has

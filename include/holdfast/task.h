@@ -90,48 +90,56 @@ typedef struct hf_task {
 /* Takes the oldest task that is ready, waiting up to wait_ms for one. HF_BUSY if none was. Outages
  * are waited out as in hf_lock(). `options` may be NULL. On failure *task is NULL.
  *
- * Each HF_OK needs one of the three calls below, even after the hold is lost. hf_unlock() or
- * hf_close() in their place counts as the death of the worker: the attempt is used up, and the task
- * is ready again at once.
+ * Each HF_OK needs hf_task_finish(), hf_task_fail() or hf_task_put_back(), even after the hold is
+ * lost. hf_unlock() or hf_close() in their place counts as the death of the worker: the attempt is
+ * used up, and the task is ready again at once.
  *
  * Tokens rise from each delivery of an id to the next. */
 HF_API hf_status hf_task_take(hf_client *client, const char *queue, int64_t wait_ms,
                               const hf_task_options *options, hf_task **task);
 
-/* These three end a delivery, and return as hf_unlock() does. HF_LOST: the delivery was lost, so
- * its outcome did not count. HF_UNAVAILABLE: the store did not confirm the outcome, which is sent
- * again in the background; the task may be delivered again. HF_INVALID: the hold is a lock's. */
-
-/* Removes the task. */
+/* Ends a delivery and removes its task. It returns as hf_unlock() does. HF_LOST: the delivery was
+ * lost, so its outcome did not count. HF_UNAVAILABLE: the store did not confirm the outcome, which
+ * is sent again in the background; the task may be delivered again. HF_INVALID: the hold is a
+ * lock's. */
 HF_API hf_status hf_task_finish(hf_hold hold);
 
-/* Delays the task, or after its last attempt keeps it as dead. `reason` may be NULL. It is shown in
- * listings, cut to HF_NAME_MAX bytes, and with '?' for whatever a name may not have. */
+/* Ends a delivery and delays its task, or after its last attempt keeps it as dead. It returns as
+ * hf_task_finish() does. `reason` may be NULL. It is shown in listings, cut to HF_NAME_MAX bytes,
+ * and with '?' for whatever a name may not have. */
 HF_API hf_status hf_task_fail(hf_hold hold, const char *reason);
 
-/* Makes the task ready again, in its old place, without using up an attempt. */
+/* Ends a delivery and makes its task ready again, in its old place, without using up an attempt. It
+ * returns as hf_task_finish() does. */
 HF_API hf_status hf_task_put_back(hf_hold hold);
 
-/* Frees the memory, and does not end the delivery. NULL is allowed. */
+/* Frees a task's memory, and does not end the delivery. NULL is allowed. */
 HF_API void hf_task_free(hf_task *task);
 
-/* Without blocking: see <holdfast/async.h> */
+/* Without blocking
+ *
+ * These work with the events of <holdfast/async.h>. */
 
-/* On HF_OK exactly one HF_EVENT_TASK_ADDED follows. The value is copied. Adds to one queue that a
- * client starts are sent one at a time, in that order, and count towards HF_PENDING_MAX. They go on
- * after hf_events_free(), but hf_shutdown() and hf_close() cancel those not yet sent. */
+/* Starts hf_task_add(). On HF_OK exactly one HF_EVENT_TASK_ADDED follows. The value is copied. Adds
+ * to one queue that a client starts are sent one at a time, in that order, and count towards
+ * HF_PENDING_MAX. They go on after hf_events_free(), but hf_shutdown() and hf_close() cancel those
+ * not yet sent. */
 HF_API hf_status hf_task_add_start(hf_events *events, const char *queue, const void *data,
                                    size_t size, const hf_task_add_options *options, void *tag,
                                    char id[HF_TASK_ID_SIZE]);
 
-/* As hf_lock_start(), with an HF_EVENT_TASK for its result. A task whose event is never read is put
- * back. */
+/* Starts hf_task_take(). It is as hf_lock_start(), with an HF_EVENT_TASK for its result. A task
+ * whose event is never read is put back. */
 HF_API hf_status hf_task_take_start(hf_events *events, const char *queue, int64_t wait_ms,
                                     const hf_task_options *options, void *tag, hf_request *request);
 
-/* As hf_unlock_start(): the result is an HF_EVENT_UNLOCK. */
+/* Starts hf_task_finish(). As with hf_unlock_start(), the result is an HF_EVENT_UNLOCK. */
 HF_API hf_status hf_task_finish_start(hf_events *events, hf_hold hold, void *tag);
+
+/* Starts hf_task_fail(). As with hf_unlock_start(), the result is an HF_EVENT_UNLOCK. */
 HF_API hf_status hf_task_fail_start(hf_events *events, hf_hold hold, const char *reason, void *tag);
+
+/* Starts hf_task_put_back(). As with hf_unlock_start(), the result is an HF_EVENT_UNLOCK. */
 HF_API hf_status hf_task_put_back_start(hf_events *events, hf_hold hold, void *tag);
 
 /* Looking and mending */
@@ -175,15 +183,14 @@ typedef int (*hf_task_fn)(const hf_task_info *task, void *arg);
 HF_API hf_status hf_task_list(hf_client *client, const char *queue, hf_task_state state,
                               hf_task_fn visit, void *arg);
 
-/* These two act on the dead task with this id, which is HF_NOT_FOUND if there is none, or with a
- * NULL id on all that are dead. *count, unless that is NULL, says how many, even after a failure.
- * HF_IN_DOUBT: a reply was lost, so there may have been more. */
-
-/* Makes them ready, in their old places, with no attempt used. */
+/* Makes dead tasks ready, in their old places, with no attempt used. It acts on the dead task with
+ * this id, which is HF_NOT_FOUND if there is none, or with a NULL id on all that are dead. *count,
+ * unless that is NULL, says how many, even after a failure. HF_IN_DOUBT: a reply was lost, so there
+ * may have been more. */
 HF_API hf_status hf_task_retry(hf_client *client, const char *queue, const char *id,
                                int64_t *count);
 
-/* Removes them for good. */
+/* Removes dead tasks for good. `id`, `count` and the result are as for hf_task_retry(). */
 HF_API hf_status hf_task_discard(hf_client *client, const char *queue, const char *id,
                                  int64_t *count);
 

@@ -23,17 +23,18 @@ extern "C" {
  * and anything else to stop. */
 typedef int (*hf_watch_fn)(hf_status status, const hf_lock_info *lock, void *arg);
 
-/* Calls `visit` for each report, on the calling thread. It may use the client, but not close it.
- * HF_TRY makes one report. `cancel` may be NULL.
+/* Calls `visit` for each report of a lock's holders, on the calling thread. It may use the client,
+ * but not close it. HF_TRY makes one report. `cancel` may be NULL.
  *
  * HF_OK once `visit` has asked to stop. When wait_ms is over, HF_BUSY, or the store's failure if
  * the holders are unknown then. */
 HF_API hf_status hf_watch(hf_client *client, const char *name, int64_t wait_ms, hf_cancel *cancel,
                           hf_watch_fn visit, void *arg);
 
-/* Starts a watch whose reports are HF_EVENT_WATCH, with `status` and `lock` as above. It lasts
- * until hf_request_cancel(), hf_shutdown() or a failure, and then exactly one HF_EVENT_WATCH_ENDED
- * follows. It fails as hf_lock_start() does, with no event. `request` may be NULL. */
+/* Starts a watch whose reports are HF_EVENT_WATCH, with `status` and `lock` as for hf_watch_fn. It
+ * lasts until hf_request_cancel(), hf_shutdown() or a failure, and then exactly one
+ * HF_EVENT_WATCH_ENDED follows. It fails as hf_lock_start() does, with no event. `request` may be
+ * NULL. */
 HF_API hf_status hf_watch_start(hf_events *events, const char *name, void *tag,
                                 hf_request *request);
 

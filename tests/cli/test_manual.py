@@ -3,6 +3,7 @@
 import fnmatch
 import functools
 import re
+import socket
 import subprocess
 
 import pytest
@@ -79,13 +80,28 @@ def test_the_overview_of_the_c_api_covers_every_header_function_and_status():
             assert any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns), name
 
 
-def test_the_pages_and_completions_are_installed(tmp_path):
+def test_the_man_page_explains_each_layout_of_compat(shell):
+    def offered(scheme):
+        """The layouts that a store lists when it refuses one, before it would connect."""
+        with socket.socket() as closed:
+            closed.bind(("127.0.0.1", 0))
+            url = f"{scheme}://127.0.0.1:{closed.getsockname()[1]}?compat=nonsense"
+            refusal = finish(shell.spawn(HOLDFAST, "ls", "--store", url)).stderr
+        listed = re.search(r"compat=nonsense; (?:it has|use) (.*)", refusal)[1]
+        return set(re.split(", | and | or ", listed))
+
+    page = (ROOT / "man/holdfast.1").read_text().replace("\\-", "-")
+    explained = set(re.findall(r"^\.TP\n\.B compat=(\S+)\n\w", page, re.M))
+    assert explained == offered("redis") | offered("zk")
+    assert explained == set(re.findall(r"\?compat=([\w-]+)", (ROOT / "docs/peers.md").read_text()))
+
+
+def test_the_page_and_completions_are_installed(tmp_path):
     install = ["cmake", "--install", BUILD / "cli", "--component", "cli", "--prefix", tmp_path]
     subprocess.run(install, check=True, capture_output=True)
-    for page in "man1/holdfast.1", "man3/holdfast.3":
-        groff = [program("groff"), "-man", "-ww", "-Tascii", tmp_path / "share/man" / page]
-        done = subprocess.run(groff, capture_output=True, text=True, check=True)
-        assert done.stderr == "" and re.search(r"holdfast \d+\.\d+", done.stdout)
+    groff = [program("groff"), "-man", "-ww", "-Tascii", tmp_path / "share/man/man1/holdfast.1"]
+    done = subprocess.run(groff, capture_output=True, text=True, check=True)
+    assert done.stderr == "" and re.search(r"holdfast \d+\.\d+", done.stdout)
     assert (tmp_path / "share/bash-completion/completions/holdfast").exists()
     assert list(tmp_path.glob("share/zsh/*/_holdfast"))
 
