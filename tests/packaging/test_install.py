@@ -68,7 +68,8 @@ def assert_locks(deployments):
 
 def test_the_command_runs_from_any_prefix(prefix):
     assert run(prefix / "bin/holdfast", "run", "job", "printenv", "HOLDFAST_NAME") == "job\n"
-    assert (prefix / "share/man/man1/holdfast.1").exists()
+    for page in "man1/holdfast.1", "man3/holdfast.3", "man3/hf_lock.3":
+        assert (prefix / "share/man" / page).exists()
 
 
 @pytest.mark.parametrize("compiler", ["cc", "c++"])
