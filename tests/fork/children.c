@@ -50,7 +50,7 @@ static void contend(hf_client *client)
 static void lock_another(hf_client *client, const char *name)
 {
     char period[HF_PERIOD_SIZE]; /* which takes the C library's lock on the time zone */
-    require(hf_period_at(0, 1000, HF_PERIOD_LOCAL, period) == HF_OK, "hf_period_at");
+    require(hf_period_at(0, 1000, 0, period) == HF_OK, "hf_period_at");
     hf_hold hold;
     require(hf_lock(client, name, PATIENCE_MS, NULL, &hold) == HF_OK, "hf_lock");
     require(hf_unlock(hold) == HF_OK, "hf_unlock");
