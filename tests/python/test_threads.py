@@ -1,5 +1,6 @@
 """`with client.lock(...)`."""
 
+import contextvars
 import math
 import threading
 import time
@@ -114,6 +115,25 @@ def test_a_new_thread_does_not_inherit_the_lock_of_one_that_ended(client):
         with ThreadPoolExecutor() as pool:
             results.append(type(pool.submit(client.lock("a", wait=0).acquire).exception()))
     assert results == [type(None), holdfast.Busy]
+
+
+@on_one_store
+def test_two_jobs_that_a_pool_runs_in_contexts_of_their_own_are_two_owners(client):
+    """So asyncio.to_thread runs its calls, and FastAPI the two halves of a dependency."""
+
+    def job(call):
+        return pool.submit(contextvars.copy_context().run, call)
+
+    def enter_twice():
+        with client.lock("a", wait=0):
+            return client.lock("a", wait=0).acquire()
+
+    with client.lock("b"), ThreadPoolExecutor(1) as pool:
+        hold = job(enter_twice).result()
+        assert isinstance(job(enter_twice).exception(), holdfast.Busy)
+        assert isinstance(job(client.lock("b", wait=0).acquire).exception(), holdfast.Busy)
+        contextvars.copy_context().run(client.lock("b", wait=0).acquire).release()
+        job(hold.release).result()
 
 
 @on_one_store

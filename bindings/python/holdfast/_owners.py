@@ -7,11 +7,21 @@ import itertools
 import sys
 import threading
 import weakref
+from contextvars import ContextVar
 from typing import Any
+
+
+class _Thread(threading.local):
+    """A pool may run unrelated jobs on one thread, each in a context of its own, and a job may
+    return with its lock held. So the key belongs to the thread and the context together."""
+
+    def __init__(self) -> None:
+        self.key = ContextVar("holdfast_owner", default=0)
+
 
 _keys = itertools.count(1)
 _task_keys: weakref.WeakKeyDictionary[object, int] = weakref.WeakKeyDictionary()
-_thread = threading.local()
+_thread = _Thread()
 
 
 def new_owner() -> int:
@@ -22,7 +32,9 @@ def current_owner() -> int:
     task = _current_task()
     if task is not None:
         return _task_keys.get(task) or _task_keys.setdefault(task, new_owner())
-    key: int = vars(_thread).get("key") or vars(_thread).setdefault("key", new_owner())
+    key = _thread.key.get()
+    if not key:
+        _thread.key.set(key := new_owner())
     return key
 
 
