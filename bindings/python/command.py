@@ -1,14 +1,18 @@
 #!python
 """The wheel's `holdfast`: replaces itself with the real command, which is inside the package."""
 
-import importlib.util
 import os
 import signal
 import sys
 
-package = importlib.util.find_spec("holdfast")
-if package is None or package.origin is None:
-    sys.exit("holdfast: the Python package that has the command is not installed")
+# `import holdfast` may lead elsewhere: in an editable install, to the sources.
+for folder in sys.path:
+    command = os.path.join(folder, "holdfast/bin/holdfast")
+    if os.path.isfile(command):
+        break
+else:
+    print("holdfast: the Python package that has the command is not installed", file=sys.stderr)
+    sys.exit(127)
 
 # Python has ignored these signals, and may have set LC_CTYPE. A job must inherit neither.
 signal.signal(signal.SIGPIPE, signal.SIG_DFL)
@@ -17,4 +21,4 @@ with open("/proc/self/environ", "rb") as file:
     settings = (setting.partition(b"=") for setting in file.read().split(b"\0"))
 environment = {name: value for name, _, value in settings if name}
 
-os.execve(os.path.join(os.path.dirname(package.origin), "bin/holdfast"), sys.argv, environment)
+os.execve(command, sys.argv, environment)
