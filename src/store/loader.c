@@ -66,8 +66,8 @@ hf_status hfi_load_module(const char *name, const char *symbol, const char *pack
     snprintf(path, sizeof path, "%s/holdfast/%s.so", folder, name);
     if (access(path, F_OK) != 0)
         return hfi_fail(HF_UNSUPPORTED,
-                        "%s support is not installed; install the package holdfast-%s, or install "
-                        "%s and build again",
+                        "%s support is not installed; install the Debian package holdfast-%s, or "
+                        "if holdfast came from source or pip, install %s and build again",
                         name, name, packages);
     hfi_hold_forks();
     void *module = dlopen(path, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
