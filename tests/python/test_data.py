@@ -174,3 +174,12 @@ def test_a_worker_that_loses_its_task_is_cancelled(client):
 
     client.tasks("q").add("x")
     run(main())
+
+
+@on_one_store
+def test_a_value_of_another_type_is_refused_by_name(client):
+    with pytest.raises(TypeError, match="must be bytes or a str, not dict"):
+        client.tasks("q").add({"photo": 42})
+    with pytest.raises(TypeError, match="must be bytes or a str, not NoneType"):
+        client.records.update("r", lambda _: None)
+    assert client.records.get("r") is None

@@ -107,6 +107,7 @@ class Client:
         return Watch(self._opener, name, wait_ms(wait))
 
     def tasks(self, queue: str) -> TaskQueue:
+        """The task queue of that name, which need not be made first."""
         return TaskQueue(self._opener, queue)
 
     def close(self) -> None:

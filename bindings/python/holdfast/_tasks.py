@@ -198,6 +198,7 @@ class TaskQueue:
         return Take(self, wait_ms(wait), options, c_string(label, "label"))
 
     def count(self) -> TaskCounts:
+        """How many tasks are in each state. It blocks."""
         counts = ffi.new("int64_t[]", lib.HF_TASK_STATES)
         self._opener.session().ask(lib.hf_task_count, self._c_name, counts)
         return TaskCounts(**{name: counts[state] for name, state in _STATES.items()})
@@ -205,6 +206,7 @@ class TaskQueue:
     def list(
         self, state: Literal["ready", "delayed", "running", "dead"]
     ) -> builtins.list[TaskInfo]:
+        """The tasks in that state, without their data. It blocks."""
         if state not in _STATES:
             raise Invalid(f"a task is {', '.join(_STATES)}, and never {state!r}")
         args = self._c_name, _STATES[state]

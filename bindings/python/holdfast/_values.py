@@ -37,7 +37,10 @@ def decode(string: CData) -> str:
 
 
 def to_bytes(data: Data) -> bytes:
-    return data.encode() if isinstance(data, str) else memoryview(data).tobytes()
+    try:
+        return data.encode() if isinstance(data, str) else memoryview(data).tobytes()
+    except TypeError:
+        raise TypeError(f"a value must be bytes or a str, not {type(data).__name__}") from None
 
 
 def read_bytes(pointer: CData, size: int) -> bytes:
