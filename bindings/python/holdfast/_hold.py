@@ -89,7 +89,7 @@ class Hold(Use):
         if self._session.inherited:
             raise Lost(f"'{self.name}' is held by the process that this one was forked from")
         if self._taken_away:
-            raise Lost(f"'{self.name}' was released when its client was closed")
+            raise Lost(f"'{self.name}' was released, as its client was closed or its lock freed")
         if not self._open:
             raise NotOwner(f"this hold of '{self.name}' has been released")
 
@@ -126,6 +126,10 @@ class Hold(Use):
             return self._end(ending)
         self._require_open()
         dispatcher = Dispatcher.of(self._session)
+        if not self._tag and identity(self._pointer[0]) in dispatcher.on_loss:
+            # This level has no events, so ending it by one would silence the block around it.
+            # That block keeps the lock, and so the call does not wait for the store.
+            return self._end(ending)
         tag = self._tag or new_tag()
         was_open, self._open = self._open, False
         if not was_open:

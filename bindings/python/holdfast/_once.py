@@ -2,11 +2,11 @@
 
 import asyncio
 import contextlib
+import copy
 import os
 import signal
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from collections.abc import Callable
 
 from ._errors import AlreadyRan, Conflict, Error, Lost, check, error_of
 from ._hold import Hold
@@ -15,7 +15,7 @@ from ._log import logger
 from ._native import ffi, lib
 from ._request import Request
 from ._session import Opener
-from ._threads import in_thread
+from ._threads import Call
 from ._values import CData, decode, encode, ms_left
 
 
@@ -36,11 +36,21 @@ class Run(Hold):
     period: str
     _run: CData = None  # an hf_run, once the history has it
     _begun = False  # whether the caller has been given the work
-    _taking: Future[None] | None = None
+    _taking: Call[None] | None = None  # until then
+    _cancel: CData = ffi.NULL  # ends the wait of _taking
 
     def _record(self, status: int, code: int = 0) -> None:
-        if lib.hf_run_end(self._run, status, code) != lib.HF_OK:
-            logger.warning("%s", error_of(lib.HF_UNAVAILABLE))
+        result = lib.hf_run_end(self._run, status, code)
+        if result != lib.HF_OK:
+            logger.warning("%s", error_of(result))
+        if result == lib.HF_CANCELLED and status == lib.HF_RUN_SUCCEEDED:
+            self._use_up_period()
+
+    def _use_up_period(self) -> None:
+        """A closed client writes nothing, and without this another host might do the work again."""
+        names = encode(self.name, "name"), encode(self.period, "period")
+        with contextlib.suppress(Error), contextlib.closing(copy.copy(self._opener)) as spare:
+            spare.session().ask(lib.hf_once_mark, *names)
 
     def _leave(self, error: BaseException | None) -> None:
         self._require_open()
@@ -66,14 +76,22 @@ class Run(Hold):
     async def _leave_async(self, error: BaseException | None) -> None:
         if isinstance(error, GeneratorExit):
             return self._leave(error)
-        await asyncio.wrap_future(in_thread(lambda: self._leave(error), daemon=False))
+        await asyncio.wrap_future(Call(lambda: self._leave(error), daemon=False).start())
 
     def _abandon(self) -> None:
-        abandon = super()._abandon
-        if self._taking is None:
-            abandon()
-        else:
-            self._taking.add_done_callback(lambda _: abandon())
+        abandon, taking, cancel = super()._abandon, self._taking, self._cancel
+        if taking is None:
+            return abandon()
+        lib.hf_cancel_fire(cancel)
+        taking.withdraw()
+        taking.add_done_callback(lambda _: abandon())
+
+    def _join(self) -> None:
+        if (taking := self._taking) and taking.thread.is_alive():
+            taking.thread.join()
+
+    def _hand_over(self) -> None:
+        self._taking, self._cancel, self._begun = None, ffi.NULL, True
 
     def _notify_loss(self, callback: Callable[[Error], None]) -> Callable[[], None]:
         """A blocking call took this hold, so it has no events."""
@@ -123,25 +141,20 @@ class Once(Request[Run]):
         return Run(self._opener, self.name, owner)
 
     def _take(self, hold: Run) -> None:
-        with self._in_thread(hold) as taking:
-            taking.result()
+        self._start(hold).result()
+        hold._hand_over()
 
     async def _take_async(self, hold: Run) -> None:
-        with self._in_thread(hold) as taking:
-            await asyncio.wrap_future(taking)
-            hold.check()
+        await asyncio.wrap_future(self._start(hold))
+        hold.check()
+        hold._hand_over()
 
-    @contextlib.contextmanager
-    def _in_thread(self, run: Run) -> Iterator[Future[None]]:
+    def _start(self, run: Run) -> Call[None]:
         made = ffi.new("hf_cancel **")
         check(lib.hf_cancel_new(made))
-        cancel = ffi.gc(made[0], lib.hf_cancel_free)
-        try:
-            run._taking = in_thread(lambda: self._begin(run, cancel), daemon=False)
-            yield run._taking
-        finally:
-            lib.hf_cancel_fire(cancel)
-        run._begun = True
+        cancel = run._cancel = ffi.gc(made[0], lib.hf_cancel_free)
+        run._taking = Call(lambda: self._begin(run, cancel))
+        return run._taking.start()
 
     def _begin(self, run: Run, cancel: CData) -> None:
         client, name, started = run._session.client, self._c_name, time.monotonic()

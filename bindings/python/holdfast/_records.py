@@ -7,7 +7,7 @@ from queue import SimpleQueue
 from ._errors import NotFound
 from ._native import ffi, lib
 from ._session import Opener
-from ._threads import in_thread
+from ._threads import Call
 from ._values import FOREVER, CData, Data, Duration, encode, option_count, read_bytes, to_bytes
 from ._values import wait_ms as to_wait_ms
 
@@ -105,9 +105,7 @@ class Records:
         args = encode(key, "key"), to_wait_ms(wait), _fence(fence), lib.update_record
         handle = ffi.new_handle(consult)
         try:
-            call = in_thread(
-                lambda: session.ask(lib.hf_record_update, *args, handle, version), daemon=True
-            )
+            call = Call(lambda: session.ask(lib.hf_record_update, *args, handle, version)).start()
             call.add_done_callback(lambda _: questions.put(None))
             for (current,) in iter(questions.get, None):
                 answers.put(to_bytes(change(current.value if current else None)))

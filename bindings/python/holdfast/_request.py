@@ -24,13 +24,19 @@ class _Guard:
         task = asyncio.current_task()
         if task is None:
             raise RuntimeError("'async with' needs an asyncio task")
+        self._hold = hold
         self._task = weakref.ref(task)
         self._earlier_cancels = task.cancelling()
         self.loss: Error | None = None
         self._stop = hold._notify_loss(self._cancel)
 
     def _cancel(self, loss: Error) -> None:
-        if (task := self._task()) and task.cancel(str(loss)):
+        task = self._task()
+        if task is None or not self._hold._open:
+            return
+        if task is asyncio.current_task():  # it might leave the block before the cancellation came
+            task.get_loop().call_soon(self._cancel, loss)
+        elif task.cancel(str(loss)):
             self.loss = loss
 
     def end(self) -> bool:
@@ -104,6 +110,7 @@ class Request(abc.ABC, Generic[H]):
     ) -> None:
         hold = self._innermost()
         try:
+            self._blocks.pop(hold, None)  # before the unlock lets the next block begin
             if hold._open or hold._taken_away:
                 hold._leave(error)
         except Lost:
@@ -111,7 +118,6 @@ class Request(abc.ABC, Generic[H]):
                 raise
         finally:
             hold._abandon()  # if a signal handler raised on the way
-            self._blocks.pop(hold, None)
 
     async def __aexit__(
         self, kind: object, error: BaseException | None, traceback: TracebackType | None

@@ -21,6 +21,9 @@ class Use:
     def _abandon(self) -> None:
         """Gives up whatever it has in the store."""
 
+    def _join(self) -> None:
+        """Waits for an _abandon() that was left to another thread."""
+
 
 class Session:
     """One hf_client. After close(), the last use to end frees it."""
@@ -115,6 +118,7 @@ class Session:
         for use, thread in self._uses.copy().items():
             if thread is threading.current_thread() or not thread.is_alive():
                 use._abandon()
+                use._join()
                 self.leave(use)
         if not self._uses:
             self.close()

@@ -4,7 +4,7 @@ caller can hear Ctrl-C, or go on serving its event loop."""
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from ._native import ffi, lib
 from ._session import Session
@@ -13,18 +13,31 @@ from ._values import CData
 T = TypeVar("T")
 
 
-def in_thread(function: Callable[[], T], *, daemon: bool) -> Future[T]:
-    future: Future[T] = Future()
-    future.set_running_or_notify_cancel()
+class Call(Future[T]):
+    def __init__(self, function: Callable[[], T], *, daemon: bool = True) -> None:
+        super().__init__()
+        self.thread = threading.Thread(
+            target=self._run, args=[function], name="holdfast-call", daemon=daemon
+        )
 
-    def run() -> None:
-        try:
-            future.set_result(function())
-        except BaseException as error:
-            future.set_exception(error)
+    def start(self) -> Self:
+        self.thread.start()
+        return self
 
-    threading.Thread(target=run, name="holdfast-call", daemon=daemon).start()
-    return future
+    def withdraw(self) -> None:
+        """Ends the call unless it has begun. After an interrupted start(), either may be so."""
+        super().cancel()
+
+    def cancel(self) -> bool:
+        """Cancelling a task that awaits the call does not stop the call."""
+        return False
+
+    def _run(self, function: Callable[[], T]) -> None:
+        if self.set_running_or_notify_cancel():
+            try:
+                self.set_result(function())
+            except BaseException as error:
+                self.set_exception(error)
 
 
 def visit_item(item: CData, handle: CData) -> int:
@@ -42,5 +55,5 @@ def collect(
     items: list[T] = []
     visit = ffi.cast(f"int (*)(const {kind} *, void *)", lib.visit_item)
     handle = ffi.new_handle(lambda item: items.append(copy(ffi.cast(f"{kind} *", item))))
-    in_thread(lambda: session.ask(function, *args, visit, handle), daemon=True).result()
+    Call(lambda: session.ask(function, *args, visit, handle)).start().result()
     return items
