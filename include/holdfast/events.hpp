@@ -237,11 +237,16 @@ class events
                 }};
     }
 
-    /* Not a default argument, which g++ 12 would destroy twice inside a co_await. */
     awaitable<async_hold> lock(std::string_view name, duration wait = forever)
     {
-        return lock(name, wait, lock_options());
+        const lock_options defaults;
+        return lock(name, wait, defaults);
     }
+
+#if !defined(__clang__) && __GNUC__ < 13
+    /* Inside a co_await, g++ 12 destroys the members of a braced temporary twice. */
+    void lock(std::string_view, duration, lock_options &&) = delete; /* put them in a variable */
+#endif
 
     /* Calls `handler(std::exception_ptr, async_hold)`. */
     template <class Handler>

@@ -11,6 +11,15 @@ using holdfast::events;
 using holdfast::hold;
 using holdfast::lock_options;
 
+#if !defined(__clang__) && __GNUC__ < 13
+template <class Options>
+concept is_accepted = requires(events &loop)
+{
+    loop.lock("a", 0s, std::declval<Options>());
+};
+static_assert(is_accepted<lock_options &> && !is_accepted<lock_options>);
+#endif
+
 namespace
 {
 
@@ -310,11 +319,12 @@ TEST(a_handler_is_called_once_and_may_be_move_only)
     std::vector<std::error_code> codes;
     async_hold kept;
     auto handler = [&] {
-        return [&, own = std::make_unique<int>()](std::exception_ptr failure, async_hold taken) {
-            codes.push_back(holdfast::code_of(std::exchange(failure, nullptr)));
-            if (taken.held())
-                kept = std::move(taken);
-        };
+        return
+            [&, move_only = std::unique_ptr<int>()](std::exception_ptr failure, async_hold taken) {
+                codes.push_back(holdfast::code_of(std::exchange(failure, nullptr)));
+                if (taken.held())
+                    kept = std::move(taken);
+            };
     };
     auto next = [&] {
         run_until(loop, [&] { return !codes.empty(); });
