@@ -12,6 +12,7 @@ import pytest
 from harness import ROOT
 
 CONSUMER = Path(__file__).with_name("consumer")
+CPP_CONSUMER = Path(__file__).with_name("cpp_consumer")
 PLUGIN = Path(__file__).with_name("plugin")
 
 pytestmark = [pytest.mark.xdist_group("packaging"), pytest.mark.timeout(900)]
@@ -44,7 +45,8 @@ def install(folder, *options):
 
 @pytest.fixture(scope="module")
 def shared(tmp_path_factory):
-    return install(tmp_path_factory.mktemp("shared"))[0]
+    """With a C++ compiler that fails, since none is needed."""
+    return install(tmp_path_factory.mktemp("shared"), "-DCMAKE_CXX_COMPILER=false")[0]
 
 
 @pytest.fixture(scope="module")
@@ -93,6 +95,19 @@ def test_threads_outlive_the_unloading_of_a_plugin(prefix, thread, tmp_path):
 def test_find_package_is_enough_to_build_a_program(prefix, tmp_path, assert_locks):
     cmake_build(CONSUMER, tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
     assert_locks(tmp_path / "consumer")
+
+
+def test_find_package_is_enough_to_build_a_cpp_program(shared, tmp_path, assert_locks):
+    """Optimized, since only then does g++ give some of its warnings."""
+    flags = "-DCMAKE_CXX_FLAGS=-O2 -Wall -Wextra -Wshadow -Wconversion -pedantic -Werror"
+    not_system = "-DCMAKE_NO_SYSTEM_FROM_IMPORTED=ON"  # or the header's warnings would be hidden
+    cmake_build(CPP_CONSUMER, tmp_path, f"-DCMAKE_PREFIX_PATH={shared}", flags, not_system)
+    assert_locks(tmp_path / "consumer")
+
+
+def test_the_cpp_header_says_which_standard_it_needs(shared):
+    command = ["c++", "-std=c++14", "-fsyntax-only", shared / "include/holdfast.hpp"]
+    assert "needs C++17" in run(*command, status=1)
 
 
 @pytest.fixture
