@@ -54,7 +54,11 @@ def test_threads_that_share_one_lock_object_lose_no_update(client):
 def test_leaving_a_lost_lock_raises(client):
     with pytest.raises(holdfast.Lost, match="'a'"):  # noqa: SIM117
         with client.lock("a", max_hold=1) as hold:
-            wait_until(lambda: not hold.held, "the loss")
+            wait_until(lambda: hold.remaining < 0.05, "the end to be near")
+            while hold.held:  # with no pause, so as to look in its last millisecond too
+                pass
+            with pytest.raises(holdfast.Lost):
+                hold.check()
             assert hold.remaining == 0
 
 

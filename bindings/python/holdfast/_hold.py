@@ -45,7 +45,11 @@ class Hold(Use):
     @property
     def held(self) -> bool:
         """Whether the lock is certainly held. It answers from memory, and False is final."""
-        return self.remaining > 0
+        try:
+            self.check()
+        except Error:
+            return False
+        return True
 
     @property
     def remaining(self) -> float:
