@@ -15,7 +15,12 @@ enum { LONGEST_FORK_DELAY_MS = 250, LONGEST_WAIT_AT_GATE_MS = 500 };
 static _Atomic uint64_t sections;
 #define ERA (UINT64_C(1) << 32)
 
-static atomic_uint forking; /* threads that have closed the gate */
+/* One fork() at a time closes the gate, or those of several threads would overlap and keep it
+ * closed. They could not run side by side anyway, since each takes the process's mutex. */
+static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+static hfi_time open_until; /* under that mutex */
+
+static atomic_bool forking; /* the gate is closed */
 static atomic_uint waiting; /* threads at the gate */
 static _Atomic hfi_time closed_at;
 static pthread_key_t exit_key;
@@ -132,12 +137,13 @@ int hfi_fork_gate_init(void)
 
 void hfi_fork_gate_close(void)
 {
+    pthread_mutex_lock(&turn);
     hfi_time limit = hfi_after(hfi_now(), LONGEST_FORK_DELAY_MS);
     /* Those whom the last fork() kept waiting go first, or a run of forks could starve renewals. */
-    while (waiting && hfi_now() < limit)
+    while ((waiting || hfi_now() < open_until) && hfi_now() < limit)
         nap();
     closed_at = hfi_now();
-    forking++;
+    forking = true;
     limit = hfi_after(hfi_now(), LONGEST_FORK_DELAY_MS);
     while (sections % ERA > 0 && hfi_now() < limit)
         nap();
@@ -147,11 +153,18 @@ void hfi_fork_gate_close(void)
 
 void hfi_fork_gate_open_in_parent(void)
 {
-    forking--;
+    /* A request is several sections. So that it need not wait for a fork() before each, a gate that
+     * kept a thread waiting stays open for a quarter of the time for which it was closed. */
+    hfi_time now = hfi_now();
+    open_until = waiting ? now + (now - closed_at) / 4 : 0;
+    forking = false;
+    pthread_mutex_unlock(&turn);
 }
 
 void hfi_fork_gate_open_in_child(void)
 {
-    forking = waiting = 0;
+    forking = false;
+    waiting = 0;
     begin_era();
+    pthread_mutex_unlock(&turn);
 }

@@ -28,3 +28,9 @@ def test_children_of_a_parent_that_is_busy_with_tls_and_name_lookups(tmp_path):
 @pytest.mark.parametrize("name", c_tests.names("fork_sqlite"))
 def test_sqlite(store, name):
     c_tests.run("fork_sqlite", name, TEST_STORE=store.url(), TEST_FILE=str(store.path))
+
+
+@pytest.mark.only("sqlite")
+@pytest.mark.parametrize("name", c_tests.names("fork_gate"))
+def test_gate(store, name):
+    c_tests.run("fork_gate", name, TEST_STORE=store.url())
