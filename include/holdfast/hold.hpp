@@ -2,6 +2,7 @@
 #ifndef HOLDFAST_HOLD_HPP
 #define HOLDFAST_HOLD_HPP
 
+#include <atomic>
 #include <holdfast/loss_callback.hpp>
 
 namespace holdfast
@@ -31,7 +32,7 @@ struct hold_state {
     void report_if_unseen(const std::exception_ptr &failure) const noexcept
     {
         std::error_code code = code_of(failure);
-        bool seen = loss_seen || (on_lost && on_lost->has_run());
+        bool seen = loss_seen || (on_lost && on_lost->has_run_for(native));
         if (code == errc::not_owner || (code == errc::lost && !seen))
             report(*client->options(), failure);
     }

@@ -2,11 +2,11 @@
 #ifndef HOLDFAST_LOSS_CALLBACK_HPP
 #define HOLDFAST_LOSS_CALLBACK_HPP
 
-#include <atomic>
 #include <holdfast/session.hpp>
 #include <mutex>
 #include <pthread.h>
 #include <unordered_map>
+#include <vector>
 
 namespace holdfast::detail
 {
@@ -45,9 +45,11 @@ class loss_callback
         table_.callbacks.erase(number_);
     }
 
-    bool has_run() const noexcept
+    /* The holds of one lock_all() share a callback. */
+    bool has_run_for(hf_hold hold) const noexcept
     {
-        return has_run_;
+        std::lock_guard<std::mutex> guard(table_.mutex);
+        return std::find(told_.begin(), told_.end(), hold.private_serial) != told_.end();
     }
 
   private:
@@ -81,8 +83,10 @@ class loss_callback
         std::shared_ptr<loss_callback> self = find(arg);
         if (!self)
             return;
-        self->has_run_ = true;
         try {
+            std::unique_lock<std::mutex> guard(self->table_.mutex);
+            self->told_.push_back(lost.private_serial);
+            guard.unlock();
             /* The check cannot give the cause once another thread has begun to unlock. */
             self->on_lost_(
                 error(errc::lost, hf_check(lost) == HF_LOST ? hf_last_error() : "lock lost"));
@@ -95,7 +99,7 @@ class loss_callback
     std::uintptr_t number_ = 0;
     function on_lost_;
     std::shared_ptr<const client_options> options_;
-    std::atomic<bool> has_run_{false};
+    std::vector<std::uint64_t> told_; /* under the table's mutex */
 };
 
 } // namespace holdfast::detail
