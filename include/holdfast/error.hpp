@@ -26,7 +26,7 @@ enum class errc {
     invalid = HF_INVALID,
     unsupported = HF_UNSUPPORTED,
     no_memory = HF_NO_MEMORY,
-    aborted = HF_ABORTED
+    aborted = 14 /* HF_ABORTED, whose C cast would draw -Wold-style-cast */
 };
 
 } // namespace holdfast
@@ -92,11 +92,20 @@ class HF_API status_category final : public std::error_category
 
 } // namespace detail
 
-/* Categories compare by address, so this one is exported for a program's libraries to share. */
+/* Categories compare by address, so this one is exported for a program's libraries to share. It
+ * is never destroyed, since a hold may find its loss after any static object is gone. */
 HF_API inline const std::error_category &category() noexcept
 {
-    static const detail::status_category instance;
-    return instance;
+    static const union lasting {
+        detail::status_category instance;
+        constexpr lasting() : instance()
+        {
+        }
+        ~lasting() /* leaves its member alone */
+        {
+        }
+    } storage;
+    return storage.instance;
 }
 
 inline std::error_code make_error_code(errc status) noexcept

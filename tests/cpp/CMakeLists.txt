@@ -23,6 +23,7 @@ if(NOT HOLDFAST_ASIO_DIR)
 endif()
 holdfast_program(jobs_asio ${PROJECT_SOURCE_DIR}/examples/jobs_asio.cpp)
 holdfast_cpp_target(jobs_asio 20)
+target_compile_options(jobs_asio PRIVATE -Wold-style-cast) # the headers must suit such a user
 target_include_directories(jobs_asio SYSTEM PRIVATE ${HOLDFAST_ASIO_DIR})
 # Asio 1.22 does not see that clang has standard coroutines.
 target_compile_definitions(jobs_asio PRIVATE ASIO_HAS_CO_AWAIT ASIO_HAS_STD_COROUTINE)
