@@ -3,6 +3,7 @@
 #define HOLDFAST_MUTEX_HPP
 
 #include <condition_variable>
+#include <holdfast/backoff.hpp>
 #include <holdfast/client.hpp>
 #include <shared_mutex>
 
@@ -42,6 +43,8 @@ class lockable
         if (cancel)
             options.cancel = *cancel;
         duration left = time_until(deadline);
+        if (left.milliseconds() == HF_FOREVER)
+            backoff::of_this_thread().before_lock(this);
         do {
             if (std::optional<hold> taken = client_.try_lock(name_, left, options)) {
                 if (admit(wanted, *taken))
@@ -52,11 +55,13 @@ class lockable
             }
             left = time_until(deadline);
         } while (left.milliseconds() > 0);
+        backoff::of_this_thread().after_failed_try(this);
         return false;
     }
 
     void leave(mode held) noexcept
     {
+        backoff::of_this_thread().after_unlock();
         std::unique_lock<std::mutex> guard(mutex_);
         if (inside_.empty() || mode_ != held) {
             guard.unlock();

@@ -363,6 +363,20 @@ TEST(a_re_entered_lock_may_outlast_the_hold_that_has_its_on_lost)
     assert_int_equal(errors.count("lost the lock 'a'"), 1);
 }
 
+TEST(an_on_lost_for_one_of_several_locks_does_not_hide_the_loss_of_another)
+{
+    error_log errors;
+    client one = open_client(errors.options());
+    std::atomic<int> calls{0};
+    std::vector<hold> both = one.lock_all({"a", "b"}, patience, on_lost([&](auto &) { calls++; }));
+    lose("a", both[0].native_handle());
+    wait_until([&] { return calls == 1; });
+    break_lock("b");
+    both.clear();
+    assert_int_equal(errors.count("lost the lock 'a'"), 0);
+    assert_int_equal(errors.count("lost the lock 'b'"), 1);
+}
+
 /* A client's callbacks */
 
 TEST(what_a_log_or_activity_callback_throws_goes_to_on_error)
@@ -526,6 +540,29 @@ TEST(threads_share_mutexes_and_lock_them_in_any_order)
     });
     assert_int_equal(count, 40);
     assert_true(in_order);
+}
+
+/* A turn needs two grants. A crowd that chases itself between the two queues uses over 100. */
+TEST(a_crowd_of_scoped_locks_does_not_livelock)
+{
+    constexpr uint64_t wanted = 200;
+    std::atomic<uint64_t> turns{0};
+    std::atomic<uint64_t> grants{0};
+    std::atomic<int> ready{0};
+    run_threads(8, [&](int number) {
+        client own = open_client();
+        holdfast::mutex first(own, number % 2 ? "a" : "b");
+        holdfast::mutex second(own, number % 2 ? "b" : "a");
+        own.ping();
+        for (ready++; ready < 8;)
+            std::this_thread::sleep_for(1ms);
+        while (turns < wanted) {
+            std::scoped_lock both(first, second);
+            turns++;
+        }
+        grants += own.info().grants;
+    });
+    assert_in_range(grants, 2 * wanted, 15 * wanted);
 }
 
 /* It has another epoch than any standard clock, and runs at half the speed. */
