@@ -239,6 +239,27 @@ TEST(a_forked_child_leaves_its_parents_hold_alone)
     assert_true(taken.unlock());
 }
 
+/* It is destroyed after the exit handlers that a driver registers as it first connects. */
+TEST(a_static_object_may_still_connect_and_unlock_at_exit)
+{
+    static struct last_words {
+        hold taken;
+
+        ~last_words()
+        {
+            std::exception_ptr failure = thrown_by([&] {
+                open_client().ping();
+                taken.unlock();
+            });
+            if (failure) {
+                std::fprintf(stderr, "at exit: %s\n", text_of(failure).c_str());
+                _exit(1);
+            }
+        }
+    } last;
+    last.taken = open_client().lock("at exit", patience);
+}
+
 /* Losses */
 
 TEST(a_loss_is_thrown_by_unlock_or_else_reported_once)
@@ -542,7 +563,7 @@ TEST(threads_share_mutexes_and_lock_them_in_any_order)
     assert_true(in_order);
 }
 
-/* A turn needs two grants. A crowd that chases itself between the two queues uses over 100. */
+/* A turn needs two grants. A crowd that chases itself between the two queues uses dozens. */
 TEST(a_crowd_of_scoped_locks_does_not_livelock)
 {
     constexpr uint64_t wanted = 200;

@@ -69,6 +69,8 @@ def test_tls_hides_the_traffic_checks_the_server_and_keeps_deadlines(
     link = secure.link()
     try:
         url = verifying(link.url(timeout="2s"), certificate)
+        at_exit = "a_static_object_may_still_connect_and_unlock_at_exit"
+        c_tests.run("cpp_tests", at_exit, TEST_STORE=verifying(link.url(), certificate))
         agent = agents(url)
         link.drop_request(b"secret")
         held = agent.hold("secret")

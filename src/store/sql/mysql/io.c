@@ -6,6 +6,7 @@
 #include "base/fork.h"
 #include "base/fork_gate.h"
 #include "store/sql/mysql/mysql.h"
+#include "store/sql/openssl_exit.h"
 
 /* The library's hook for waiting takes no argument of ours. */
 static _Thread_local struct hfi_mysql_io *current;
@@ -42,6 +43,7 @@ static void start_library(void)
 {
     struct sigaction before;
     sigaction(SIGPIPE, NULL, &before);
+    hfi_sql_keep_openssl_at_exit();
     mysql_library_init(0, NULL, NULL);
     sigaction(SIGPIPE, &before, NULL);
 }

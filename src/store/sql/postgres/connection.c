@@ -6,6 +6,7 @@
 #include "base/fork.h"
 #include "base/fork_gate.h"
 #include "net/net.h"
+#include "store/sql/openssl_exit.h"
 #include "store/sql/postgres/postgres.h"
 
 /* A commit whose wait for a standby is cancelled succeeds, with a warning. That has no code of its
@@ -90,6 +91,7 @@ static hf_status open_session(struct hfi_sql_connection *base, const struct hfi_
 
     base->fault = HFI_SQL_NO_FAULT;
     hfi_opening_begin();
+    hfi_sql_keep_openssl_at_exit();
     PQfinish(connection->pg);
     PGconn *pg = connection->pg = PQconnectStartParams(options.keys, options.values, false);
     if (hfi_opening_end(PQsocket(pg)) != HF_OK || !pg)

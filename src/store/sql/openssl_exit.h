@@ -1,0 +1,21 @@
+/* The OpenSSL that a database's client library may use. */
+#ifndef HOLDFAST_SQL_OPENSSL_EXIT_H
+#define HOLDFAST_SQL_OPENSSL_EXIT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Weak, since that library may have been built with another TLS library, or none. */
+extern int OPENSSL_init_crypto(uint64_t options, const void *settings)
+    __attribute__((weak, visibility("default")));
+
+/* Stops OpenSSL from freeing its state in exit(), when our threads may still be renewing and a
+ * static object may have yet to unlock. It works only before the process first uses OpenSSL. */
+static inline void hfi_sql_keep_openssl_at_exit(void)
+{
+    enum { NO_ATEXIT = 0x80000 }; /* OPENSSL_INIT_NO_ATEXIT */
+    if (OPENSSL_init_crypto)
+        OPENSSL_init_crypto(NO_ATEXIT, NULL);
+}
+
+#endif
