@@ -7,7 +7,7 @@ import pytest
 from harness import ROOT
 from python.probes import on_one_store
 
-PAGES = "README.md", "docs/python.md"
+PAGES = "README.md", "README.zh-CN.md", "docs/python.md"
 PROGRAMS = {
     f"{page}-{number}": text
     for page in PAGES
