@@ -26,9 +26,11 @@ def new_tag() -> CData:
     return ffi.cast("void *", next(_tags))
 
 
-def identity(hold: CData) -> bytes:
-    """What all levels of a re-entered hold have in common."""
-    return bytes(ffi.buffer(ffi.addressof(hold)))
+def identity(hold: CData) -> int:
+    """What all levels of a re-entered hold have in common. The field is private, but the package
+    is always built with its own library."""
+    serial: int = hold.private_serial
+    return serial
 
 
 class Dispatcher:
@@ -39,7 +41,7 @@ class Dispatcher:
         self._loop = loop
         self._events = Events(session)
         self._replies: dict[CData, asyncio.Future[Reply]] = {}
-        self.on_loss: dict[bytes, list[Callable[[Error], None]]] = {}  # by identity()
+        self.on_loss: dict[int, list[Callable[[Error], None]]] = {}  # by identity()
         loop.add_reader(self._events.fd, self._read)
         session.on_free[self] = Dispatcher._retire_soon
 
