@@ -170,8 +170,8 @@ HF_API hf_status hf_ping(hf_client *client);
 
 /* Ends every call on the client, now and later, with HF_CANCELLED; a write of data that has already
  * been sent may instead succeed or be HF_IN_DOUBT. Its holds are still renewed, and the calls that
- * take a hold still work, as do hf_info() and hf_close(). It may race with any call. NULL is
- * allowed. */
+ * take a hold still work, as do hf_run_end(), hf_info() and hf_close(). It may race with any call.
+ * NULL is allowed. */
 HF_API void hf_shutdown(hf_client *client);
 
 /* Releases what is still held and frees the client. It must not race with other calls on that

@@ -93,13 +93,8 @@ static hf_status settle_period(const hf_run *run, const struct hfi_once *once, h
     return HF_OK;
 }
 
-hf_status hf_run_end(hf_run *run, hf_run_status status, int code)
+static hf_status end(hf_run *run, hf_run_status status, int code)
 {
-    if (!run || !run->private_client)
-        return hfi_fail(HF_INVALID, "hf_run_end: the run has not begun");
-    if ((unsigned)status > HF_RUN_NOT_STARTED)
-        return hfi_fail(HF_INVALID, "hf_run_end: a run cannot end as '%s'",
-                        hf_run_status_text(status));
     struct hfi_once once;
     hf_status result = once_of(run, run->private_name, run->private_period, &once);
     if (result != HF_OK)
@@ -110,4 +105,18 @@ hf_status hf_run_end(hf_run *run, hf_run_status status, int code)
         return hfi_fail(result, "the history of '%s' may lack the end of this run: %s", once.name,
                         hf_last_error());
     return HF_OK;
+}
+
+hf_status hf_run_end(hf_run *run, hf_run_status status, int code)
+{
+    if (!run || !run->private_client)
+        return hfi_fail(HF_INVALID, "hf_run_end: the run has not begun");
+    if ((unsigned)status > HF_RUN_NOT_STARTED)
+        return hfi_fail(HF_INVALID, "hf_run_end: a run cannot end as '%s'",
+                        hf_run_status_text(status));
+    /* Or else work that succeeds while its service stops would be done again by another host. */
+    hfi_ignore_shutdown(true);
+    hf_status result = end(run, status, code);
+    hfi_ignore_shutdown(false);
+    return result;
 }

@@ -23,7 +23,7 @@ hf_status hfi_client_check_process(const hf_client *client)
 hf_status hfi_client_check(const hf_client *client)
 {
     hf_status status = hfi_client_check_process(client);
-    if (status == HF_OK && hfi_cancelled(client->shutdown))
+    if (status == HF_OK && hfi_cancelled(client->shutdown) && !hfi_ignores_shutdown())
         return hfi_fail(HF_CANCELLED, "the client has been shut down");
     return status;
 }

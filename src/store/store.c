@@ -8,10 +8,22 @@
 #include "base/log.h"
 #include "base/text.h"
 
+static _Thread_local bool ignores_shutdown;
+
+void hfi_ignore_shutdown(bool ignore)
+{
+    ignores_shutdown = ignore;
+}
+
+bool hfi_ignores_shutdown(void)
+{
+    return ignores_shutdown;
+}
+
 struct hfi_call hfi_store_call(const struct hfi_store *store)
 {
     return (struct hfi_call){.deadline = hfi_after(hfi_now(), store->timeout_ms),
-                             .shutdown = store->shutdown};
+                             .shutdown = ignores_shutdown ? NULL : store->shutdown};
 }
 
 void hfi_step_end(struct hfi_step *step, hf_status status)

@@ -318,6 +318,10 @@ struct hfi_driver {
     hf_status (*open)(struct hfi_store *store, struct hfi_url *url);
 };
 
+/* While set, hf_shutdown() does not end this thread's calls: they finish work that is under way. */
+void hfi_ignore_shutdown(bool ignore);
+bool hfi_ignores_shutdown(void);
+
 /* A call that ends one timeout= from now, or at hf_shutdown(). */
 HFI_API struct hfi_call hfi_store_call(const struct hfi_store *store);
 

@@ -167,6 +167,21 @@ TEST(a_program_s_runs_appear_among_the_periods_that_have_no_details)
     hf_close(client);
 }
 
+TEST(a_run_that_succeeds_after_a_shutdown_is_not_repeated)
+{
+    hf_client *client = open_client();
+    hf_client *other = open_client();
+    hf_run run;
+    assert_ok(hf_run_begin(client, "n", "p", 1, HF_ONCE_RETRY_FAILED, &run));
+    hf_shutdown(client);
+    assert_ok(hf_run_end(&run, HF_RUN_SUCCEEDED, 0));
+    assert_status(hf_ping(client), HF_CANCELLED);
+    assert_status(hf_once_check(other, "n", "p"), HF_CONFLICT);
+    assert_string_equal(history_of(other, "n"), "p:succeeded ");
+    hf_close(other);
+    hf_close(client);
+}
+
 /* A waiter may read the used periods before one is given back, and the history after that. */
 TEST(a_period_that_is_being_given_back_does_not_end_a_wait)
 {

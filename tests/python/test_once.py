@@ -104,3 +104,12 @@ def test_a_start_that_is_cancelled_gives_its_period_back(store, client, rival):
 def test_a_period_must_be_given_in_one_way(client, options):
     with pytest.raises(holdfast.Invalid, match="per"):
         client.once("job", **options).acquire()
+
+
+@on_each_driver
+def test_a_run_that_succeeds_after_close_is_not_repeated(store, client, rival):
+    with client.once("job", period="p", retry_failed=True):
+        client.close()
+    with pytest.raises(holdfast.AlreadyRan):
+        rival.once("job", period="p", wait=None).acquire()
+    assert history(store, "job") == ["succeeded"]

@@ -105,13 +105,6 @@ def test_an_interrupt_as_a_runs_thread_starts_uses_up_no_period(client, rival, m
         assert second.held
 
 
-def test_a_run_that_succeeds_after_close_is_not_repeated(client, rival):
-    with client.once("job", period="p", retry_failed=True):
-        client.close()
-    with pytest.raises(holdfast.AlreadyRan):
-        rival.once("job", period="p", wait=None).acquire()
-
-
 @pytest.mark.parametrize(
     "start",
     [

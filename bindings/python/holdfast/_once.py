@@ -1,8 +1,6 @@
 """Work that one of many hosts does once in each period."""
 
 import asyncio
-import contextlib
-import copy
 import os
 import signal
 import time
@@ -43,14 +41,6 @@ class Run(Hold):
         result = lib.hf_run_end(self._run, status, code)
         if result != lib.HF_OK:
             logger.warning("%s", error_of(result))
-        if result == lib.HF_CANCELLED and status == lib.HF_RUN_SUCCEEDED:
-            self._use_up_period()
-
-    def _use_up_period(self) -> None:
-        """A closed client writes nothing, and without this another host might do the work again."""
-        names = encode(self.name, "name"), encode(self.period, "period")
-        with contextlib.suppress(Error), contextlib.closing(copy.copy(self._opener)) as spare:
-            spare.session().ask(lib.hf_once_mark, *names)
 
     def _leave(self, error: BaseException | None) -> None:
         self._require_open()
