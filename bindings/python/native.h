@@ -1,4 +1,5 @@
-/* The C half of holdfast._native: the public headers, and two steps that Python cannot take. */
+/* The C half of holdfast._native: the public headers, and a few steps that Python cannot take well.
+ */
 #include <holdfast/once.h>
 #include <holdfast/record.h>
 #include <holdfast/task.h>
@@ -16,6 +17,21 @@ static bool read_event(hf_events *events, hf_event *copy)
     if (event)
         *copy = *event;
     return event != NULL;
+}
+
+/* hf_lock() and hf_lock_start() for one owner, with options that many owners share. */
+static hf_status lock_as(uint64_t owner, hf_client *client, const char *name, int64_t wait_ms,
+                         hf_lock_options options, hf_hold *hold)
+{
+    options.owner = owner;
+    return hf_lock(client, name, wait_ms, &options, hold);
+}
+
+static hf_status start_lock_as(uint64_t owner, hf_events *events, const char *name, int64_t wait_ms,
+                               hf_lock_options options, void *tag, hf_request *request)
+{
+    options.owner = owner;
+    return hf_lock_start(events, name, wait_ms, &options, tag, request);
 }
 
 /* The log callback. It sends a byte for the level and then the message, as one datagram. */

@@ -3,13 +3,13 @@
 from typing import Self
 
 from ._errors import Invalid
-from ._lock import Lock, LockOptions
+from ._lock import Lock, LockOptions, lock_options
 from ._native import lib
 from ._once import Once
 from ._records import Records
 from ._session import Opener
 from ._tasks import TaskQueue
-from ._values import Duration, c_string, encode, milliseconds, option_count, option_ms, wait_ms
+from ._values import Duration, encode, milliseconds, option_ms, wait_ms
 from ._watch import Holder, Watch, holders_of
 
 
@@ -55,16 +55,8 @@ class Client:
         it takes `permits`. It is not renewed past `max_hold`. Others see its `label`.
 
         The thread or task that holds a lock may enter it again, unless `reentrant` is false."""
-        options = LockOptions(
-            reentrant,
-            mode=lib.HF_SHARED if shared or limit is not None else lib.HF_EXCLUSIVE,
-            limit=option_count(limit, "limit"),
-            permits=option_count(permits, "permits"),
-            lease_ms=option_ms(lease, "lease"),
-            max_hold_ms=option_ms(max_hold, "max_hold"),
-            label=c_string(label, "label"),
-        )
-        return Lock(self._opener, name, wait_ms(wait), options)
+        options = lock_options(wait, lease, max_hold, label, shared, limit, permits, reentrant)
+        return Lock(self._opener, name, options)
 
     def once(
         self,
@@ -89,13 +81,9 @@ class Client:
             raise Invalid("once() needs either per= or period=")
         if per is None and local:
             raise Invalid("local= needs per=")
-        options = LockOptions(
-            lease_ms=option_ms(lease, "lease"),
-            max_hold_ms=option_ms(max_hold, "max_hold"),
-            label=c_string(label, "label"),
-        )
+        options = LockOptions(wait, lease, max_hold, label)
         which = encode(period or "", "period") if per is None else milliseconds(per, "per")
-        return Once(self._opener, name, which, local, retry_failed, wait_ms(wait), options)
+        return Once(self._opener, name, which, local, retry_failed, options)
 
     def holders(self, name: str) -> tuple[Holder, ...]:
         """Who holds a lock now. It blocks."""

@@ -89,9 +89,12 @@ class Hold(Use):
     def _accept(self, grant: CData) -> None:
         self._pointer[0] = grant.hold
 
-    def _require_open(self) -> None:
+    def _require_same_process(self) -> None:
         if self._session.inherited:
             raise Lost(f"'{self.name}' is held by the process that this one was forked from")
+
+    def _require_open(self) -> None:
+        self._require_same_process()
         if self._taken_away:
             raise Lost(f"'{self.name}' was released, as its client was closed or its lock freed")
         if not self._open:
@@ -112,14 +115,15 @@ class Hold(Use):
         await self._end_async(self._ending(error), wait=not isinstance(error, GeneratorExit))
 
     def _end(self, ending: Ending) -> None:
-        self._require_open()
         # A second unlock would end an outer level. Python neither switches threads nor runs a
         # signal handler between this swap and the C call, so there is exactly one.
         was_open, self._open = self._open, False
         if not was_open:
             return self._require_open()
         try:
-            check(ending.call(self._pointer[0], *ending.args))
+            if status := ending.call(self._pointer[0], *ending.args):
+                self._require_same_process()
+                check(status)
         except Unavailable as error:
             self._say_unconfirmed(error)
         finally:

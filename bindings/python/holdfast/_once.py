@@ -14,7 +14,7 @@ from ._native import ffi, lib
 from ._request import Request
 from ._session import Opener
 from ._threads import Call
-from ._values import CData, decode, encode, ms_left
+from ._values import CData, decode, ms_left
 
 
 def _outcome(error: BaseException | None) -> tuple[int, int]:
@@ -106,6 +106,8 @@ class Run(Hold):
 class Once(Request[Run]):
     """What Client.once() gives: use it with `with` or `async with`."""
 
+    _hold_type = Run
+
     def __init__(
         self,
         opener: Opener,
@@ -113,22 +115,14 @@ class Once(Request[Run]):
         period: bytes | int,
         local: bool,
         retry_failed: bool,
-        wait_ms: int,
         options: LockOptions,
     ) -> None:
         """`period` is its name, or its length in milliseconds."""
-        super().__init__()
-        self.name = name
-        self._c_name = encode(name, "name")
-        self._opener = opener
+        super().__init__(opener, name, options.wait_ms)
         self._period = period
         self._period_flags = lib.HF_PERIOD_LOCAL if local else 0
-        self._run_flags = lib.HF_ONCE_RETRY_FAILED if retry_failed or wait_ms > 0 else 0
-        self._wait_ms = wait_ms
+        self._run_flags = lib.HF_ONCE_RETRY_FAILED if retry_failed or options.wait_ms > 0 else 0
         self._options = options
-
-    def _new_hold(self, owner: int) -> Run:
-        return Run(self._opener, self.name, owner)
 
     def _take(self, hold: Run) -> None:
         self._start(hold).result()
@@ -157,8 +151,8 @@ class Once(Request[Run]):
             period = ffi.new("char[]", self._period)
         run.period = decode(period)
 
-        options = self._options.for_owner(run._owner)
-        options.cancel = cancel
+        options = self._options.copy()
+        options.owner, options.cancel = run._owner, cancel
         begun = ffi.new("hf_run *")
         try:
             if self._wait_ms > 0:

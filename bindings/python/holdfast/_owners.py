@@ -2,7 +2,6 @@
 lock. So each task, greenlet and thread has an owner key of its own."""
 
 import asyncio
-import contextlib
 import itertools
 import sys
 import threading
@@ -42,11 +41,15 @@ def _current_task() -> Any:
     loop = asyncio._get_running_loop()
     if loop is not None and (task := asyncio.current_task(loop)) is not None:
         return task
-    if trio := sys.modules.get("trio.lowlevel"):
-        with contextlib.suppress(RuntimeError, AttributeError):  # no task, or a half-done import
-            return trio.current_task()
-    if getcurrent := getattr(sys.modules.get("greenlet"), "getcurrent", None):
-        current = getcurrent()
-        if current.parent is not None:  # a thread's first greenlet is the thread
-            return current
+    if "trio.lowlevel" in sys.modules:
+        try:
+            return sys.modules["trio.lowlevel"].current_task()
+        except (RuntimeError, AttributeError):  # no task, or a half-done import
+            pass
+    if "greenlet" in sys.modules:
+        try:
+            current = sys.modules["greenlet"].getcurrent()
+        except AttributeError:
+            return None
+        return None if current.parent is None else current  # the first one is the thread itself
     return None

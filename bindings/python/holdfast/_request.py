@@ -12,7 +12,8 @@ from ._hold import Hold
 from ._loop import Dispatcher, new_tag
 from ._native import ffi
 from ._owners import current_owner
-from ._values import CData
+from ._session import Opener
+from ._values import CData, encode
 
 H = TypeVar("H", bound=Hold)
 
@@ -49,11 +50,14 @@ class _Guard:
 class Request(abc.ABC, Generic[H]):
     """It asks for nothing until it is entered. Many threads and tasks may share one."""
 
-    def __init__(self) -> None:
-        self._blocks: dict[H, _Guard | None] = {}  # the `with` blocks under way, oldest first
+    _hold_type: type[H]
 
-    @abc.abstractmethod
-    def _new_hold(self, owner: int) -> H: ...
+    def __init__(self, opener: Opener, name: str, wait_ms: int) -> None:
+        self._blocks: dict[H, _Guard | None] = {}  # the `with` blocks under way, oldest first
+        self.name = name
+        self._c_name = encode(name, "name")
+        self._opener = opener
+        self._wait_ms = wait_ms
 
     @abc.abstractmethod
     def _take(self, hold: H) -> None: ...
@@ -76,7 +80,7 @@ class Request(abc.ABC, Generic[H]):
         return await self._acquire_async(in_block=True)
 
     def _acquire(self, in_block: bool) -> H:
-        hold = self._new_hold(current_owner())
+        hold = self._hold_type(self._opener, self.name, current_owner())
         try:
             hold._session.enter(hold)
             self._take(hold)
@@ -90,7 +94,7 @@ class Request(abc.ABC, Generic[H]):
         return hold
 
     async def _acquire_async(self, in_block: bool) -> H:
-        hold = self._new_hold(current_owner())
+        hold = self._hold_type(self._opener, self.name, current_owner())
         try:
             hold._session.enter(hold)
             await self._take_async(hold)
@@ -117,7 +121,8 @@ class Request(abc.ABC, Generic[H]):
             if _yields_to_loss(error):
                 raise
         finally:
-            hold._abandon()  # if a signal handler raised on the way
+            if hold._open:  # a signal handler raised on the way
+                hold._abandon()
 
     async def __aexit__(
         self, kind: object, error: BaseException | None, traceback: TracebackType | None
@@ -137,8 +142,10 @@ class Request(abc.ABC, Generic[H]):
             raise loss
 
     def _innermost(self) -> H:
+        holds = [*self._blocks]
+        if len(holds) == 1:
+            return holds[0]
         owner = current_owner()
-        holds = list(self._blocks)
         for hold in reversed(holds):
             if hold._owner == owner:
                 return hold
@@ -149,7 +156,7 @@ class Request(abc.ABC, Generic[H]):
 
     def __del__(self) -> None:
         """A KeyboardInterrupt can come just as __exit__() is called, and prevent all of it."""
-        for hold in vars(self).get("_blocks", ()):
+        for hold in getattr(self, "_blocks", ()):
             hold._abandon()
 
 
@@ -160,8 +167,6 @@ def _yields_to_loss(error: BaseException | None) -> bool:
 
 class EventRequest(Request[H]):
     """A request that the C library can answer with an event."""
-
-    _wait_ms: int
 
     @abc.abstractmethod
     def _start(self, hold: H, wait_ms: int, events: CData, tag: CData, request: CData) -> int: ...

@@ -162,7 +162,7 @@ class Opener:
     def session(self) -> Session:
         """It opens another in a forked child, and for an exit handler later than this module's."""
         session = self._session
-        while (session.closing or session.inherited) and not self._closed:
+        while (session.closing or session.pid != os.getpid()) and not self._closed:
             # Of the threads that get here together, all follow the first.
             if not session.successors:
                 session.successors.append(self._open(session.place))

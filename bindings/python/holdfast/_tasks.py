@@ -81,18 +81,17 @@ class Task(Hold):
 class Take(EventRequest[Task]):
     """What TaskQueue.take() gives: use it with `with` or `async with`."""
 
-    def __init__(self, queue: "TaskQueue", wait_ms: int, options: CData, label: CData) -> None:
-        super().__init__()
-        self._queue = queue
-        self._wait_ms = wait_ms
+    _hold_type = Task
+
+    def __init__(
+        self, opener: Opener, queue: str, wait_ms: int, options: CData, label: CData
+    ) -> None:
+        super().__init__(opener, queue, wait_ms)
         self._options = options
         self._label = options.label = label
 
-    def _new_hold(self, owner: int) -> Task:
-        return Task(self._queue._opener, self._queue.name, owner)
-
     def _start(self, hold: Task, wait_ms: int, events: CData, tag: CData, request: CData) -> int:
-        name = self._queue._c_name
+        name = self._c_name
         status: int = lib.hf_task_take_start(events, name, wait_ms, self._options, tag, request)
         return status
 
@@ -195,7 +194,7 @@ class TaskQueue:
         options.drain = bool(drain)
         options.lease_ms = option_ms(lease, "lease")
         options.max_hold_ms = option_ms(max_hold, "max_hold")
-        return Take(self, wait_ms(wait), options, c_string(label, "label"))
+        return Take(self._opener, self.name, wait_ms(wait), options, c_string(label, "label"))
 
     def count(self) -> TaskCounts:
         """How many tasks are in each state. It blocks."""

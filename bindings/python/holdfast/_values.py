@@ -23,7 +23,7 @@ def encode(text: str, what: str) -> bytes:
         raise TypeError(f"the {what} must be a str, not {type(text).__name__}")
     if "\0" in text:
         raise Invalid(f"the {what} has a NUL character")
-    return text.encode(errors="surrogatepass")
+    return text.encode("utf-8", "surrogatepass")
 
 
 def c_string(text: str | None, what: str) -> CData:
