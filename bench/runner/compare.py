@@ -47,8 +47,9 @@ def compare(
     targets: dict[str, str],
     unit: str = "grants/s",
     figure: Figure = rate,
+    own_library: str = "holdfast",
 ) -> Iterator[Line]:
-    ours = entrants["holdfast"].each(figure)
+    ours = entrants[own_library].each(figure)
     for library, target in targets.items():
         peer = entrants[library]
         role = "floor" if LIBRARIES[library].is_floor else "peer"

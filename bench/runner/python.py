@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator
 
-from runner.compare import rate
+from runner.compare import compare
 from runner.lines import Line
 from runner.race import Entrant, Flight, Load, Workload, race
 from runner.stage import Stage, redis_url
 
+OURS = "holdfast-python"
+
 
 def _against(stage: Stage, work: str, load: Workload, target: str, *peers: str) -> Iterator[Line]:
     url = redis_url(stage.redis)
-    ours, *others = race(stage, [Entrant(name, url, load) for name in ("holdfast-python", *peers)])
-    for peer in others:
-        theirs = peer.each(rate)
-        yield Line(work, "grants/s", ours.each(rate), peer.label, theirs, target, role="peer")
+    entrants = {library: Entrant(library, url, load) for library in (OURS, *peers)}
+    race(stage, list(entrants.values()))
+    yield from compare(work, entrants, dict.fromkeys(peers, target), own_library=OURS)
 
 
 def python_thread(stage: Stage) -> Iterator[Line]:
