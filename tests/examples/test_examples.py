@@ -9,6 +9,7 @@ import subprocess
 import pytest
 
 from harness import BIN, BUILD, ROOT
+from harness.manual import blocks
 from harness.process import PATIENCE
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "tests/README.md"]
@@ -23,16 +24,6 @@ TRIED = [
     "docs/tasks.md",
     "docs/watch.md",
 ]
-
-
-def blocks(language):
-    return [
-        pytest.param(text, id=f"{page}-{number}")
-        for page in TRIED
-        for number, text in enumerate(
-            re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
-        )
-    ]
 
 
 def cached(variable):
@@ -55,20 +46,20 @@ def compile_and_run(source, language, *options):
     return subprocess.check_output(source.with_name("a.out"))
 
 
-@pytest.mark.parametrize("source", blocks("c"))
+@pytest.mark.parametrize("source", blocks("c", TRIED))
 def test_a_program_in_the_manual_compiles_and_runs(source, configured, tmp_path):
     (tmp_path / "main.c").write_text(source)
     assert compile_and_run(tmp_path / "main.c", "C")
 
 
-@pytest.mark.parametrize("source", blocks("cpp"))
+@pytest.mark.parametrize("source", blocks("cpp", TRIED))
 def test_a_cpp_program_in_the_manual_compiles_and_runs(source, configured, tmp_path):
     (tmp_path / "main.cpp").write_text(source)
     standard = "-std=c++20" if "// C++20" in source else "-std=c++17"
     assert compile_and_run(tmp_path / "main.cpp", "CXX", standard, "-O0")
 
 
-@pytest.mark.parametrize("session", blocks("console"))
+@pytest.mark.parametrize("session", blocks("console", TRIED))
 def test_a_shell_session_in_the_manual_runs(session, configured, tmp_path):
     script = "\n".join(line[2:] for line in session.splitlines() if line.startswith("$ "))
     shell = subprocess.Popen(["bash", "-exc", script], cwd=tmp_path, start_new_session=True)
