@@ -112,7 +112,9 @@ class Hold(Use):
         self._end(self._ending(error))
 
     async def _leave_async(self, error: BaseException | None) -> None:
-        await self._end_async(self._ending(error), wait=not isinstance(error, GeneratorExit))
+        if isinstance(error, GeneratorExit):  # the coroutine is going, perhaps after its loop
+            return self._leave(error)
+        await self._end_async(self._ending(error))
 
     def _end(self, ending: Ending) -> None:
         # A second unlock would end an outer level. Python neither switches threads nor runs a
@@ -129,9 +131,7 @@ class Hold(Use):
         finally:
             self._session.leave(self)
 
-    async def _end_async(self, ending: Ending, wait: bool = True) -> None:
-        if not wait:  # the coroutine is being destroyed, perhaps after its loop
-            return self._end(ending)
+    async def _end_async(self, ending: Ending) -> None:
         self._require_open()
         dispatcher = Dispatcher.of(self._session)
         if not self._tag and identity(self._pointer[0]) in dispatcher.on_loss:
@@ -143,10 +143,7 @@ class Hold(Use):
         if not was_open:
             return self._require_open()
         try:
-            hold = self._pointer[0]
-            dispatcher.start(
-                lambda events, tag, _: ending.start(events, hold, *ending.args, tag), tag
-            )
+            check(ending.start(dispatcher.events, self._pointer[0], *ending.args, tag))
             await dispatcher.reply(tag)
         except Unavailable as error:
             self._say_unconfirmed(error)

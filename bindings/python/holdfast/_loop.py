@@ -7,14 +7,11 @@ import weakref
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ._errors import Cancelled, Error, check
+from ._errors import Cancelled, Error
 from ._events import Events
 from ._native import ffi, lib
 from ._session import Session, Use
 from ._values import CData
-
-Start = Callable[[CData, CData, CData], int]
-"""Starts a request, given its events, its tag and a place for its hf_request."""
 
 
 class Reply(NamedTuple):
@@ -54,9 +51,10 @@ class Dispatcher:
             found = _dispatchers[key] = Dispatcher(session, loop)
         return found
 
-    def start(self, start: Start, tag: CData, request: CData = ffi.NULL) -> None:
-        """The caller is a use of the session."""
-        check(start(self._events.pointer, tag, request))
+    @property
+    def events(self) -> CData:
+        """The hf_events on which to start requests. The caller is a use of the session."""
+        return self._events.pointer
 
     async def reply(self, tag: CData, request: CData = None) -> CData:
         """Waits for a request that has just been started, and gives its grant or raises its error.

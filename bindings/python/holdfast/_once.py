@@ -33,8 +33,7 @@ class Run(Hold):
 
     period: str
     _run: CData = None  # an hf_run, once the history has it
-    _begun = False  # whether the caller has been given the work
-    _taking: Call[None] | None = None  # until then
+    _taking: Call[None] | None = None  # until the caller has been given the work
     _cancel: CData = ffi.NULL  # ends the wait of _taking
 
     def _record(self, status: int, code: int = 0) -> None:
@@ -46,10 +45,10 @@ class Run(Hold):
         self._require_open()
         self._session.call(self._record_and_unlock, error)
 
-    def _record_and_unlock(self, error: BaseException | None) -> int:
+    def _record_and_unlock(self, error: BaseException | None) -> None:
         recorded = False
         try:
-            if self._run is not None and not self._begun:
+            if self._run is not None and self._taking is not None:
                 self._record(lib.HF_RUN_NOT_STARTED)
             elif self._run is not None:
                 recorded = self.held
@@ -61,7 +60,6 @@ class Run(Hold):
                 if recorded:
                     self._record(lib.HF_RUN_LOST)
                 raise
-        return 0
 
     async def _leave_async(self, error: BaseException | None) -> None:
         if isinstance(error, GeneratorExit):
@@ -81,7 +79,7 @@ class Run(Hold):
             taking.thread.join()
 
     def _hand_over(self) -> None:
-        self._taking, self._cancel, self._begun = None, ffi.NULL, True
+        self._taking, self._cancel = None, ffi.NULL
 
     def _notify_loss(self, callback: Callable[[Error], None]) -> Callable[[], None]:
         """A blocking call took this hold, so it has no events."""

@@ -180,10 +180,8 @@ class EventRequest(Request[H]):
                 check(self._start(hold, wait_ms, events.pointer, ffi.NULL, ffi.NULL))
                 while not events.read():
                     events.sleep()
-                hold._pointer[0] = events.event.hold
-            except BaseException:
-                hold._pointer[0] = events.event.hold  # for the caller to release
-                raise
+            finally:
+                hold._pointer[0] = events.event.hold  # for the caller to release, if it must
             if error := events.error():
                 raise error
             hold._accept(events.event)
@@ -191,5 +189,5 @@ class EventRequest(Request[H]):
     async def _take_async(self, hold: H) -> None:
         dispatcher = Dispatcher.of(hold._session)
         hold._tag, request = new_tag(), ffi.new("hf_request *")
-        dispatcher.start(lambda *args: self._start(hold, self._wait_ms, *args), hold._tag, request)
+        check(self._start(hold, self._wait_ms, dispatcher.events, hold._tag, request))
         hold._accept(await dispatcher.reply(hold._tag, request))

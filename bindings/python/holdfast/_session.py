@@ -6,11 +6,14 @@ import os
 import threading
 import weakref
 from collections.abc import Callable
+from typing import TypeVar
 
 from ._errors import Cancelled, Invalid, check
 from ._log import log_arg
 from ._native import ffi, lib
 from ._values import CData, decode, new_struct
+
+T = TypeVar("T")
 
 
 class Use:
@@ -73,7 +76,7 @@ class Session:
         if self.closing:
             self._free_if_unused()
 
-    def call(self, function: Callable[..., int], *args: object) -> int:
+    def call(self, function: Callable[..., T], *args: object) -> T:
         use = Use()
         try:
             self.enter(use)
@@ -83,12 +86,7 @@ class Session:
 
     def ask(self, function: Callable[..., int], *args: object) -> None:
         """Calls a C function that takes the client first, and raises its failure."""
-        use = Use()
-        try:
-            self.enter(use)
-            check(function(self.client, *args))
-        finally:
-            self.leave(use)
+        self.call(lambda: check(function(self.client, *args)))
 
     def close(self) -> None:
         if self.inherited:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Literal, NamedTuple
 
-from ._errors import InDoubt, Invalid
+from ._errors import InDoubt, Invalid, check
 from ._hold import Ending, Hold
 from ._loop import Dispatcher, new_tag
 from ._native import ffi, lib
@@ -157,12 +157,7 @@ class TaskQueue:
         try:
             session.enter(use)
             dispatcher = Dispatcher.of(session)
-            dispatcher.start(
-                lambda events, tag, _: lib.hf_task_add_start(
-                    events, *addition.args, tag, addition.id
-                ),
-                tag,
-            )
+            check(lib.hf_task_add_start(dispatcher.events, *addition.args, tag, addition.id))
             await dispatcher.reply(tag)
         except InDoubt as error:
             addition.name_in(error)
