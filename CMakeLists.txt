@@ -10,7 +10,7 @@ option(HOLDFAST_CLI "Build the holdfast command" ${PROJECT_IS_TOP_LEVEL})
 option(HOLDFAST_PYTHON "Build the Python package; pip turns this on" OFF)
 option(HOLDFAST_TESTS "Build the tests; every store's driver is then required" OFF)
 option(HOLDFAST_WERROR "Treat warnings as errors" OFF)
-set(HOLDFAST_STORES "sqlite;redis;zookeeper;postgres;mysql" CACHE STRING
+set(HOLDFAST_STORES "sqlite;redis;zookeeper;postgres;mysql;etcd;kubernetes" CACHE STRING
   "The stores to build, where their drivers are installed")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

@@ -44,9 +44,9 @@ apt_download() {
     quietly env -C "$folder" apt-get download -q -o APT::Sandbox::User="$(id -un)" "$@"
 }
 
-# conda_create FOLDER PACKAGE: installs a package from conda-forge, which takes micromamba.
+# conda_create FOLDER PACKAGE...: installs packages from conda-forge, which takes micromamba.
 conda_create() {
-    quietly micromamba create -q -y -p "$PWD/$1" --override-channels -c conda-forge "$2"
+    quietly micromamba create -q -y -p "$PWD/$1" --override-channels -c conda-forge "${@:2}"
 }
 
 # Installs those of the given Debian packages that are missing.
@@ -71,7 +71,8 @@ need_compiler() {
 }
 
 need_drivers() {
-    need_compiler libhiredis-dev libssl-dev libpq-dev libmariadb-dev libzookeeper-mt-dev "$@"
+    need_compiler libhiredis-dev libssl-dev libpq-dev libmariadb-dev libzookeeper-mt-dev \
+        libnghttp2-dev libprotobuf-c-dev protobuf-c-compiler libcurl4-openssl-dev "$@"
 }
 
 # Makes build/venv match tests/requirements.txt.
@@ -99,16 +100,33 @@ need_postgres() {
     mv "$folder" build/servers
 }
 
-# Debian's Prometheus starts a service too. Its promtool needs only the C library.
-need_promtool() {
-    [[ ! -x build/prometheus/usr/bin/promtool ]] && command -v dpkg-query >/dev/null || return 0
-    local folder=build/prometheus.new
-    rm -rf build/prometheus
+# unpack_programs FOLDER PATTERN PACKAGE...: takes programs that need only the C library out of
+# Debian packages that would start a service.
+unpack_programs() {
+    local folder=$1 pattern=$2 deb
+    shift 2
+    [[ ! -d $folder ]] && command -v dpkg-query >/dev/null || return 0
     apt_update
-    apt_download "$folder" prometheus
-    dpkg-deb --fsys-tarfile "$folder"/*.deb | tar -x -C "$folder" ./usr/bin/promtool
-    rm "$folder"/*.deb
-    mv "$folder" build/prometheus
+    apt_download "$folder.new" "$@"
+    for deb in "$folder.new"/*.deb; do
+        dpkg-deb --fsys-tarfile "$deb" | tar -x -C "$folder.new" --wildcards "./usr/bin/$pattern"
+        rm "$deb"
+    done
+    mv "$folder.new" "$folder"
+}
+
+need_promtool() {
+    unpack_programs build/prometheus promtool prometheus
+}
+
+need_etcd() {
+    unpack_programs build/etcd 'etcd*' etcd-server etcd-client
+}
+
+# Debian has no API server.
+need_kubernetes() {
+    [[ ! -x build/kubernetes/bin/kube-apiserver ]] || return 0
+    conda_create build/kubernetes kubernetes-server=1.34 kubernetes-client=1.34
 }
 
 # Oracle's server, which Debian does not have.
@@ -150,6 +168,7 @@ need_test_tools() {
         mariadb-server-core mariadb-client postgresql-client openssl
     need_postgres
     need_promtool
+    need_etcd
     need_python
 }
 

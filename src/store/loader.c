@@ -19,6 +19,8 @@ static const struct {
     {"zookeeper", "libzookeeper-mt-dev 3.5 or later"},
     {"postgres", "libpq-dev"},
     {"mysql", "libmariadb-dev"},
+    {"etcd", "libnghttp2-dev, libprotobuf-c-dev and protobuf-c-compiler"},
+    {"kubernetes", "libcurl4-openssl-dev and libjansson-dev"},
 };
 
 #ifdef HFI_STATIC
@@ -103,6 +105,6 @@ hf_status hfi_load_driver(const char *scheme, const struct hfi_driver **driver)
             return load(stores[i].module, stores[i].packages, driver);
     return hfi_fail(HF_INVALID,
                     "bad store URL: unknown scheme '%.32s'; use sqlite, redis, rediss, redis+unix, "
-                    "redis+sentinel, zk, postgres or mysql",
+                    "redis+sentinel, zk, postgres, mysql, etcd, etcds or kubernetes",
                     scheme);
 }
