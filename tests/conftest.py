@@ -1,5 +1,7 @@
+import collections
 import contextlib
 import os
+import random
 import secrets
 import shutil
 import signal
@@ -14,10 +16,16 @@ from harness.stores import all_stores
 
 STORES = all_stores()
 APIS = "blocking", "events", "mixed"
+SAMPLED_STORES = 2
 
 
 def pytest_addoption(parser):
     parser.addoption("--stores", help="only these stores or families, separated by commas")
+    parser.addoption(
+        "--sample",
+        metavar="SEED",
+        help=f"run each test on only {SAMPLED_STORES} of its stores, which this word picks",
+    )
     parser.addoption(
         "--apis",
         choices=["spread", "others", "all", *APIS],
@@ -93,6 +101,20 @@ def _lacks_store(item):
     return "store" in params and params["store"] not in STORES
 
 
+def _sample(items, seed):
+    def test_of(item):
+        return item.path.name, item.originalname
+
+    stores = collections.defaultdict(set)
+    for item in items:
+        stores[test_of(item)].add(_params_of(item).get("store", ""))
+    chosen = {
+        test: random.Random(f"{seed}{test}").sample(sorted(names), min(len(names), SAMPLED_STORES))
+        for test, names in stores.items()
+    }
+    return [item for item in items if _params_of(item).get("store", "") in chosen[test_of(item)]]
+
+
 def pytest_collection_modifyitems(config, items):
     items[:] = [item for item in items if not _lacks_store(item)]
     items[:] = [item for item in items if _has_chosen_api(item, config.getoption("apis"))]
@@ -103,6 +125,8 @@ def pytest_collection_modifyitems(config, items):
             for item in items
             if (name := _params_of(item).get("store")) and _among(STORES[name], chosen.split(","))
         ]
+    if seed := config.getoption("sample"):
+        items[:] = _sample(items, seed)
 
 
 @pytest.fixture(scope="session")
