@@ -19,6 +19,7 @@
 #include "lock/watchdog.h"
 #include "lock/watcher.h"
 #include "lock/workers.h"
+#include "store/at_least.h"
 #include "store/loader.h"
 #include "store/login.h"
 
@@ -154,7 +155,8 @@ static hf_status open_store(hf_client *client, const hf_client_options *options)
     store->password_arg = options->password_arg;
     store->client_id = client->id;
     store->compat = hfi_url_take(url, "compat");
-    if (take_namespace(store, url) != HF_OK || take_durations(store, url, options) != HF_OK)
+    if (take_namespace(store, url) != HF_OK || take_durations(store, url, options) != HF_OK ||
+        hfi_take_at_least(store, url) != HF_OK)
         return HF_INVALID;
 
     status = driver->open(store, url);

@@ -46,7 +46,8 @@ struct hfi_store {
     const char *compat; /* compat=, or NULL; open() refuses a layout that it does not have */
     int64_t lease_ms;
     int64_t timeout_ms;
-    bool is_default; /* nothing was configured, so this is the one-user SQLite file */
+    int64_t at_least_ms; /* at_least=, or 0: see at_least.h */
+    bool is_default;     /* nothing was configured, so this is the one-user SQLite file */
 
     /* For login.h. */
     const char *file; /* the store file that gave the URL, or NULL */
