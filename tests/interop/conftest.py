@@ -31,3 +31,11 @@ def redisson(request, store, _redissons):
         return started[key]
 
     return get
+
+
+@pytest.fixture(scope="session")
+def shedlock():
+    """One JVM for every store: each call says which. See shedlock/ShedLockPeer.java."""
+    command = java_command(Path(__file__).parent / "shedlock", "ShedLockPeer")
+    with contextlib.closing(Peer(command)) as peer:
+        yield peer
