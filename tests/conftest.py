@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from harness.agent import Agent
-from harness.stores import all_stores
+from harness.stores import FEATURES, all_stores
 
 STORES = all_stores()
 APIS = "blocking", "events", "mixed"
@@ -36,8 +36,9 @@ def pytest_addoption(parser):
     )
 
 
-def pytest_configure():
-    """nohup and a shell's & make a process ignore these, and its children would ignore them too."""
+def pytest_configure(config):
+    config.addinivalue_line("markers", "needs(*features): run only on stores that have these")
+    # nohup and a shell's & make a process ignore these, and its children would ignore them too.
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, lambda *_: None)
@@ -101,6 +102,15 @@ def _lacks_store(item):
     return "store" in params and params["store"] not in STORES
 
 
+def _lacks_feature(item):
+    """A test says what it needs with a mark, or in C with TEST_NEEDING()."""
+    params = _params_of(item)
+    needs = {feature for mark in item.iter_markers("needs") for feature in mark.args}
+    needs.update(*(getattr(value, "needs", ()) for value in params.values()))
+    assert needs <= FEATURES.keys(), f"{item.nodeid} needs a feature that does not exist"
+    return "store" in params and not needs.isdisjoint(STORES[params["store"]].lacks)
+
+
 def _sample(items, seed):
     def test_of(item):
         return item.path.name, item.originalname
@@ -116,7 +126,7 @@ def _sample(items, seed):
 
 
 def pytest_collection_modifyitems(config, items):
-    items[:] = [item for item in items if not _lacks_store(item)]
+    items[:] = [item for item in items if not _lacks_store(item) and not _lacks_feature(item)]
     items[:] = [item for item in items if _has_chosen_api(item, config.getoption("apis"))]
     chosen = config.getoption("stores")
     if chosen:

@@ -14,6 +14,8 @@ static const struct hfi_scheme schemes[] = {
 
     {"zk|zookeeper", NULL, "zookeeper", HFI_URL_ZOOKEEPER, HFI_PERCENT},
 
+    {"kubernetes|k8s", NULL, "kubernetes", HFI_URL_KUBERNETES, HFI_PERCENT},
+
     {"postgres|postgresql", NULL, "postgres", HFI_URL_LIBPQ, HFI_PERCENT},
     {"postgis|pgsql", "postgresql", "postgres", HFI_URL_LIBPQ, HFI_PERCENT},
     {"postgresql+psycopg2|postgresql+psycopg|postgresql+psycopg_async|postgresql+psycopg2cffi|"
@@ -55,6 +57,12 @@ enum {
 static const struct hfi_spelling spellings[] = {
     {SERVERS, "user|username", NULL, HFI_MEANS, "user", NULL},
     {SERVERS, "password", NULL, HFI_MEANS, "password", NULL},
+    {HFI_URL_KUBERNETES, "token_file|tokenFile", NULL, HFI_MEANS, "password_file", NULL},
+    {HFI_URL_KUBERNETES, "ca|cacert|certificate-authority", NULL, HFI_MEANS, "ca", NULL},
+    {HFI_URL_KUBERNETES, "cert|client-certificate", NULL, HFI_MEANS, "cert", NULL},
+    {HFI_URL_KUBERNETES, "key|client-key", NULL, HFI_MEANS, "key", NULL},
+    {HFI_URL_KUBERNETES, "token", NULL, REFUSED("put the token in a file, and give token_file=")},
+    {HFI_URL_KUBERNETES, "insecure-skip-tls-verify", NULL, REFUSED("give the cluster's CA as ca=")},
     {REDIS | POSTGRES | MYSQL, "db|database", NULL, HFI_MEANS, "db", NULL},
     /* Text is always UTF-8. */
     {REDIS | POSTGRES | MYSQL, "charset|encoding|characterEncoding|useUnicode|use_unicode", NULL,

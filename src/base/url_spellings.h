@@ -19,7 +19,8 @@ enum hfi_url_kind {
     HFI_URL_MARIADB_JDBC = 1 << 8,
     HFI_URL_SQLITE = 1 << 9,
     HFI_URL_SQLITE_RAILS = 1 << 10,
-    HFI_URL_SQLITE_ALCHEMY = 1 << 11
+    HFI_URL_SQLITE_ALCHEMY = 1 << 11,
+    HFI_URL_KUBERNETES = 1 << 12
 };
 
 /* Those of a parameter's value. With the second, '+' is a space. */

@@ -97,6 +97,8 @@ static bool visit_key(struct hfi_name_visitor *base, const char *key)
 static hf_status walk_jobs(hf_client *client, const char *prefix, int64_t *unreadable,
                            bool names_only, hfi_job_fn visit, void *arg)
 {
+    if (!client->store->ops->record_keys) /* so no job has a history */
+        return HF_OK;
     char start[HF_NAME_MAX + 1];
     hfi_record_key(start, HFI_HISTORY_KIND, "");
     struct job_walk jobs = {

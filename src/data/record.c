@@ -26,6 +26,13 @@ static hf_status check(const hf_client *client, const char *key, int64_t fence)
     return status == HF_OK ? hfi_check_name("key", key) : status;
 }
 
+static hf_status refuse(const hf_client *client)
+{
+    return hfi_fail(HF_UNSUPPORTED,
+                    "%s: this store has no records, which once-per, histories and latches need too",
+                    client->url->shown);
+}
+
 static hf_status finish(hf_client *client, const struct hfi_record_write *write, hf_status status)
 {
     const char *key = write->key;
@@ -45,6 +52,8 @@ static hf_status finish(hf_client *client, const struct hfi_record_write *write,
 hf_status hfi_record_get_within(hf_client *client, const char *key, int64_t fence,
                                 hf_record *record, const struct hfi_call *call)
 {
+    if (!client->store->ops->record_get)
+        return refuse(client);
     hf_status status = HFI_ASK_STORE(client, call, record_get, key, fence, record);
     return finish(client, &(struct hfi_record_write){.key = key, .fence = fence}, status);
 }
@@ -81,6 +90,8 @@ static hf_status write_record(hf_client *client, const struct hfi_record_write *
         return hfi_fail(HF_INVALID, "%" PRId64 " is not a version", write->expected);
     if ((status = hfi_check_value("value", write->value, write->size)) != HF_OK)
         return status;
+    if (!client->store->ops->record_write)
+        return refuse(client);
 
     struct hfi_call call = hfi_store_call(client->store);
     int64_t written = 0;

@@ -45,7 +45,8 @@ void hfi_wait_claimed(struct hfi_wait *wait, uint32_t tokens, hfi_time now)
 struct hfi_ask hfi_wait_ask(const struct hfi_wait *wait, int64_t lease_ms)
 {
     return (struct hfi_ask){wait->queues, wait->tokens, lease_ms,
-                            .wait_lease_ms = hfi_min(lease_ms, HFI_WAIT_LEASE_MS)};
+                            .wait_lease_ms = hfi_min(lease_ms, HFI_WAIT_LEASE_MS),
+                            .deadline = wait->deadline};
 }
 
 static int64_t resend_ms(const struct hfi_wait *wait, int64_t lease_ms)

@@ -20,7 +20,7 @@ static const struct {
     {"postgres", "libpq-dev"},
     {"mysql", "libmariadb-dev"},
     {"etcd", "libnghttp2-dev, libprotobuf-c-dev and protobuf-c-compiler"},
-    {"kubernetes", "libcurl4-openssl-dev and libjansson-dev"},
+    {"kubernetes", "libcurl4-openssl-dev, libjansson-dev and libssl-dev"},
 };
 
 #ifdef HFI_STATIC

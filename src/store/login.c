@@ -81,8 +81,9 @@ bool hfi_login_is_rotating(const struct hfi_store *store)
 static bool waits_out_refusals(const struct hfi_login *login)
 {
     const struct hfi_credentials *named = login->named;
-    return login->accepted && (login->store->file || login->by_callback || named->password_file ||
-                               (login->rules.driver_looks && !named->password));
+    return login->accepted &&
+           (login->store->file || login->by_callback || named->password_file ||
+            ((login->rules.driver_looks || login->rules.default_file) && !named->password));
 }
 
 static void note_refusal(struct hfi_login *login)
@@ -157,6 +158,8 @@ static hf_status fetch_present(struct attempt *attempt, struct hfi_credentials *
     pthread_mutex_unlock(&login->mutex);
     if (!named)
         return hfi_no_memory();
+    if (!named->password && !named->password_file)
+        named->password_file = login->rules.default_file;
     if (!login->by_callback && !named->password_file)
         return HF_OK;
 

@@ -18,6 +18,7 @@ struct hfi_login_rules {
     bool sentinel;        /* the account is the one on Redis's Sentinels */
     bool driver_looks;    /* given no password, the driver looks for one, which may change too */
     bool user_names_data; /* another user would find another database */
+    const char *default_file; /* the password_file= of a URL that gives no password; may be NULL */
     /* Says whether the store can use such credentials, and if not why; may be NULL. */
     hf_status (*check)(const char *user, bool has_password);
 };

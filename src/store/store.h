@@ -108,6 +108,7 @@ struct hfi_ask {
     int64_t lease_ms;      /* if granted */
     int64_t wait_lease_ms; /* if queued */
     bool alone;            /* the client has no hold and no other waiter, so it may rest */
+    hfi_time deadline;     /* of the wait, which reports the latest answer as the truth */
 };
 
 /* The core presets this to one token, no lease, no retry, and the time of the call. */
@@ -285,7 +286,7 @@ struct hfi_store_ops {
 
     /* As in record.h. The core words HF_NOT_FOUND, HF_CONFLICT and HF_FENCED. The fence is checked
      * and remembered first, whatever follows. A write that fails is HF_UNAVAILABLE only if it
-     * certainly did not apply, and otherwise HF_IN_DOUBT. */
+     * certainly did not apply, and otherwise HF_IN_DOUBT. All are NULL without records. */
     hf_status (*record_get)(struct hfi_store *store, const char *key, int64_t fence,
                             hf_record *record, const struct hfi_call *call);
     /* record_get() without a fence, for a wait that polls. A store that is short of connections

@@ -8,8 +8,19 @@ from concurrent.futures import ThreadPoolExecutor
 from harness import BIN
 
 
+class Name(str):
+    """A test's name, which knows the features that the test `needs` of a store."""
+
+    def __new__(cls, line):
+        name, *needs = line.split()
+        made = super().__new__(cls, name)
+        made.needs = needs
+        return made
+
+
 def names(program):
-    return subprocess.check_output([BIN / program, "--list"], text=True).split()
+    listed = subprocess.check_output([BIN / program, "--list"], text=True)
+    return [Name(line) for line in listed.splitlines()]
 
 
 def run(program, name, pass_fds=(), **env):

@@ -25,6 +25,8 @@ def pytest_generate_tests(metafunc):
 
 def pytest_collection_modifyitems(items):
     def is_possible(params):
+        if "store" in params and not STORES[params["store"]].released:
+            return False
         return "layout" not in params or params["layout"].suits(STORES[params["store"]])
 
     ours = [item for item in items if item.path.parent.name == "release"]

@@ -3,12 +3,14 @@
 #include "test.h"
 
 static struct CMUnitTest tests[256];
+static const char *test_needs[COUNT(tests)];
 static size_t test_count;
 
-void register_test(const char *name, CMUnitTestFunction run)
+void register_test(const char *name, const char *needs, CMUnitTestFunction run)
 {
     if (test_count == COUNT(tests))
         abort();
+    test_needs[test_count] = needs;
     tests[test_count++] = (struct CMUnitTest){.name = name, .test_func = run};
 }
 
@@ -33,7 +35,7 @@ int main(int argc, char **argv)
 {
     if (argc > 1 && strcmp(argv[1], "--list") == 0) {
         for (size_t i = 0; i < test_count; i++)
-            puts(tests[i].name);
+            printf("%s %s\n", tests[i].name, test_needs[i]);
         return 0;
     }
     if (argc > 1)

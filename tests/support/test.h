@@ -13,13 +13,17 @@
 
 #include <cmocka.h>
 
-void register_test(const char *name, CMUnitTestFunction run);
+void register_test(const char *name, const char *needs, CMUnitTestFunction run);
 
-#define TEST(name)                                                                                 \
+#define TEST(name) TEST_NEEDING("", name)
+
+/* For a test that needs features which a store may lack, with spaces between them. They are those
+ * of harness/stores/__init__.py. */
+#define TEST_NEEDING(features, name)                                                               \
     static void name(void **state);                                                                \
     __attribute__((constructor)) static void register_##name(void)                                 \
     {                                                                                              \
-        register_test(#name, name);                                                                \
+        register_test(#name, features, name);                                                      \
     }                                                                                              \
     static void name(__attribute__((unused)) void **state)
 

@@ -6,6 +6,14 @@ from urllib.parse import quote, urlencode
 
 from harness.proxy import Proxy
 
+# What a store may lack. conformance/test_lacks.py holds each store to what it declares.
+FEATURES = {
+    "shared": "shared holds, limits, permits and downgrades",
+    "queue": "waiters that the store shows, and serves in order",
+    "records": "records, and so once-per, latches, histories and the notes of breaks",
+    "tasks": "task queues",
+}
+
 
 class Store:
     name = None  # as in a test's id
@@ -13,6 +21,8 @@ class Store:
     on_request = False  # runs only when --stores names it
     one_worker = True  # or else its tests are spread, and each worker starts one of its own
     variant_of = None  # the name of a store whose own tests it also runs
+    lacks = frozenset()  # of FEATURES; a test that needs one of them is left out
+    released = True  # whether a release has it, so that tests/release can run on it
 
     def __init__(self, folder):
         self.folder = folder

@@ -109,6 +109,7 @@ def _residue(server, namespace):
 class ZooKeeper(Store):
     name = "zookeeper"
     family = "zookeeper"
+    lacks = frozenset({"tasks"})
 
     def __init__(self, folder, **settings):
         super().__init__(folder)
