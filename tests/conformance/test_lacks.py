@@ -24,7 +24,7 @@ def test_records(store, agents):
 
 
 def test_tasks(store, agents):
-    assert agents(store.url()).add(queue="q", payload="p").status == answer(store, "tasks")
+    assert agents(store.url()).add(value="v").status == answer(store, "tasks")
 
 
 def test_the_queue(store, agents):
