@@ -14,6 +14,8 @@ static const struct hfi_scheme schemes[] = {
 
     {"zk|zookeeper", NULL, "zookeeper", HFI_URL_ZOOKEEPER, HFI_PERCENT},
 
+    {"etcd|etcds", NULL, "etcd", HFI_URL_ETCD, HFI_PERCENT},
+
     {"kubernetes|k8s", NULL, "kubernetes", HFI_URL_KUBERNETES, HFI_PERCENT},
 
     {"postgres|postgresql", NULL, "postgres", HFI_URL_LIBPQ, HFI_PERCENT},
@@ -44,7 +46,7 @@ enum {
     POSTGRES = HFI_URL_LIBPQ | HFI_URL_POSTGRES_JDBC,
     MYSQL = HFI_URL_MYSQL | HFI_URL_MYSQL_RAILS | HFI_URL_MYSQL_JDBC | HFI_URL_MARIADB_JDBC,
     SQLITE = HFI_URL_SQLITE | HFI_URL_SQLITE_RAILS | HFI_URL_SQLITE_ALCHEMY,
-    SERVERS = REDIS | HFI_URL_ZOOKEEPER | POSTGRES | MYSQL
+    SERVERS = REDIS | HFI_URL_ZOOKEEPER | HFI_URL_ETCD | POSTGRES | MYSQL
 };
 
 #define YES "true|1|yes|on"
@@ -57,6 +59,11 @@ enum {
 static const struct hfi_spelling spellings[] = {
     {SERVERS, "user|username", NULL, HFI_MEANS, "user", NULL},
     {SERVERS, "password", NULL, HFI_MEANS, "password", NULL},
+
+    /* etcdctl's other options for TLS have the same names as holdfast's. */
+    {HFI_URL_ETCD, "insecure-skip-tls-verify", YES, HFI_MEANS, "verify", "none"},
+    {HFI_URL_ETCD, "insecure-skip-tls-verify", NO, IGNORED},
+
     {HFI_URL_KUBERNETES, "token_file|tokenFile", NULL, HFI_MEANS, "password_file", NULL},
     {HFI_URL_KUBERNETES, "ca|cacert|certificate-authority", NULL, HFI_MEANS, "ca", NULL},
     {HFI_URL_KUBERNETES, "cert|client-certificate", NULL, HFI_MEANS, "cert", NULL},

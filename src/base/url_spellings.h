@@ -20,7 +20,8 @@ enum hfi_url_kind {
     HFI_URL_SQLITE = 1 << 9,
     HFI_URL_SQLITE_RAILS = 1 << 10,
     HFI_URL_SQLITE_ALCHEMY = 1 << 11,
-    HFI_URL_KUBERNETES = 1 << 12
+    HFI_URL_KUBERNETES = 1 << 12,
+    HFI_URL_ETCD = 1 << 13
 };
 
 /* Those of a parameter's value. With the second, '+' is a space. */

@@ -154,7 +154,8 @@ hf_status hfi_url_translate(struct hfi_url *url, const struct hfi_scheme *scheme
     if (move_credential(url, "user", &url->user, scheme->kind) != HF_OK ||
         move_credential(url, "password", &url->password, scheme->kind) != HF_OK)
         return HF_INVALID;
-    /* A socket's path has no room for a database, and ZooKeeper has none. */
-    bool in_path = scheme->kind != HFI_URL_ZOOKEEPER && !strstr(url->scheme, "+unix");
+    /* A socket's path has no room for a database, and ZooKeeper and etcd have none. */
+    bool in_path =
+        !(scheme->kind & (HFI_URL_ZOOKEEPER | HFI_URL_ETCD)) && !strstr(url->scheme, "+unix");
     return in_path ? move_database(url) : HF_OK;
 }

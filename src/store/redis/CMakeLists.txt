@@ -11,11 +11,3 @@ file(GLOB sources CONFIGURE_DEPENDS *.c wire/*.c topology/*.c layouts/*.c)
 file(GLOB scripts CONFIGURE_DEPENDS layouts/lua/*.lua)
 holdfast_module(redis SYMBOL hfi_driver_redis SOURCES ${sources} LIBRARIES PkgConfig::HIREDIS)
 holdfast_embed(holdfast_redis ${scripts})
-
-# A module of its own, so that only rediss:// loads OpenSSL.
-pkg_check_modules(OPENSSL_TLS QUIET IMPORTED_TARGET GLOBAL libssl libcrypto)
-if(OPENSSL_TLS_FOUND)
-  holdfast_module(tls SYMBOL hfi_tls_openssl SOURCES tls/openssl.c LIBRARIES PkgConfig::OPENSSL_TLS)
-else()
-  holdfast_left_out("TLS for Redis" libssl-dev)
-endif()

@@ -22,11 +22,11 @@
 #include "store/redis/layouts/task_admin.h"
 #include "store/redis/layouts/watch.h"
 #include "store/redis/layouts/withdraw.h"
-#include "store/redis/tls/tls.h"
 #include "store/redis/topology/exchange.h"
 #include "store/redis/topology/listener.h"
 #include "store/redis/topology/map.h"
 #include "store/redis/topology/tracker.h"
+#include "store/tls_settings.h"
 
 static const struct hfi_redis_script plain = {
 #include "peer_plain.lua.inc"
@@ -52,8 +52,7 @@ static void close_redis(struct hfi_store *store)
     hfi_redis_tracker_free(redis->tracker);
     hfi_redis_listener_free(redis->listener);
     hfi_redis_topology_free(redis->topology);
-    if (redis->tls_context)
-        redis->tls->free_context(redis->tls_context);
+    hfi_tls_client_close(&redis->tls);
 }
 
 static const struct hfi_collection_ops collections = {.run = hfi_redis_collection_run,

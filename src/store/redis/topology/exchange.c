@@ -25,7 +25,7 @@ static hf_status open_pooled(struct hfi_pool *pool, void **connection, const str
 static bool is_alive(void *connection)
 {
     const struct hfi_redis_session *session = connection;
-    return !hfi_readable(session->connection->fd);
+    return !hfi_readable(session->connection->transport.fd);
 }
 
 static void close_pooled(void *connection)

@@ -283,7 +283,7 @@ static bool sleep_until(struct hfi_redis_listener *listener, hfi_time until)
     for (struct hfi_redis_subscriber *subscriber = listener->subscribers; subscriber;
          subscriber = subscriber->next)
         if (subscriber->session)
-            hfi_redis_sockets_add(&sockets, subscriber->session->connection->fd);
+            hfi_redis_sockets_add(&sockets, subscriber->session->connection->transport.fd);
     return hfi_redis_poller_sleep(&listener->poller, &sockets, until);
 }
 

@@ -281,7 +281,7 @@ void *hfi_redis_run_tracking(void *arg)
             if (link->session && drain(tracker, link, beat_at))
                 tidy_at = 0;
             if (link->session)
-                hfi_redis_sockets_add(&sockets, link->session->connection->fd);
+                hfi_redis_sockets_add(&sockets, link->session->connection->transport.fd);
         }
         if (hfi_redis_poller_sleep(&tracker->poller, &sockets, tidy_at))
             tidy_at = 0;

@@ -1,14 +1,11 @@
 #include "store/redis/wire/connection.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/process.h"
 #include "net/net.h"
-#include "store/redis/tls/tls.h"
 
 /* Bounds on one reply, so that a faulty server cannot use up the program's memory. */
 enum { REPLY_BYTES_MAX = 128 << 20, REPLY_ELEMENTS_MAX = 1 << 20, REPLY_DEPTH_MAX = 6 };
@@ -60,10 +57,7 @@ void hfi_redis_disconnect(struct hfi_redis_connection *connection)
 {
     if (!connection)
         return;
-    if (connection->session)
-        connection->tls->end(connection->session);
-    if (connection->fd >= 0)
-        close(connection->fd);
+    hfi_transport_close(&connection->transport);
     if (connection->reader)
         redisReaderFree(connection->reader);
     free(connection->out.bytes);
@@ -113,41 +107,14 @@ static hf_status wait_for(struct hfi_redis_connection *connection, short events,
                           const struct hfi_call *call)
 {
     if (!connection->on_silence.check)
-        return hfi_wait_fd(connection->fd, events, call);
+        return hfi_wait_fd(connection->transport.fd, events, call);
     hf_status status;
     do {
         struct hfi_call slice = hfi_call_slice(call, CHECK_MS);
-        if (hfi_wait_fd(connection->fd, events, &slice) == HF_OK)
+        if (hfi_wait_fd(connection->transport.fd, events, &slice) == HF_OK)
             return HF_OK;
     } while ((status = persist(connection, call)) == HF_OK);
     return status;
-}
-
-/* These two are as in struct hfi_tls, with or without TLS. */
-
-static hf_status put(struct hfi_redis_connection *connection, const char *bytes, size_t *size,
-                     short *events)
-{
-    if (connection->session)
-        return connection->tls->write(connection->session, bytes, size, events);
-    ssize_t sent = send(connection->fd, bytes, *size, MSG_NOSIGNAL);
-    *size = sent < 0 ? 0 : (size_t)sent;
-    *events = POLLOUT;
-    return sent >= 0 || errno == EAGAIN || errno == EINTR ? HF_OK : hfi_fail(HF_UNAVAILABLE, "%m");
-}
-
-static hf_status get(struct hfi_redis_connection *connection, char *bytes, size_t *size,
-                     short *events)
-{
-    if (connection->session)
-        return connection->tls->read(connection->session, bytes, size, events);
-    ssize_t got = recv(connection->fd, bytes, *size, 0);
-    *size = got < 0 ? 0 : (size_t)got;
-    *events = POLLIN;
-    if (got == 0)
-        return hfi_fail(HF_UNAVAILABLE, "the server closed the connection");
-    return got > 0 || errno == EAGAIN || errno == EINTR ? HF_OK
-                                                        : hfi_fail(HF_UNAVAILABLE, "receive: %m");
 }
 
 hf_status hfi_redis_flush(struct hfi_redis_connection *connection, const struct hfi_call *call)
@@ -157,7 +124,8 @@ hf_status hfi_redis_flush(struct hfi_redis_connection *connection, const struct 
         short events;
         hf_status status =
             note(connection,
-                 put(connection, connection->out.bytes + connection->out_sent, &size, &events));
+                 hfi_transport_write(&connection->transport,
+                                     connection->out.bytes + connection->out_sent, &size, &events));
         if (status == HF_OK && size == 0)
             status = wait_for(connection, events, call);
         if (status != HF_OK)
@@ -196,7 +164,7 @@ static hf_status receive(struct hfi_redis_connection *connection, redisReply **r
 {
     char bytes[HFI_TLS_RECORD_MAX];
     size_t size = sizeof bytes;
-    hf_status status = get(connection, bytes, &size, events);
+    hf_status status = hfi_transport_read(&connection->transport, bytes, &size, events);
     if (status != HF_OK || size == 0)
         return status;
     connection->reply_bytes += size;
@@ -234,13 +202,14 @@ static hf_status open_socket(struct hfi_redis_connection *connection,
                              const struct hfi_redis_address *address, const struct hfi_call *call)
 {
     if (!address->port)
-        return hfi_connect_unix(address->host, &connection->fd, call);
+        return hfi_connect_unix(address->host, &connection->transport.fd, call);
     if (!connection->on_silence.check)
-        return hfi_connect_tcp(address->host, address->port, &connection->fd, call);
+        return hfi_connect_tcp(address->host, address->port, &connection->transport.fd, call);
     /* Each slice starts afresh, so they grow. */
     for (int64_t ms = CHECK_MS;; ms += CHECK_MS / 2) {
         struct hfi_call slice = hfi_call_slice(call, ms);
-        hf_status status = hfi_connect_tcp(address->host, address->port, &connection->fd, &slice);
+        hf_status status =
+            hfi_connect_tcp(address->host, address->port, &connection->transport.fd, &slice);
         if (status != HF_UNAVAILABLE || hfi_now() < slice.deadline)
             return status;
         if ((status = persist(connection, call)) != HF_OK)
@@ -251,13 +220,11 @@ static hf_status open_socket(struct hfi_redis_connection *connection,
 static hf_status secure(struct hfi_redis *redis, struct hfi_redis_connection *connection,
                         const char *host, const struct hfi_call *call)
 {
-    connection->tls = redis->tls;
-    hf_status status =
-        redis->tls->begin(redis->tls_context, connection->fd, host, &connection->session);
+    hf_status status = HF_OK;
     for (short events = POLLOUT; status == HF_OK && events;) {
         status = wait_for(connection, events, call);
         if (status == HF_OK)
-            status = redis->tls->handshake(connection->session, &events);
+            status = hfi_transport_handshake(&connection->transport, &redis->tls, host, &events);
     }
     return status == HF_OK ? HF_OK : hfi_fail_in(status, "TLS handshake");
 }
@@ -270,11 +237,11 @@ hf_status hfi_redis_connect(struct hfi_redis *redis, const struct hfi_redis_addr
     struct hfi_redis_connection *made = calloc(1, sizeof *made);
     if (!made)
         return hfi_no_memory();
-    made->fd = -1;
+    made->transport.fd = -1;
     made->on_silence = on_silence;
     made->reader = new_reader(made);
     hf_status status = made->reader ? open_socket(made, address, call) : hfi_no_memory();
-    if (status == HF_OK && redis->tls)
+    if (status == HF_OK && redis->tls.module)
         status = secure(redis, made, address->host, call);
     if (status == HF_OK)
         *connection = made;

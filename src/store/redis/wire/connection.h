@@ -16,9 +16,7 @@ struct hfi_redis_silence {
 };
 
 struct hfi_redis_connection {
-    int fd;
-    const struct hfi_tls *tls;
-    struct hfi_tls_session *session;
+    struct hfi_transport transport;
     struct hfi_redis_silence on_silence;
     bool failed;
     redisReader *reader;

@@ -3,8 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "store/loader.h"
-#include "store/redis/tls/tls.h"
+#include "store/tls_settings.h"
 
 enum { DEFAULT_PORT = 6379, SENTINEL_PORT = 26379, REPLICAS_MAX = 1000 };
 
@@ -86,35 +85,9 @@ static hf_status read_safety(struct hfi_redis *redis, struct hfi_url *url)
 
 static hf_status read_tls(struct hfi_redis *redis, struct hfi_url *url)
 {
-    const char *verify = hfi_url_take(url, "verify");
-    struct hfi_tls_options options = {.cacert = hfi_url_take(url, "cacert"),
-                                      .cert = hfi_url_take(url, "cert"),
-                                      .key = hfi_url_take(url, "key"),
-                                      .servername = hfi_url_take(url, "servername"),
-                                      .verify = !verify || strcmp(verify, "none") != 0};
-    if (strncmp(url->scheme, "rediss", 6) != 0 && strcmp(url->scheme, "valkeys") != 0) {
-        if (verify || options.cacert || options.cert || options.key || options.servername)
-            return hfi_fail(HF_INVALID, "the URL has parameters for TLS, which needs rediss:// or "
-                                        "rediss+sentinel://");
-        return HF_OK;
-    }
-    if (verify && options.verify && strcmp(verify, "full") != 0)
-        return hfi_fail(HF_INVALID, "verify= must be full or none");
-    if (options.key && !options.cert)
-        return hfi_fail(HF_INVALID, "key= needs cert=");
-    /* OpenSSL takes an empty name as any, and one with a leading dot as any below it. */
-    if (options.servername && (!*options.servername || *options.servername == '.'))
-        return hfi_fail(HF_INVALID, "servername= must be a host's name");
-
-    const void *module;
-    hf_status status = hfi_load_module("tls", "hfi_tls_openssl", "libssl-dev", &module);
-    if (status != HF_OK)
-        return status;
-    redis->tls = module;
-    if (strcmp(redis->tls->version, HF_VERSION) != 0)
-        return hfi_fail(HF_UNSUPPORTED, "the tls module is version %s, but the library is %s",
-                        redis->tls->version, HF_VERSION);
-    return redis->tls->new_context(&options, &redis->tls_context);
+    bool wanted = strncmp(url->scheme, "rediss", 6) == 0 || strcmp(url->scheme, "valkeys") == 0;
+    struct hfi_tls_rules rules = {.wanted = wanted, .schemes = "rediss:// or rediss+sentinel://"};
+    return hfi_tls_client_open(&redis->tls, url, rules);
 }
 
 hf_status hfi_redis_read_url(struct hfi_redis *redis, struct hfi_url *url,

@@ -2,6 +2,7 @@
 #ifndef HOLDFAST_REDIS_STATE_H
 #define HOLDFAST_REDIS_STATE_H
 
+#include "net/transport.h"
 #include "store/login.h"
 
 struct hfi_redis_address {
@@ -19,8 +20,7 @@ struct hfi_redis {
     int64_t database;
     int64_t replicas;
     int64_t restart_wait_ms;
-    const struct hfi_tls *tls; /* NULL without TLS */
-    struct hfi_tls_context *tls_context;
+    struct hfi_tls_client tls;
 
     atomic_bool replicated; /* some write has needed a replica's acknowledgement */
     atomic_bool uncounted;  /* the log has said that a server does not list its replicas */

@@ -10,7 +10,7 @@
 
 #include "base/fork_gate.h"
 #include "base/url.h"
-#include "store/redis/tls/tls.h"
+#include "net/tls.h"
 
 struct hfi_tls_context {
     SSL_CTX *ssl;
@@ -140,6 +140,10 @@ static hf_status make_context(const struct hfi_tls_options *options,
                                      options->servername};
     hf_status status =
         made->ssl && made->transport ? load_files(made->ssl, options) : hfi_no_memory();
+    if (status == HF_OK && options->protocol &&
+        SSL_CTX_set_alpn_protos(made->ssl, (const unsigned char *)options->protocol,
+                                (unsigned)strlen(options->protocol)) != 0)
+        status = hfi_no_memory();
     if (status != HF_OK) {
         free_context(made);
         return status;

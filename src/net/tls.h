@@ -15,6 +15,7 @@ struct hfi_tls_options {
     const char *cert;       /* the client's chain */
     const char *key;        /* by default in the same file */
     const char *servername; /* in place of each host's own name */
+    const char *protocol;   /* to ask for by ALPN, with its length in front, as in "\2h2" */
     bool verify;
 };
 

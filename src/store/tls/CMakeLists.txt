@@ -1,0 +1,10 @@
+# Not a store: Redis and etcd share this module, so that only rediss:// and etcds:// load OpenSSL.
+if(NOT redis IN_LIST HOLDFAST_STORES AND NOT etcd IN_LIST HOLDFAST_STORES)
+  return()
+endif()
+pkg_check_modules(OPENSSL_TLS QUIET IMPORTED_TARGET GLOBAL libssl libcrypto)
+if(NOT OPENSSL_TLS_FOUND)
+  holdfast_left_out("TLS for Redis and etcd" libssl-dev)
+elseif(TARGET holdfast_redis OR TARGET holdfast_etcd)
+  holdfast_module(tls SYMBOL hfi_tls_openssl SOURCES openssl.c LIBRARIES PkgConfig::OPENSSL_TLS)
+endif()
