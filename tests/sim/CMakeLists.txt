@@ -10,7 +10,8 @@ list(TRANSFORM wraps REPLACE "^REPLACE\\((.*)\\).*" "-Wl,--wrap=\\1")
 add_library(sim_glue OBJECT core/pthread_create.c)
 holdfast_target(sim_glue)
 target_include_directories(sim_glue PRIVATE .)
-set(objects "$<FILTER:$<TARGET_OBJECTS:holdfast_core>,EXCLUDE,dir/([.]/)?(data|net|store/loader)>"
+set(left_out "dir/([.]/)?(data|net|store/loader|store/tls_settings)")
+set(objects "$<FILTER:$<TARGET_OBJECTS:holdfast_core>,EXCLUDE,${left_out}>"
   "$<TARGET_OBJECTS:sim_glue>")
 set(link_options ${wraps} -Wl,-z,relro,-z,now,-Bsymbolic)
 add_library(sim_core SHARED ${objects})
