@@ -33,6 +33,7 @@ static hfi_time prepare_steps(struct hfi_batch *batch, hfi_time now)
         step->kind = HFI_STEP_CLAIM;
         step->ask = hfi_wait_ask(wait, claim->waiter->options.lease_ms);
         step->ask.alone = claim->client->holds.count == 0 && claim->client->waiters.count == 1;
+        step->ask.detached = claim->waiter->detached;
         hfi_wait_sent(wait, now);
         patience = hfi_min(patience, hfi_wait_patience(wait, step->ask.lease_ms));
     }

@@ -34,7 +34,7 @@ static hf_status forget(hf_hold hold, char *handle)
     return HF_OK;
 }
 
-static hf_status check_may_detach(hf_hold hold)
+static hf_status begin_detaching(hf_hold hold)
 {
     struct hfi_hold *found;
     hf_status status = hfi_hold_find(hold, &found);
@@ -48,6 +48,7 @@ static hf_status check_may_detach(hf_hold hold)
     if (status == HF_OK && found->depth > 1)
         status =
             hfi_fail(HF_INVALID, "'%s' was re-entered; unlock the inner levels first", claim->name);
+    found->claim->detached |= status == HF_OK;
     pthread_mutex_unlock(&hold.private_client->mutex);
     return status;
 }
@@ -57,7 +58,7 @@ hf_status hf_detach(hf_hold hold, char handle[HF_HANDLE_SIZE])
     if (!handle)
         return hfi_fail(HF_INVALID, "hf_detach: the place for the handle is NULL");
     *handle = '\0';
-    hf_status status = check_may_detach(hold);
+    hf_status status = begin_detaching(hold);
     if (status != HF_OK)
         return status;
     hf_status renewed = hf_renew(hold);
@@ -117,6 +118,7 @@ static hf_status lock_detached(hf_client *client, const char *name, const char *
 
     call.options.owner = HF_OWNER_UNIQUE;
     call.alone = true;
+    call.detached = true;
     call.claim_id = claim_id;
     hf_hold hold = {0};
     status = hfi_lock(&call, name, &hold);

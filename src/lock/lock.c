@@ -63,7 +63,8 @@ struct hfi_waiter hfi_lock_call_waiter(const struct hfi_lock_call *call)
                                .task = call->task,
                                .claim_id = call->claim_id,
                                .wait = {.started = call->started, .deadline = call->deadline},
-                               .alone = call->alone};
+                               .alone = call->alone,
+                               .detached = call->detached};
 }
 
 /* Leaves the rest of the wait to the client's own threads. False if they cannot be started. */

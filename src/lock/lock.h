@@ -11,6 +11,7 @@ struct hfi_lock_call {
     struct hfi_task_terms task;
     const char *claim_id; /* of a keyed claim, or a handle's; otherwise NULL */
     bool alone;           /* it takes no part in a cohort */
+    bool detached;        /* its hold will be left on the store */
     hfi_time started;
     hfi_time deadline; /* equal to `started` for a try */
 

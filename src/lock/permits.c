@@ -36,8 +36,8 @@ static void add_seats(struct seats *seats, struct hfi_renewal *whole)
     for (uint32_t index = 0; index < hfi_seat_count(whole->claim); index++) {
         size_t at = seats->count++;
         seats->claims[at] = hfi_claim_seat(whole->claim, index);
-        seats->renewals[at] =
-            (struct hfi_renewal){.claim = &seats->claims[at], .lease_ms = whole->lease_ms};
+        seats->renewals[at] = (struct hfi_renewal){
+            .claim = &seats->claims[at], .lease_ms = whole->lease_ms, .detached = whole->detached};
         seats->wholes[at] = whole;
     }
 }

@@ -65,6 +65,7 @@ struct hfi_own_claim {
     bool lost;            /* never cleared */
     bool lost_at_release; /* the reply to its release was the first sign of that */
     bool release_failed;  /* at least once */
+    bool detached;        /* hf_detach() is about to leave it on the store */
     hf_loss_cause cause;
     struct hfi_inquiry *inquiry; /* into its loss, until that ends */
     char *broken_by;             /* what the inquiry found, from malloc(); or NULL */
@@ -123,6 +124,7 @@ struct hfi_waiter {
     struct hfi_wait wait;
     struct hfi_result *result;
     bool alone;     /* it takes no part in a cohort */
+    bool detached;  /* its hold will be left on the store */
     bool delegated; /* the scheduler and the workers drive it, and not its caller's thread */
     bool cancelled;
     bool waited;     /* behind another, here or on the store */

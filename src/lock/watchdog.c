@@ -89,8 +89,9 @@ static hf_status renew(hf_client *client, struct hfi_own_claim **claims,
     hfi_time sent = hfi_now();
     for (size_t i = 0; i < count; i++) {
         claims[i]->refs++;
-        renewals[i] = (struct hfi_renewal){
-            .claim = &claims[i]->stored, .lease_ms = hfi_lease_wanted_ms(&claims[i]->lease, sent)};
+        renewals[i] = (struct hfi_renewal){.claim = &claims[i]->stored,
+                                           .lease_ms = hfi_lease_wanted_ms(&claims[i]->lease, sent),
+                                           .detached = claims[i]->detached};
     }
     pthread_mutex_unlock(&client->mutex);
     hf_status status = hfi_client_finish(client, hfi_client_renew(client, renewals, count, call));

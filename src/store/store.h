@@ -108,6 +108,7 @@ struct hfi_ask {
     int64_t lease_ms;      /* if granted */
     int64_t wait_lease_ms; /* if queued */
     bool alone;            /* the client has no hold and no other waiter, so it may rest */
+    bool detached;         /* this client will leave the hold on the store, and not renew it */
     hfi_time deadline;     /* of the wait, which reports the latest answer as the truth */
 };
 
@@ -151,6 +152,7 @@ struct hfi_renewal {
     const struct hfi_claim *claim;
     int64_t lease_ms; /* wanted; the store lowers it if it can promise only less */
     enum hfi_renewal_result result;
+    bool detached; /* as in struct hfi_ask */
 };
 
 /* What a holder changes about its own claim. A field that is zeroed changes nothing. */
