@@ -20,16 +20,15 @@ def _environment():
 
 
 class EtcdServer(Server):
-    """`options` are words of the command line. `peer_port` is the one that other members dial."""
+    """`options` are words of the command line. They override those that are set here."""
 
     def __init__(self, folder, *options, name="alone", scheme="http", peer_port=None):
         folder.mkdir(exist_ok=True)
         self.name, self.data = name, folder / "data"
         self.port, self._health_port = free_port(), free_port()
-        self.own_peer_port = peer_port or free_port()
         self.endpoint = f"{scheme}://127.0.0.1:{self.port}"
         self.login = []  # what etcdctl needs to get in
-        peer = f"http://127.0.0.1:{self.own_peer_port}"
+        peer = f"http://127.0.0.1:{peer_port or free_port()}"
         command = [program("etcd", PROGRAMS), "--name", name, "--data-dir", self.data]
         command += ["--listen-client-urls", self.endpoint, "--advertise-client-urls", self.endpoint]
         command += ["--listen-metrics-urls", f"http://127.0.0.1:{self._health_port}"]
@@ -84,9 +83,12 @@ class Etcd(Store):
 
     def __init__(self, folder, *options):
         super().__init__(folder)
-        self.server = EtcdServer(folder, *options)
-        self.servers = [self.server]
+        self.servers = self.make_servers(options)
+        self.server = self.servers[0]
         self.port = self.server.port
+
+    def make_servers(self, options):
+        return [EtcdServer(self.folder, *options)]
 
     def start(self):
         down = [server for server in self.servers if not server.running]

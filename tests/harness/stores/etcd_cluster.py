@@ -1,0 +1,121 @@
+"""Three etcd members, whose links to each other can be cut."""
+
+import itertools
+from pathlib import Path
+
+from harness.process import free_port, open_files, wait_until
+from harness.proxy import Proxy
+from harness.stores.etcd import Etcd, EtcdServer
+
+
+def _owner(client, servers):
+    """The server that has the other end of an accepted connection, or None."""
+    ports = [f":{end[1]:04X}" for end in (client.getpeername(), client.getsockname())]
+    rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
+    sockets = {f"socket:[{row[9]}]" for row in rows if [row[1][-5:], row[2][-5:]] == ports}
+    running = [server for server in servers if server.running]
+    return next((one for one in running if sockets & {*open_files(one.process.pid)}), None)
+
+
+class _PeerPort(Proxy):
+    """A member has one address for both of the others, so this gives each caller its own route."""
+
+    def __init__(self, target_port):
+        self.routes = {}
+        super().__init__(target_port)
+
+    def _serve(self, client, target_port):
+        try:
+            route = self.routes[_owner(client, self.routes)]
+        except (KeyError, OSError):  # the caller has gone
+            return client.close()
+        return route._serve(client, target_port)
+
+
+class _ClusterLink(Proxy):
+    """Its faults strike the ways to all members alike."""
+
+    cuts_everyone = False
+
+    def __init__(self, store):
+        first, *rest = (server.port for server in store.servers)
+        super().__init__(first)
+        self.store = store
+        self.ports = [self.port, *map(self.forward, rest)]
+
+    def url(self, **params):
+        return self.store.url(port=self.ports, **params)
+
+
+class EtcdCluster(Etcd):
+    """`servers` each have kill(), freeze() and thaw(). isolate() cuts one off from the others, while
+    its clients still reach it."""
+
+    name = "etcd-cluster"
+    variant_of = "etcd"
+    on_request = True
+
+    def make_servers(self, options):
+        ports = {name: free_port() for name in "abc"}
+        self._fronts = {name: _PeerPort(port) for name, port in ports.items()}
+        urls = {name: f"http://127.0.0.1:{front.port}" for name, front in self._fronts.items()}
+        everyone = ",".join(f"{name}={url}" for name, url in urls.items())
+        # Without pre-vote, a member that comes back from a partition deposes the leader.
+        options = ["--initial-cluster", everyone, "--pre-vote", *options]
+        servers = [
+            EtcdServer(
+                self.folder / name,
+                *("--initial-advertise-peer-urls", urls[name], *options),
+                name=name,
+                peer_port=ports[name],
+            )
+            for name in ports
+        ]
+        self._routes = {}
+        for source, target in itertools.permutations(servers, 2):
+            self._routes[source, target] = Proxy(ports[target.name])
+            self._fronts[target.name].routes[source] = self._routes[source, target]
+        return servers
+
+    def start(self):
+        """Also ends a partition."""
+        self.heal()
+        super().start()
+
+    def close(self):
+        self.stop()
+        for proxy in *self._fronts.values(), *self._routes.values():
+            proxy.close()
+
+    def leader(self, among=None):
+        """Waits for one. Leave a dead, frozen or isolated member out of `among`."""
+
+        def find():
+            leaders = (one for one in among or self.servers if one.metric("etcd_server_is_leader"))
+            return next(leaders, None)
+
+        return wait_until(find, "a leader")
+
+    def others(self, server):
+        return [other for other in self.servers if other is not server]
+
+    def isolate(self, server):
+        for ends, route in self._routes.items():
+            if server in ends:
+                route.cut()
+
+    def heal(self):
+        for route in self._routes.values():
+            route.heal()
+
+    def link(self):
+        return _ClusterLink(self)
+
+    def url_from(self, first, **params):
+        """With this member as the first endpoint, which is the one that a client starts with."""
+        return self.url(port=[one.port for one in (first, *self.others(first))], **params)
+
+    def base_url(self, port=None):
+        """`port` may be a list."""
+        ports = [port] if isinstance(port, int) else port or [one.port for one in self.servers]
+        return "etcd://" + ",".join(f"127.0.0.1:{port}" for port in ports)
