@@ -5,7 +5,6 @@
 #include "store/tls_settings.h"
 
 enum {
-    DEFAULT_PORT = 2379,
     SILENCE_MS = 500,       /* what a member gets before the next is tried */
     LONE_SILENCE_MS = 2000, /* and before a new connection is, if there is no other */
     ELECTION_POLL_MS = 100
@@ -24,7 +23,7 @@ hf_status hfi_etcd_members_open(struct hfi_etcd_members *members, struct hfi_sto
     for (; members->count < url->host_count && *url->hosts[members->count].name; members->count++) {
         const struct hfi_host *host = &url->hosts[members->count];
         members->hosts[members->count] =
-            (struct hfi_host){host->name, host->port ? host->port : DEFAULT_PORT};
+            (struct hfi_host){host->name, host->port ? host->port : HFI_ETCD_PORT};
     }
     if (members->count == 0 || members->count < url->host_count)
         return hfi_fail(HF_INVALID, "the URL needs a host, as in etcd://h1:2379,h2:2379");

@@ -7,6 +7,8 @@
 #include "store/etcd/wire/turn.h"
 #include "store/store.h"
 
+enum { HFI_ETCD_PORT = 2379 }; /* unless the URL gives one */
+
 struct hfi_etcd_members {
     struct hfi_store *store;
     struct hfi_tls_client tls;

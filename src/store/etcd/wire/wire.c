@@ -202,7 +202,7 @@ hf_status hfi_etcd_keep_alive(struct hfi_etcd_wire *wire, struct hfi_etcd_reques
     for (unsigned attempt = 0;; attempt++) {
         hfi_etcd_call_all(wire, requests, count, call);
         if (!withdraw_unproven(requests, count) || !requests[count - 1].reply ||
-            attempt == RESENDS_MAX)
+            attempt == RESENDS_MAX || !hfi_etcd_is_harmless(requests[count - 1].message))
             return first_failure(requests, count);
         for (size_t i = 0; i < count; i++)
             hfi_etcd_free(requests[i].reply);

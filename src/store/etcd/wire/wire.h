@@ -31,8 +31,8 @@ static inline hf_status hfi_etcd_call(struct hfi_etcd_wire *wire, struct hfi_etc
 }
 
 /* hfi_etcd_call_all() for keep-alives. A leader that has been deposed answers those until it finds
- * out, so the last request must be a read that is not `serializable`: a Range, or a Txn of them. A
- * keep-alive succeeds only if that read does, in the same term. Its lease then lasts for the
+ * out, so the last request must need a majority: a write, or a read that is not `serializable`. A
+ * keep-alive succeeds only if that request does, in the same term. Its lease then lasts for the
  * reply's ttl from when this was called; a ttl of 0 means that the lease is gone. */
 hf_status hfi_etcd_keep_alive(struct hfi_etcd_wire *wire, struct hfi_etcd_request *requests,
                               size_t count, const struct hfi_call *call);
