@@ -109,7 +109,9 @@ def test_a_lost_reply_takes_no_second_seat_and_a_late_release_frees_no_later_one
 
 
 @pytest.mark.only("redis")
-@pytest.mark.parametrize("compat", ["redisson-fenced", "redisson-rw", "setnx"])
+@pytest.mark.parametrize(
+    "compat", ["redisson-fair", "redisson-fenced", "redisson-rw", "setnx", "shedlock"]
+)
 def test_ids_steps_and_kept_locks_work_in_the_layouts_of_peers(shell, store, compat):
     shell.env["HOLDFAST_STORE"] = store.url(compat=compat)
     handle = shell.ok(*ACQUIRE, "--id", "web1")

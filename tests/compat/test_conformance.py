@@ -1,10 +1,8 @@
-"""The parts of the conformance suite that need neither a queue, a limit nor a gentle break."""
+"""The parts of the conformance suite that need neither a limit nor a gentle break."""
 
 import pytest
 
 from harness import c_tests
-
-pytestmark = pytest.mark.only("redis")
 
 EVERY_LAYOUT = [
     "a_handle_shows_another_client_whether_a_hold_is_live",
@@ -23,10 +21,30 @@ WITH_READERS = [
     "a_held_lock_is_busy_until_it_is_released",
     "reentry_keeps_the_token_and_lease_and_asks_nothing_of_the_store",
 ]
+WITH_A_QUEUE = [
+    "waiters_are_served_in_order_of_arrival_with_rising_tokens",
+    "a_crowd_of_threads_puts_one_claim_on_the_store_and_each_gets_its_own_token",
+    "a_hold_granted_after_a_wait_gets_its_whole_lease",
+]
 CASES = [(compat, name) for compat in ("redisson-fenced", "setnx") for name in EVERY_LAYOUT]
 CASES += [("redisson-rw", name) for name in EVERY_LAYOUT + WITH_READERS]
+CLUSTER_CASES = [("shedlock", name) for name in EVERY_LAYOUT]
+CLUSTER_CASES += [("redisson-fair", name) for name in EVERY_LAYOUT + WITH_A_QUEUE]
 
 
+@pytest.mark.only("redis")
 @pytest.mark.parametrize(("compat", "name"), CASES)
 def test_api(store, api, compat, name):
     c_tests.run("conformance", name, TEST_STORE=store.url(compat=compat), TEST_FAMILY=store.family)
+
+
+@pytest.mark.only("redis", "cluster")
+@pytest.mark.parametrize(("compat", "name"), CLUSTER_CASES)
+def test_api_on_one_server_and_a_cluster(store, agents, api, compat, name):
+    url = store.url(compat=compat)
+    is_cluster = hasattr(store, "nodes")
+    if is_cluster and (compat, name) == ("redisson-fair", "distinct_names_never_collide"):
+        # With stray braces, Redisson's names for the lock and its queue are in different slots.
+        assert agents(url).lock(name="a}b").status == "UNSUPPORTED"
+    else:
+        c_tests.run("conformance", name, TEST_STORE=url, TEST_FAMILY=store.family)

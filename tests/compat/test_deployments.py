@@ -5,13 +5,15 @@ import time
 import pytest
 from redis.crc import key_slot
 
-from harness.agent import assert_exclusive
+from harness.agent import assert_exclusive, queue_behind
 from harness.tour import tour_locks
 
 pytestmark = pytest.mark.stores("redis")
 
 
-@pytest.mark.parametrize("compat", ["redisson", "redisson-fenced", "redisson-rw", "spring"])
+@pytest.mark.parametrize(
+    "compat", ["redisson", "redisson-fair", "redisson-fenced", "redisson-rw", "spring"]
+)
 def test_contending_processes_never_overlap(store, agents, compat):
     crowd = [agents(store.url(compat=compat)) for _ in range(3)]
     for agent in crowd:
@@ -52,7 +54,7 @@ def test_a_reader_whose_lease_key_has_yet_to_migrate_is_not_taken_for_dead(store
 
 
 @pytest.mark.stores("cluster")
-@pytest.mark.parametrize("compat", ["redisson-fenced", "redisson-rw", "setnx"])
+@pytest.mark.parametrize("compat", ["redisson-fair", "redisson-fenced", "redisson-rw", "setnx"])
 def test_contenders_follow_their_lock_from_node_to_node(store, agents, compat):
     crowd = [agents(store.url(compat=compat, lease="5s")) for _ in range(3)]
     for agent in crowd:
@@ -87,3 +89,11 @@ def test_other_braces_in_a_namespace_are_refused(store, agents):
     for url in *urls, store.url(namespace="a{b}"):
         opened = agents(url).opened
         assert (opened.status, "braces" in opened.error) == ("INVALID", True)
+
+
+def test_keys_with_stray_braces_do_not_spoil_a_listing_of_fair_locks(store, agents):
+    agents(store.url(compat="redisson")).hold("a}b")
+    holder, waiter = (agents(store.url(compat="redisson-fair")) for _ in range(2))
+    holder.hold("n")
+    queue_behind(holder, "n", [waiter])
+    assert {lock.name: len(lock.claims) for lock in holder.list().locks} == {"a}b": 1, "n": 2}

@@ -4,7 +4,15 @@ from harness import c_tests
 from harness.agent import assert_exclusive
 from harness.collection_command import Collections, finish
 
-LAYOUTS = "redisson", "redisson-fenced", "redisson-rw", "spring", "setnx"
+LAYOUTS = (
+    "redisson",
+    "redisson-fair",
+    "redisson-fenced",
+    "redisson-rw",
+    "spring",
+    "setnx",
+    "shedlock",
+)
 READY, DELAYED, RUNNING, DEAD = range(4)
 
 

@@ -10,6 +10,7 @@ from interop.redis_peers import WAIT_MS, assert_each_blocks_the_other, assert_re
 pytestmark = [pytest.mark.stores("redis"), pytest.mark.not_stores("sentinel")]
 
 LAYOUTS = [("redisson", "lock"), ("redisson-fenced", "fenced"), ("redisson-rw", "write")]
+LAYOUTS += [("redisson-fair", "fair")]
 CONFLICTS = [(*layout, False) for layout in LAYOUTS]
 CONFLICTS += [("redisson-rw", "write", True), ("redisson-rw", "read", False)]
 

@@ -35,7 +35,8 @@ def sharded(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("layout", "hidden"), [(None, False), (None, True), ("setnx", True), ("redisson", True)]
+    ("layout", "hidden"),
+    [(None, False), (None, True), ("setnx", True), ("redisson", True), ("redisson-fair", True)],
 )
 def test_a_release_wakes_its_waiter_on_any_shard(sharded, agents, layout, hidden):
     """On a busy machine a try may prove nothing, but without the message none succeeds."""

@@ -46,6 +46,18 @@ static const struct hfi_redis_script redisson_rw = {
 #include "peer_redisson_rw.lua.sha1"
 };
 
+static const struct hfi_redis_script redisson_fair = {
+#include "peer_redisson_fair.lua.inc"
+    ,
+#include "peer_redisson_fair.lua.sha1"
+};
+
+static const struct hfi_redis_script shedlock = {
+#include "peer_shedlock.lua.inc"
+    ,
+#include "peer_shedlock.lua.sha1"
+};
+
 static void close_redis(struct hfi_store *store)
 {
     struct hfi_redis *redis = hfi_redis_of(store);
@@ -116,6 +128,7 @@ static const struct hfi_redis_layout native = {
         {COMMON_OPS,                                                                               \
          .renew = hfi_redis_renew,                                                                 \
          .batch = hfi_redis_batch,                                                                 \
+         .withdraw = hfi_redis_peer_withdraw,                                                      \
          .amend = hfi_redis_peer_amend,                                                            \
          .inspect = hfi_redis_peer_inspect,                                                        \
          .list = hfi_redis_peer_list,                                                              \
@@ -126,11 +139,14 @@ static const struct hfi_redis_layout native = {
 
 static const struct hfi_redis_peer peers[] = {
     {PEER_OPS, "redisson", &redisson, .redisson_channel = "redisson_lock__channel"},
+    {PEER_OPS, "redisson-fair", &redisson_fair, .redisson_channel = "redisson_lock__channel",
+     .queues = true},
     {PEER_OPS, "redisson-fenced", &redisson, .redisson_channel = "redisson_lock__channel",
      .fenced = true},
     {PEER_OPS, "redisson-rw", &redisson_rw, .redisson_channel = "redisson_rwlock", .shares = true},
     {PEER_OPS, "spring", &plain, .needs_namespace = true},
     {PEER_OPS, "setnx", &plain, .needs_namespace = false},
+    {PEER_OPS, "shedlock", &shedlock, .is_shedlock = true},
 };
 
 /* Sets store->ops to the layout that compat= names. */
@@ -146,12 +162,14 @@ static hf_status choose_layout(struct hfi_store *store)
         if (peer->needs_namespace && !store->space_given)
             return hfi_fail(HF_INVALID, "compat=%s needs namespace=, which is the registry key",
                             peer->compat);
+        if (peer->is_shedlock)
+            hfi_redis_peer_use_shedlock_space(store);
         store->ops = &peer->layout.ops;
         return HF_OK;
     }
     return hfi_fail(HF_INVALID,
-                    "Redis has no layout compat=%s; it has redisson, redisson-fenced, "
-                    "redisson-rw, spring and setnx",
+                    "Redis has no layout compat=%s; it has redisson, redisson-fair, "
+                    "redisson-fenced, redisson-rw, spring, setnx and shedlock",
                     store->compat);
 }
 

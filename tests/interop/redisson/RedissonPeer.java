@@ -3,6 +3,7 @@ import java.io.InputStreamReader;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.util.concurrent.TimeUnit;
 import org.redisson.Redisson;
 import org.redisson.api.RLock;
@@ -11,7 +12,9 @@ import org.redisson.config.Config;
 
 /**
  * RedissonPeer single|cluster URL WATCHDOG_MS: the calls of peer.py, for the kinds lock, fenced,
- * read and write; `force KIND NAME`; `token NAME`, which takes a fenced lock; and RedissonData's.
+ * fair, read and write; `force KIND NAME`; `token NAME`, which takes a fenced lock; RedissonData's;
+ * and `turn KIND NAME WAIT_MS FILE WORD`, which answers at once. A thread then waits, with lock() if
+ * WAIT_MS is -1, and appends the word to the file while it holds the lock.
  */
 public final class RedissonPeer {
     private final RedissonClient client;
@@ -31,6 +34,7 @@ public final class RedissonPeer {
         return switch (kind) {
             case "lock" -> client.getLock(name);
             case "fenced" -> client.getFencedLock(name);
+            case "fair" -> client.getFairLock(name);
             case "read" -> client.getReadWriteLock(name).readLock();
             case "write" -> client.getReadWriteLock(name).writeLock();
             default -> throw new IllegalArgumentException(kind);
@@ -47,6 +51,20 @@ public final class RedissonPeer {
         }
     }
 
+    private static void takeTurn(RLock lock, long waitMs, Path turns, String word) {
+        try {
+            if (waitMs < 0) {
+                lock.lock();
+            } else if (!lock.tryLock(waitMs, TimeUnit.MILLISECONDS)) {
+                return;
+            }
+            Files.writeString(turns, word + "\n", StandardOpenOption.APPEND);
+            lock.unlock();
+        } catch (Exception failure) {
+            failure.printStackTrace();
+        }
+    }
+
     private Object call(String[] words) throws Exception {
         switch (words[0]) {
             case "lock" -> {
@@ -55,6 +73,10 @@ public final class RedissonPeer {
             }
             case "token" -> {
                 return client.getFencedLock(words[1]).lockAndGetToken();
+            }
+            case "turn" -> {
+                RLock lock = lock(words[1], words[2]);
+                new Thread(() -> takeTurn(lock, Long.parseLong(words[3]), Path.of(words[4]), words[5])).start();
             }
             case "unlock" -> lock(words[1], words[2]).unlock();
             case "force" -> lock(words[1], words[2]).forceUnlock();

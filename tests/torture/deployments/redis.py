@@ -91,7 +91,7 @@ def _in_layout(layout, *modes):
     class OnLayout(OnRedis):
         params = {"compat": layout}
         shared_modes = modes
-        serves_in_order = False
+        serves_in_order = layout == "redisson-fair"
 
         def residue(self):
             """Of all keys, since some have the namespace in braces. The counters stay."""
@@ -99,7 +99,13 @@ def _in_layout(layout, *modes):
             keys = [key for key in keys if not key.endswith(b"}:counter")]
             if layout == "redisson-fenced":
                 return [key for key in keys if not key.startswith(b"redisson_lock_token:")]
+            if layout == "redisson-fair":  # a dead waiter's entry stays until its key expires
+                return [key for key in keys if not self._is_expiring_queue(key)]
             return keys
+
+        def _is_expiring_queue(self, key):
+            queues = b"redisson_lock_queue:", b"redisson_lock_timeout:"
+            return key.startswith(queues) and self.store.server.ask("PTTL", key) != -1
 
     return OnLayout
 
@@ -108,8 +114,10 @@ DEPLOYMENTS = {
     "redis": OnRedis,
     "redis-tls": OnRedisTls,
     "redisson": _in_layout("redisson"),
+    "redisson-fair": _in_layout("redisson-fair"),
     "redisson-fenced": _in_layout("redisson-fenced"),
     "redisson-rw": _in_layout("redisson-rw", "s0"),
     "spring": _in_layout("spring"),
     "setnx": _in_layout("setnx"),
+    "shedlock": _in_layout("shedlock"),
 }

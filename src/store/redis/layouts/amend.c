@@ -51,6 +51,6 @@ hf_status hfi_redis_peer_amend(struct hfi_store *store, const struct hfi_claim *
     struct hfi_redis_lock_request lock;
     lock.request = &request;
     hfi_redis_peer_name(&lock, store, claim->name);
-    hfi_redis_peer_request(&lock, store, NULL, "amend");
+    hfi_redis_peer_hold_request(&lock, store, "amend");
     return send_amendment(store, &request, claim, amendment, call);
 }

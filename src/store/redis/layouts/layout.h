@@ -28,6 +28,7 @@ struct hfi_redis_lock_request {
     char counter[HFI_REDIS_DERIVED_SIZE];
     char channel[HFI_REDIS_DERIVED_SIZE];
     char holder[HFI_REDIS_HOLDER_SIZE];
+    char fair_queue[3][HFI_REDIS_DERIVED_SIZE];
 };
 
 struct hfi_redis_layout {

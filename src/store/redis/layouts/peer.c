@@ -46,6 +46,20 @@ static int64_t poll_ms(struct hfi_claim *claim, int64_t owner, int64_t left_ms)
     return now < last->eager_until ? EAGER_POLL_MS : POLL_MS - (int64_t)(hfi_random() % 10);
 }
 
+/* See wake() in lua/fair_wake.lua. Redisson announces a turn on the claim's own channel, which
+ * costs a subscription for each wait, so that is used only behind Redisson. */
+static int64_t listen_for_turn(struct hfi_store *store, const struct hfi_claim *claim,
+                               const char *lock_channel, bool behind_redisson, int64_t retry_ms)
+{
+    char channel[HFI_REDIS_DERIVED_SIZE + sizeof ":holdfast:" + HFI_CLAIM_ID_LENGTH];
+    char *id = stpcpy(stpcpy(channel, lock_channel), ":holdfast:");
+    memcpy(id, claim->id, sizeof claim->id);
+    if (behind_redisson)
+        retry_ms = hfi_redis_listen(hfi_redis_of(store), channel, claim->name, retry_ms);
+    id[HFI_CLIENT_ID_LENGTH] = '\0';
+    return hfi_redis_listen(hfi_redis_of(store), channel, claim->name, retry_ms);
+}
+
 /* `busy` is the script's {ms left, whether holdfast holds it, a digest of the owner}. */
 static int64_t plan_retry(struct hfi_store *store, struct hfi_claim *claim, const redisReply *busy)
 {
@@ -55,6 +69,8 @@ static int64_t plan_retry(struct hfi_store *store, struct hfi_claim *claim, cons
         retry_ms = poll_ms(claim, busy->element[2]->integer, left_ms);
     struct hfi_redis_lock_request lock;
     hfi_redis_peer_name(&lock, store, claim->name);
+    if (hfi_redis_peer_of(store)->queues)
+        return listen_for_turn(store, claim, lock.channel, !busy->element[1]->integer, retry_ms);
     if (!hfi_redis_peer_of(store)->redisson_channel && !strpbrk(lock.key, "{}")) {
         char tagged[sizeof lock.channel];
         snprintf(tagged, sizeof tagged, "%s-channel:{%s}", store->space, lock.key);
@@ -78,6 +94,13 @@ static hf_status check_mode(const struct hfi_redis_peer *peer, const struct hfi_
 static int64_t lease_for(const struct hfi_claim *claim, int64_t wanted_ms)
 {
     return claim->mode == HF_SHARED ? hfi_min(wanted_ms, READ_LEASE_MAX_MS) : wanted_ms;
+}
+
+/* Redisson's getToken() is the counter, which must not run ahead of the holder. For at_least=, see
+ * store/at_least.h. */
+static uint32_t tokens_for(const struct hfi_store *store, const struct hfi_ask *ask)
+{
+    return hfi_redis_peer_of(store)->fenced || store->at_least_ms ? 1 : ask->tokens;
 }
 
 hf_status hfi_redis_peer_check_amendment(const struct hfi_store *store,
@@ -113,9 +136,13 @@ hf_status hfi_redis_peer_write_claim(struct hfi_store *store, struct hfi_redis_l
     if (peer->fenced)
         hfi_redis_add(request, "fenced");
     else
-        hfi_redis_add_int(request, ask->tokens);
+        hfi_redis_add_int(request, tokens_for(store, ask));
     request->lease_ms = lease_for(claim, ask->lease_ms);
     hfi_redis_add_int(request, request->lease_ms);
+    if (peer->queues)
+        hfi_redis_add_int(request, ask->queue ? ask->wait_lease_ms : 0);
+    if (peer->is_shedlock)
+        hfi_redis_add_int(request, store->at_least_ms);
     return HF_OK;
 }
 
@@ -125,8 +152,7 @@ hf_status hfi_redis_peer_read_claim(struct hfi_store *store, const redisReply *r
 {
     answer->lease_ms = lease_for(claim, ask->lease_ms);
     answer->cut_short = answer->lease_ms < ask->lease_ms;
-    /* Redisson's getToken() is the counter, which must not run ahead of the holder. */
-    answer->tokens = hfi_redis_peer_of(store)->fenced ? 1 : ask->tokens;
+    answer->tokens = tokens_for(store, ask);
     if (hfi_redis_reply_is(reply, "iii")) {
         if (ask->queue)
             answer->retry_ms = plan_retry(store, claim, reply);
@@ -143,6 +169,8 @@ void hfi_redis_peer_write_release(struct hfi_store *store, struct hfi_redis_lock
     hfi_redis_peer_name(lock, store, claim->name);
     hfi_redis_peer_request(lock, store, NULL, "release");
     hfi_redis_add(lock->request, claim->id);
+    if (hfi_redis_peer_of(store)->is_shedlock)
+        hfi_redis_add_int(lock->request, claim->token);
 }
 
 void hfi_redis_peer_write_renewal(struct hfi_store *store, struct hfi_redis_lock_request *lock,
@@ -150,7 +178,7 @@ void hfi_redis_peer_write_renewal(struct hfi_store *store, struct hfi_redis_lock
 {
     renewal->lease_ms = lease_for(renewal->claim, renewal->lease_ms);
     hfi_redis_peer_name(lock, store, renewal->claim->name);
-    hfi_redis_peer_request(lock, store, NULL, "renew");
+    hfi_redis_peer_hold_request(lock, store, "renew");
     hfi_redis_add(lock->request, renewal->claim->id);
     hfi_redis_add_int(lock->request, renewal->claim->token);
     hfi_redis_add_int(lock->request, renewal->lease_ms);

@@ -1,5 +1,5 @@
-/* Taking, renewing and releasing a lock in a peer's layout. None has a queue: a waiter leaves
- * nothing on the store, and races for the lock when it falls free. */
+/* Taking, renewing and releasing a lock in a peer's layout. Only redisson-fair has a queue. In the
+ * others a waiter leaves nothing on the store, and races for the lock when it falls free. */
 #ifndef HOLDFAST_REDIS_PEER_H
 #define HOLDFAST_REDIS_PEER_H
 

@@ -9,14 +9,17 @@
 #include "store/redis/layouts/steps.h"
 #include "store/redis/topology/queries.h"
 
-static bool read_holder(const redisReply *row, hf_claim_info *claim)
+/* As in lua/peer.lua. */
+enum { ROLE_SHARED = 1, ROLE_WAITING = 2 };
+
+static bool read_claim(const redisReply *row, hf_claim_info *claim)
 {
     if (!hfi_redis_reply_is(row, "ssiiiiss"))
         return false;
     redisReply *const *field = row->element;
     *claim = (hf_claim_info){.id = field[0]->str,
-                             .held = 1,
-                             .mode = field[2]->integer ? HF_SHARED : HF_EXCLUSIVE,
+                             .held = field[2]->integer != ROLE_WAITING,
+                             .mode = field[2]->integer == ROLE_SHARED ? HF_SHARED : HF_EXCLUSIVE,
                              .held_ms = field[3]->integer,
                              .lease_left_ms = field[4]->integer,
                              .pid = field[5]->integer,
@@ -36,7 +39,7 @@ hf_status hfi_redis_peer_inspect(struct hfi_store *store, const char *name,
     hf_status status = hfi_redis_run(hfi_redis_of(store), &request, 1, 0, call);
     if (status == HF_OK)
         status = hfi_redis_visit_rows(
-            &(struct hfi_redis_listing){store, visitor, read_holder, false}, name, request.reply);
+            &(struct hfi_redis_listing){store, visitor, read_claim, false}, name, request.reply);
     freeReplyObject(request.reply);
     return status;
 }
@@ -64,7 +67,10 @@ static hf_status visit_page(const redisReply *keys, void *arg, bool *stop)
             hfi_check_name("name", key->str + name_at) != HF_OK)
             continue;
         hfi_redis_peer_name(&locks[count], store, key->str + name_at);
-        hfi_redis_peer_request(&locks[count], store, NULL, "inspect");
+        if (hfi_redis_peer_of(store)->queues && hfi_redis_peer_keeps_slot(locks[count].key))
+            hfi_redis_peer_request(&locks[count], store, NULL, "inspect");
+        else
+            hfi_redis_peer_hold_request(&locks[count], store, "inspect");
         hfi_redis_add(&requests[count++], peers->strings);
     }
 
@@ -89,7 +95,7 @@ hf_status hfi_redis_peer_list(struct hfi_store *store, const char *prefix,
     char pattern[2 * HFI_REDIS_KEY_SIZE];
     hfi_redis_peer_key(start, store, prefix);
     stpcpy(hfi_redis_escape_glob(pattern, start), "*");
-    struct peer_listing listing = {{store, visitor, read_holder, false}, "ids"};
+    struct peer_listing listing = {{store, visitor, read_claim, false}, "ids"};
     if (strcmp(store->compat, "setnx") == 0)
         listing.strings = *start ? "expiring" : "short";
     return hfi_redis_scan(hfi_redis_of(store), pattern, visit_page, &listing);

@@ -5,6 +5,15 @@
 
 #include "store/redis/topology/map.h"
 
+void hfi_redis_peer_use_shedlock_space(struct hfi_store *store)
+{
+    char *room = hfi_redis_of(store)->peer_space;
+    const char *given = store->space_given ? store->space : "default";
+    snprintf(room, HFI_REDIS_SPACE_SIZE, "%s%s", strchr(given, ':') ? "" : "job-lock:", given);
+    store->space = room;
+    store->space_given = true;
+}
+
 void hfi_redis_peer_key(char key[HFI_REDIS_KEY_SIZE], const struct hfi_store *store,
                         const char *name)
 {
@@ -75,12 +84,40 @@ void hfi_redis_peer_name(struct hfi_redis_lock_request *lock, const struct hfi_s
         snprintf(lock->channel, sizeof lock->channel, "%s-channel:%s", store->space, lock->key);
 }
 
+static void start_request(struct hfi_redis_lock_request *lock, const struct hfi_store *store,
+                          const char *counter, bool with_queue, const char *action)
+{
+    /* As in lua/fair_queue.lua. */
+    static const char *const queue[] = {"redisson_lock_queue", "redisson_lock_timeout",
+                                        "redisson_lock_queue_holdfast"};
+    int queue_keys = with_queue ? (int)(sizeof queue / sizeof *queue) : 0;
+    hfi_redis_script(lock->request, hfi_redis_peer_of(store)->script,
+                     (counter ? 2 : 1) + queue_keys, lock->key);
+    if (counter)
+        hfi_redis_add(lock->request, counter);
+    for (int i = 0; i < queue_keys; i++) {
+        redisson_name(lock->fair_queue[i], queue[i], lock->key);
+        hfi_redis_add(lock->request, lock->fair_queue[i]);
+    }
+    hfi_redis_add(lock->request, lock->channel);
+    hfi_redis_add(lock->request, action);
+}
+
 void hfi_redis_peer_request(struct hfi_redis_lock_request *lock, const struct hfi_store *store,
                             const char *counter, const char *action)
 {
-    hfi_redis_script(lock->request, hfi_redis_peer_of(store)->script, counter ? 2 : 1, lock->key);
-    if (counter)
-        hfi_redis_add(lock->request, counter);
-    hfi_redis_add(lock->request, lock->channel);
-    hfi_redis_add(lock->request, action);
+    start_request(lock, store, counter, hfi_redis_peer_of(store)->queues, action);
+}
+
+void hfi_redis_peer_hold_request(struct hfi_redis_lock_request *lock, const struct hfi_store *store,
+                                 const char *action)
+{
+    start_request(lock, store, NULL, false, action);
+}
+
+bool hfi_redis_peer_keeps_slot(const char *key)
+{
+    char other[HFI_REDIS_DERIVED_SIZE];
+    redisson_name(other, "redisson_lock_queue", key);
+    return hfi_redis_slot(other) == hfi_redis_slot(key);
 }

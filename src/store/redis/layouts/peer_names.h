@@ -14,6 +14,8 @@ struct hfi_redis_peer {
     const char *redisson_channel;
     bool fenced; /* tokens come from Redisson's counter */
     bool shares; /* it has read locks */
+    bool queues; /* it has RFairLock's queue */
+    bool is_shedlock;
     bool needs_namespace;
 };
 
@@ -21,6 +23,9 @@ static inline const struct hfi_redis_peer *hfi_redis_peer_of(const struct hfi_st
 {
     return (const struct hfi_redis_peer *)store->ops;
 }
+
+/* Makes the namespace ShedLock's PREFIX:ENVIRONMENT, with its defaults for what the URL lacks. */
+void hfi_redis_peer_use_shedlock_space(struct hfi_store *store);
 
 /* NAME, or NAMESPACE:NAME if the URL gives a namespace. */
 void hfi_redis_peer_key(char key[HFI_REDIS_KEY_SIZE], const struct hfi_store *store,
@@ -42,5 +47,14 @@ void hfi_redis_peer_name(struct hfi_redis_lock_request *lock, const struct hfi_s
 /* Starts one of the actions in lua/peer_actions.lua. `counter` may be NULL. */
 void hfi_redis_peer_request(struct hfi_redis_lock_request *lock, const struct hfi_store *store,
                             const char *counter, const char *action);
+
+/* The same for an action that needs only the lock's own key, and so works while its slot migrates.
+ */
+void hfi_redis_peer_hold_request(struct hfi_redis_lock_request *lock, const struct hfi_store *store,
+                                 const char *action);
+
+/* Whether Redisson's names for the other keys of the lock `key` are in its slot. Stray braces in
+ * the key prevent that. */
+bool hfi_redis_peer_keeps_slot(const char *key);
 
 #endif

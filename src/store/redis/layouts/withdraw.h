@@ -6,5 +6,7 @@
 
 hf_status hfi_redis_native_withdraw(struct hfi_store *store, const struct hfi_claim *claim,
                                     const struct hfi_call *call);
+hf_status hfi_redis_peer_withdraw(struct hfi_store *store, const struct hfi_claim *claim,
+                                  const struct hfi_call *call);
 
 #endif

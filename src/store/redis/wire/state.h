@@ -13,6 +13,9 @@ struct hfi_redis_address {
 /* The default of replicas=. */
 enum { HFI_REDIS_ALL_ONLINE = -1 };
 
+/* Fits the longest namespace behind a peer's own prefix. */
+enum { HFI_REDIS_SPACE_SIZE = 80 };
+
 struct hfi_redis {
     struct hfi_store base;
     struct hfi_login *login;
@@ -21,6 +24,7 @@ struct hfi_redis {
     int64_t replicas;
     int64_t restart_wait_ms;
     struct hfi_tls_client tls;
+    char peer_space[HFI_REDIS_SPACE_SIZE]; /* base.space, if a layout has added to it */
 
     atomic_bool replicated; /* some write has needed a replica's acknowledgement */
     atomic_bool uncounted;  /* the log has said that a server does not list its replicas */

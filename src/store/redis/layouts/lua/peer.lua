@@ -7,6 +7,19 @@
 local key, channel = KEYS[1], ARGV[1]
 -- include: redisson_layout.lua
 
+-- The roles of a claim, as peer_admin.c reads them.
+local EXCLUSIVE, SHARED, WAITING = 0, 1, 2
+
+local function now_ms()
+  local clock = redis.call('TIME')
+  return clock[1] * 1000 + math.floor(clock[2] / 1000)
+end
+
+-- Lua's own conversion may round, or add a fraction.
+local function digits(number)
+  return string.format('%d', number)
+end
+
 local function id_of(owner)
   return string.match(owner, '^holdfast 1 (%x+) ')
 end
@@ -26,7 +39,7 @@ local function lengthen(name, lease)
 end
 
 -- Redisson listens with SUBSCRIBE or, on a Cluster, SSUBSCRIBE. A server may lack or forbid either.
-local function tell_redisson(message)
-  redis.pcall('PUBLISH', channel, message)
-  redis.pcall('SPUBLISH', channel, message)
+local function tell_redisson(message, on)
+  redis.pcall('PUBLISH', on or channel, message)
+  redis.pcall('SPUBLISH', on or channel, message)
 end

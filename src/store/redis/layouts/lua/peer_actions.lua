@@ -1,4 +1,5 @@
--- Runs the action ARGV[2], with the arguments that follow it, on a layout that has defined:
+-- Defines run(), which does the action ARGV[2] with the arguments that follow it. A layout may first
+-- replace some of `actions`. Before including this, it defines:
 --   holders()                    the live holders, or nil if the key is not such a lock
 --   admits(shared)               whether a claim may join them
 --   grant(owner, shared, lease)
@@ -13,7 +14,9 @@ local held = holders()
 local function refuse()
   local kind = redis.call('TYPE', key).ok
   local what = 'a Redis ' .. kind .. ' that is no lock'
-  if kind == 'string' then
+  if kind == 'string' and string.find(redis.call('GET', key), '^ADDED:') then
+    what = 'a lock that needs compat=shedlock'
+  elseif kind == 'string' then
     what = 'a string; if that is a lock, it needs compat=setnx or compat=spring'
   elseif kind == 'hash' then
     local mode = redis.call('HGET', key, 'mode')
@@ -22,7 +25,7 @@ local function refuse()
     if layout == 'redisson-rw' then
       what = 'a read/write lock, which needs compat=redisson-rw'
     elseif layout then
-      what = 'a lock that needs compat=redisson or compat=redisson-fenced'
+      what = 'a lock that needs compat=redisson or compat=redisson-fenced, or compat=redisson-fair'
     end
   end
   return redis.error_reply("HOLDFAST_INVALID the key '" .. key .. "' holds " .. what)
@@ -129,21 +132,20 @@ local function is_listed(it, listing)
     not string.find(it.owner, '^%['))
 end
 
--- A row for each holder: id, token, shared, ms held, ms left, pid, host, label.
+-- A row for each holder: id, token, role, ms held, ms left, pid, host, label.
 --
 -- Any string may be a lock, or somebody's secret. So an owner is shown only if it looks like an id,
 -- and a `listing` passes over whatever it does not recognise.
 function actions.inspect(listing)
   if not held then return listing and {} or refuse() end
-  local clock, rows = redis.call('TIME'), {}
-  local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+  local now, rows = now_ms(), {}
   for _, it in ipairs(held) do
     local id, token, granted, pid, host, label =
       string.match(it.owner, '^holdfast 1 (%x+) (%d+) (%d+) (%d+) (%S*) (.*)$')
     id = id or string.match(it.owner, '^' .. UUID .. '[:%-%d]*$') or
       (#it.owner == 32 and string.match(it.owner, '^%x+$'))
     if id or not listing or is_listed(it, listing) then
-      rows[#rows + 1] = {id or '', token or '0', it.shared and 1 or 0,
+      rows[#rows + 1] = {id or '', token or '0', it.shared and SHARED or EXCLUSIVE,
         granted and math.max(now - granted, 0) or -1, it.left, tonumber(pid or 0), host or '',
         label or ''}
     end
@@ -151,4 +153,6 @@ function actions.inspect(listing)
   return rows
 end
 
-return actions[ARGV[2]](unpack(ARGV, 3))
+local function run()
+  return actions[ARGV[2]](unpack(ARGV, 3))
+end

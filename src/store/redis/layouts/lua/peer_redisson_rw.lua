@@ -105,3 +105,4 @@ local function remove(leaving, staying)
 end
 
 -- include: peer_actions.lua
+return run()
