@@ -1,4 +1,4 @@
-"""compat=redisson-fair's queue, with Redisson's part done by hand. tests/interop has the real one."""
+"""compat=redisson-fair's queue, with Redisson's part imitated. tests/interop has Redisson."""
 
 import subprocess
 import time
@@ -83,11 +83,14 @@ def test_waiters_that_redisson_dropped_return_to_the_front_in_order(keys, fair):
     assert keys.client.pttl(keys.order) == keys.client.pttl(keys.deadlines) == -1
 
 
-@pytest.mark.parametrize(("lead_ms", "padding_ms"), [(100_000, 100_000), (250_000, 300_000)])
+@pytest.mark.parametrize(
+    ("lead_ms", "padding_ms"),
+    [(100_000, 100_000), (250_000, 300_000), (890_000, 300_000), (2_000_000, 2_000_000)],
+)
 def test_a_deadline_allows_for_redisson_s_waiters_only_while_they_are_ahead(
     keys, fair, lead_ms, padding_ms
 ):
-    fair().hold("n")
+    fair().hold("n", lease=660_000)
     keys.add_java(lead_ms)
     fair().send("lock", name="n", wait=FOREVER)
     [entry] = wait_until(lambda: keys.entries()[1:], "the waiter to queue")

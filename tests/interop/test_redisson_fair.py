@@ -110,6 +110,7 @@ def test_a_waiter_that_dies_just_before_its_turn_delays_java_by_its_own_lease(li
     line.assert_served("java")
 
 
+@pytest.mark.only("redis")
 def test_java_alone_gets_past_a_waiter_that_died_behind_java(store, redisson, agents, tmp_path):
     """No holdfast process is left to tidy up, so only the dead waiter's deadline lets Java by."""
     line = Line(store, redisson(watchdog_ms=3000), agents, tmp_path / "turns")

@@ -97,7 +97,7 @@ end
 -- The sum of the waits of Redisson's waiters before `place`, or nil if there are none. The last
 -- one's deadline is that sum after the end of the lease that the first of them saw. So the result
 -- is too high by at most that lease, or too low by how long ago it ended. A first wait that may
--- well be the default is taken to be that, which makes up for minutes.
+-- well be the default is taken to be exactly that.
 local function waits_before(queue, place)
   local first, last
   for i = 1, place - 1 do
@@ -106,8 +106,11 @@ local function waits_before(queue, place)
   end
   if not first then return end
   local lead = first.deadline - queue.now
-  local shortfall = lead > DEFAULT_WAIT_MS * 2 / 3 and math.max(DEFAULT_WAIT_MS - lead, 0) or 0
-  return math.max(last.deadline - queue.now + shortfall, 0)
+  local past_lease = lead - redis.call('PTTL', key)
+  if lead > DEFAULT_WAIT_MS * 2 / 3 and past_lease < DEFAULT_WAIT_MS + GRACE_MS then
+    lead = DEFAULT_WAIT_MS
+  end
+  return math.max(lead + last.deadline - first.deadline, 0)
 end
 
 -- Adds holdfast's waiter, or renews it.
