@@ -161,7 +161,8 @@ def deployments():
 
 
 @pytest.fixture
-def store(request, deployments):
+def store(request, deployments, monkeypatch):
+    monkeypatch.setenv("TEST_LACKS", " ".join(STORES[request.param].lacks))
     return deployments(request.param)
 
 

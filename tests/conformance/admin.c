@@ -26,7 +26,7 @@ static int look(const hf_lock_info *lock, void *arg)
     return ++sight->locks == sight->stop_after;
 }
 
-TEST(inspect_shows_the_holder_and_then_the_queue)
+TEST_NEEDING("shared queue", inspect_shows_the_holder_and_then_the_queue)
 {
     hf_client *client = open_client(LONG_LEASE_MS);
     hf_lock_options labelled = exclusive();
@@ -104,7 +104,7 @@ TEST(a_broken_lock_goes_to_its_successor_only_when_the_holder_lets_go)
     assert_ok(join_waiter(&successor));
 }
 
-TEST(break_touches_only_the_hold_with_that_token)
+TEST_NEEDING("shared", break_touches_only_the_hold_with_that_token)
 {
     hf_client *client = open_client(LONG_LEASE_MS);
     assert_status(hf_break(client, "n", 0, HF_BREAK_ALL | HF_BREAK_NOW), HF_NOT_FOUND);

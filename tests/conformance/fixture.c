@@ -13,6 +13,12 @@ bool has_sessions(void)
     return family && strcmp(family, "zookeeper") == 0;
 }
 
+bool store_has(const char *feature)
+{
+    const char *lacks = getenv("TEST_LACKS");
+    return !lacks || !strstr(lacks, feature);
+}
+
 static void close_clients(void)
 {
     while (client_count > 0)
@@ -183,7 +189,10 @@ void queue_waiter(struct waiter *waiter, const char *name, hf_lock_options optio
     hf_client *client = open_client(LONG_LEASE_MS);
     size_t before = count_claims(client, name);
     start_waiter(waiter, client, name, options);
-    wait_until(count_claims(client, name) > before);
+    if (store_has("queue"))
+        wait_until(count_claims(client, name) > before);
+    else
+        wait_until(info_of(client).request_time.count > 0);
 }
 
 hf_status join_waiter(struct waiter *waiter)

@@ -21,6 +21,9 @@ enum {
 /* ZooKeeper has one lease for the session, and no gentle break. */
 bool has_sessions(void);
 
+/* For a test of which only a part needs a feature: see TEST_NEEDING(). */
+bool store_has(const char *feature);
+
 /* Clients are closed when the test's process exits, unless close_client() comes first. */
 hf_client *open_client(int64_t lease_ms);
 /* With more of the URL, such as "timeout=1s". */
@@ -76,7 +79,7 @@ struct waiter {
 
 void start_waiter(struct waiter *waiter, hf_client *client, const char *name,
                   hf_lock_options options);
-/* Starts one on a new client, and returns once its claim is on the store. */
+/* Starts one on a new client, and returns once the store has found the lock busy. */
 void queue_waiter(struct waiter *waiter, const char *name, hf_lock_options options);
 hf_status join_waiter(struct waiter *waiter);
 

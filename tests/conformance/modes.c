@@ -15,7 +15,7 @@ TEST(a_held_lock_is_busy_until_it_is_released)
     assert_int_equal(count_claims(a, "n"), 0);
 }
 
-TEST(waiters_are_served_in_order_of_arrival_with_rising_tokens)
+TEST_NEEDING("queue", waiters_are_served_in_order_of_arrival_with_rising_tokens)
 {
     hf_hold hold = take(open_client(LONG_LEASE_MS), "n", exclusive());
     struct waiter waiters[5];
@@ -30,7 +30,7 @@ TEST(waiters_are_served_in_order_of_arrival_with_rising_tokens)
     }
 }
 
-TEST(readers_share_and_a_queued_writer_stops_new_ones)
+TEST_NEEDING("shared queue", readers_share_and_a_queued_writer_stops_new_ones)
 {
     hf_hold first = take(open_client(LONG_LEASE_MS), "n", shared(0));
     hf_hold second = take(open_client(LONG_LEASE_MS), "n", shared(0));
@@ -46,7 +46,7 @@ TEST(readers_share_and_a_queued_writer_stops_new_ones)
                 hf_token(writer.hold) > hf_token(second));
 }
 
-TEST(readers_behind_a_writer_enter_together_but_not_past_the_next)
+TEST_NEEDING("shared queue", readers_behind_a_writer_enter_together_but_not_past_the_next)
 {
     hf_hold hold = take(open_client(LONG_LEASE_MS), "n", exclusive());
     struct waiter readers[10];
@@ -71,7 +71,7 @@ TEST(readers_behind_a_writer_enter_together_but_not_past_the_next)
     assert_ok(join_waiter(&late));
 }
 
-TEST(a_writer_that_gives_up_lets_the_readers_behind_it_in)
+TEST_NEEDING("shared queue", a_writer_that_gives_up_lets_the_readers_behind_it_in)
 {
     take(open_client(LONG_LEASE_MS), "n", shared(0));
     hf_lock_options options = exclusive();
@@ -86,7 +86,7 @@ TEST(a_writer_that_gives_up_lets_the_readers_behind_it_in)
     hf_cancel_free(options.cancel);
 }
 
-TEST(a_limit_admits_that_many_whichever_leaves)
+TEST_NEEDING("shared queue", a_limit_admits_that_many_whichever_leaves)
 {
     hf_hold holds[3];
     for (size_t i = 0; i < COUNT(holds); i++)
@@ -103,7 +103,7 @@ TEST(a_limit_admits_that_many_whichever_leaves)
     assert_ok(join_waiter(&fifth));
 }
 
-TEST(a_different_limit_is_refused_with_both_numbers)
+TEST_NEEDING("shared", a_different_limit_is_refused_with_both_numbers)
 {
     hf_client *a = open_client(LONG_LEASE_MS);
     hf_client *b = open_client(LONG_LEASE_MS);

@@ -32,7 +32,7 @@ TEST(reentry_keeps_the_token_and_lease_and_asks_nothing_of_the_store)
     assert_int_equal(info_of(a).grants, 1);
 }
 
-TEST(exclusive_inside_ones_own_shared_hold_is_refused_at_once)
+TEST_NEEDING("shared", exclusive_inside_ones_own_shared_hold_is_refused_at_once)
 {
     hf_client *client = open_client(LONG_LEASE_MS);
     hf_hold hold = take(client, "n", shared(0));
@@ -104,7 +104,7 @@ TEST(threads_that_wait_under_one_key_share_the_hold)
     assert_int_equal(hf_token(first.hold), hf_token(second.hold));
 }
 
-TEST(a_key_does_not_wait_for_the_hold_that_it_got_meanwhile)
+TEST_NEEDING("shared", a_key_does_not_wait_for_the_hold_that_it_got_meanwhile)
 {
     hf_client *other = open_client(LONG_LEASE_MS);
     hf_hold hold = take(other, "n", exclusive());
@@ -145,7 +145,7 @@ static void *race_for_lock(void *arg)
     return NULL;
 }
 
-TEST(threads_that_race_under_one_key_get_one_hold_and_one_seat)
+TEST_NEEDING("shared", threads_that_race_under_one_key_get_one_hold_and_one_seat)
 {
     struct race race = {.client = open_client(LONG_LEASE_MS)};
     const hf_lock_options modes[] = {shared(RACERS), shared(1), shared(0), exclusive()};

@@ -17,7 +17,7 @@ static int64_t assert_value(hf_client *client, const char *value)
     return record.version;
 }
 
-TEST(a_write_needs_the_current_version)
+TEST_NEEDING("records", a_write_needs_the_current_version)
 {
     hf_client *client = open_client(LONG_LEASE_MS);
     hf_record record;
@@ -38,7 +38,7 @@ TEST(a_write_needs_the_current_version)
     assert_status(hf_record_get(client, "k", 0, &record), HF_NOT_FOUND);
 }
 
-TEST(a_version_is_not_reused_after_a_delete)
+TEST_NEEDING("records", a_version_is_not_reused_after_a_delete)
 {
     hf_client *client = open_client(LONG_LEASE_MS);
     int64_t versions[6];
@@ -51,7 +51,7 @@ TEST(a_version_is_not_reused_after_a_delete)
     }
 }
 
-TEST(values_are_any_bytes_up_to_the_limit)
+TEST_NEEDING("records", values_are_any_bytes_up_to_the_limit)
 {
     hf_client *client = open_client(LONG_LEASE_MS);
     static unsigned char bytes[HF_VALUE_MAX + 1];
@@ -71,7 +71,7 @@ TEST(values_are_any_bytes_up_to_the_limit)
     assert_error_has("512 KiB");
 }
 
-TEST(keys_are_unrelated_to_each_other_and_to_locks)
+TEST_NEEDING("records", keys_are_unrelated_to_each_other_and_to_locks)
 {
     hf_client *client = open_client(LONG_LEASE_MS);
     take(client, "k", exclusive());
@@ -82,7 +82,7 @@ TEST(keys_are_unrelated_to_each_other_and_to_locks)
     assert_int_equal(count_claims(client, "k"), 1);
 }
 
-TEST(a_record_refuses_a_lower_fence_even_while_it_is_absent)
+TEST_NEEDING("records", a_record_refuses_a_lower_fence_even_while_it_is_absent)
 {
     hf_client *client = open_client(LONG_LEASE_MS);
     hf_record record;
@@ -122,7 +122,7 @@ static void *add_ten(void *client)
     return NULL;
 }
 
-TEST(concurrent_updates_lose_nothing_and_a_callback_can_refuse)
+TEST_NEEDING("records", concurrent_updates_lose_nothing_and_a_callback_can_refuse)
 {
     hf_client *client = open_client(LONG_LEASE_MS);
     run_threads(8, add_ten, client);
@@ -139,7 +139,7 @@ static hf_status interfere(const hf_record *current, const void **value, size_t 
     return put(client, "theirs", HF_VERSION_ANY, 0);
 }
 
-TEST(an_update_that_always_conflicts_ends_at_its_deadline)
+TEST_NEEDING("records", an_update_that_always_conflicts_ends_at_its_deadline)
 {
     hf_client *client = open_client(LONG_LEASE_MS);
     assert_status(hf_record_update(client, "k", 100, 0, interfere, client, NULL), HF_CONFLICT);

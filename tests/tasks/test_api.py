@@ -17,7 +17,7 @@ IN_THE_CORE = [
 ]
 
 
-@pytest.mark.not_stores("zookeeper")
+@pytest.mark.needs("tasks")
 @pytest.mark.parametrize(
     "name", sorted({*NAMES} - {*BY_LINK, *IN_THE_CORE, UNSUPPORTED, ON_A_CLUSTER})
 )

@@ -3,7 +3,7 @@
 
 #include "loop.h"
 
-TEST(a_broken_holder_is_told_of_its_own_break_and_no_other)
+TEST_NEEDING("shared records", a_broken_holder_is_told_of_its_own_break_and_no_other)
 {
     hf_client *client = open_client(LONG_LEASE_MS);
     hf_client *operator= open_client(LONG_LEASE_MS);
