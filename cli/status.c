@@ -41,6 +41,8 @@ static void print_lock(const hf_lock_info *lock)
     add_rows(&table, lock);
     table_start_printing(&table);
     add_rows(&table, lock);
+    if (lock->holders == 1 && lock->claims->lease_left_ms == 0)
+        puts("The holder seems dead. Wait out its lease, or break the lock with --now.");
 }
 
 /* A lock that seems free is often held on another store. Scripts compare what is on stdout. */

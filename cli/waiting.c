@@ -49,10 +49,12 @@ static int look(const hf_lock_info *lock, void *arg)
 {
     struct view *view = arg;
     const hf_claim_info *first = lock->claims;
-    char others[48] = "";
+    char others[64] = "";
     view->exclusive = lock->holders > 0 && first->mode == HF_EXCLUSIVE;
     if (lock->holders > 1)
         snprintf(others, sizeof others, " and %zu more", lock->holders - 1);
+    else if (lock->holders == 1 && first->lease_left_ms == 0)
+        snprintf(others, sizeof others, ", which seems dead; wait out its lease, or break --now");
     if (lock->holders > 0)
         snprintf(view->holders.text, sizeof view->holders.text, "held by %.550s%s%.20s%s",
                  claimant(first).text, first->held_ms < 0 ? "" : " for ",

@@ -346,6 +346,7 @@ void hfi_acquire_replied(struct hfi_own_claim *claim, struct hfi_step *reply, bo
     struct hfi_wait_facts facts = hfi_acquire_facts(waiter, now);
     hfi_wait_replied(&waiter->wait, reply, was_poll, &facts);
     hfi_tell_same_owner(waiter, false, now);
-    hfi_tell_overdue(waiter, reply->status == HF_BUSY && !reply->look_again, now);
+    bool proves_busy = reply->status == HF_BUSY && !reply->look_again && !reply->answer.from_memory;
+    hfi_tell_overdue(waiter, proves_busy, now);
     hfi_acquire_step(waiter, now);
 }

@@ -14,6 +14,15 @@ static struct hfi_own_claim *claim_of(const struct hfi_step *step)
     return HFI_CONTAINER(step->claim, struct hfi_own_claim, stored);
 }
 
+/* The waiters that queue behind a claim inside the client end by its answers too. */
+static hfi_time first_deadline(const struct hfi_waiter *waiter)
+{
+    hfi_time first = waiter->wait.deadline;
+    for (const struct hfi_waiter *it = waiter->entry->queue; it; it = it->next)
+        first = hfi_min(first, it->wait.deadline);
+    return first;
+}
+
 /* Returns how long the waiters among them can wait for a reply and still keep their places. */
 static hfi_time prepare_steps(struct hfi_batch *batch, hfi_time now)
 {
@@ -32,6 +41,8 @@ static hfi_time prepare_steps(struct hfi_batch *batch, hfi_time now)
         struct hfi_wait *wait = &claim->waiter->wait;
         step->kind = HFI_STEP_CLAIM;
         step->ask = hfi_wait_ask(wait, claim->waiter->options.lease_ms);
+        if (claim->client->store->ops->answers_from_memory)
+            step->ask.deadline = first_deadline(claim->waiter);
         step->ask.alone = claim->client->holds.count == 0 && claim->client->waiters.count == 1;
         step->ask.detached = claim->waiter->detached;
         hfi_wait_sent(wait, now);

@@ -132,7 +132,8 @@ void hfi_wait_replied(struct hfi_wait *wait, const struct hfi_step *reply, bool 
     wait->status = reply->status;
     wait->failures = 0;
     bool queued = reply->status == HF_BUSY && wait->queues;
-    wait->busy_until = queued ? hfi_after(facts->now, RESEND_MS + HFI_GRACE_MS) : 0;
+    if (!reply->answer.from_memory)
+        wait->busy_until = queued ? hfi_after(facts->now, RESEND_MS + HFI_GRACE_MS) : 0;
     if (queued)
         wait->next_at = resend_time(wait, facts);
 }

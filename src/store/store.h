@@ -109,7 +109,7 @@ struct hfi_ask {
     int64_t wait_lease_ms; /* if queued */
     bool alone;            /* the client has no hold and no other waiter, so it may rest */
     bool detached;         /* this client will leave the hold on the store, and not renew it */
-    hfi_time deadline;     /* of the wait, which reports the latest answer as the truth */
+    hfi_time deadline;     /* when a wait ends, for which an answer from memory will not do */
 };
 
 /* The core presets this to one token, no lease, no retry, and the time of the call. */
@@ -122,6 +122,7 @@ struct hfi_answer {
     uint32_t tokens;  /* how many were reserved */
     bool cut_short;   /* the store can never promise this hold more than lease_ms at a time */
     bool unsent;      /* the request failed before it left, so the store has nothing to withdraw */
+    bool from_memory; /* the server was not asked, so this does not show that it is up */
 };
 
 enum hfi_step_kind { HFI_STEP_CLAIM, HFI_STEP_RELEASE };
@@ -200,6 +201,8 @@ struct hfi_store_ops {
     /* claim() and release() take all the seats of a claim with several permits, keyed or not. No
      * other operation is given such a claim: see seats.h. */
     bool has_permits;
+    /* claim() may say HF_BUSY without a request: see `deadline` and `from_memory`. */
+    bool answers_from_memory;
     /* How many batches are worth having in flight to one shard; 0 for 4. Without batch(), a batch
      * is one claim or release. */
     unsigned batches_at_once;

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from harness import BIN
 from harness.process import PATIENCE, wait_until
+from harness.queueing import wait_until_queued
 
 # Shell text for jobs. HOLD runs until Shell.let_go().
 HOLD = "while [ ! -e go ]; do sleep 0.05; done"
@@ -138,9 +139,9 @@ class Shell:
     def queue(self, name, *words, **options):
         """Starts `run NAME WORDS`, and waits until it is in the queue."""
         waiter = self.start("run", name, *words, **options)
-        wait_until(
+        wait_until_queued(
+            waiter.pid,
             lambda: waiter.pid in [claim["pid"] for claim in self.json("status", name)["waiters"]],
-            "the waiter to queue",
         )
         return waiter
 

@@ -26,6 +26,7 @@ def test_api(name, tmp_path):
     c_tests.run("history", name, TEST_STORE=f"sqlite://{tmp_path}/locks.db")
 
 
+@pytest.mark.needs("records")
 def test_a_run_is_running_while_its_hold_lives_and_otherwise_never_finished(store, shell):
     first = shell.hold("--once-for", "a", "n")
     [run] = shell.json("history", "n")["runs"]

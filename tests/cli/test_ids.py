@@ -22,6 +22,7 @@ def queue(shell, who, count, *words):
 
 
 @pytest.mark.not_stores("zookeeper")
+@pytest.mark.needs("shared")
 def test_an_id_has_one_seat_however_often_it_asks(shell, store):
     slot = ("acquire", "n", "--limit", "2", "-n", "--id")
     racers = [shell.start(*slot, "web1", "--lease", "5m") for _ in range(4)]

@@ -10,6 +10,7 @@ from harness.process import wait_until
 from harness.stores.sql_user import SqlUser
 
 
+@pytest.mark.needs("records")
 def test_it_opens_when_all_have_come_and_an_id_counts_once(store, shell):
     waiter = shell.start("latch", "wait", "n", "--json")
     script = "holdfast latch set n 5 && holdfast latch arrive n --id $0"

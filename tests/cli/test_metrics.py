@@ -37,6 +37,7 @@ def names_in(found, metric):
 
 
 @pytest.mark.not_stores("sentinel")
+@pytest.mark.needs("records", "shared", "queue")
 def test_metrics_show_locks_jobs_and_queues(shell, store):
     began = time.time()
     long_name = "j" * 255

@@ -17,6 +17,7 @@ def start_first(shell, *words, then):
     return first
 
 
+@pytest.mark.needs("records")
 def test_when_the_first_dies_one_replica_takes_over_and_all_leave_after_its_success(store, shell):
     first = start_first(shell, "--retry-failed", then="true")
     replicas = [shell.queue("n", *WAIT, *COUNT) for _ in range(3)]

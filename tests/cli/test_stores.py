@@ -98,6 +98,7 @@ def test_zookeeper_refuses_a_handle_with_the_reason(store, shell):
 
 
 @pytest.mark.parametrize("period", [("--once-per", "366d"), ("--once-for", "2031-07")])
+@pytest.mark.needs("records")
 def test_one_of_many_hosts_runs_a_short_job_once(store, shell, period):
     words = ("run", *period, "n", "-c", "echo >> runs")
     for host in [shell.start(*words) for _ in range(4)]:

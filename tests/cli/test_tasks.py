@@ -18,6 +18,7 @@ LARGEST = 512 * 1024
 
 
 @pytest.mark.not_stores("zookeeper")
+@pytest.mark.needs("tasks")
 def test_tasks_are_finished_or_die_and_are_brought_back(shell):
     add(shell, "a", "bad", "c")
     job = 'echo "$HOLDFAST_TASK_ID $HOLDFAST_ATTEMPT $(cat)"; echo $HOLDFAST_TOKEN >> tokens'

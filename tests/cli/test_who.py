@@ -15,6 +15,7 @@ ME = f"{USER}@{socket.gethostname()}"
 NOTES = "holdfast/breaks"
 
 
+@pytest.mark.needs("records")
 def test_a_holder_shows_its_user_and_hears_who_broke_it(store, shell):
     holder = shell.hold("n")
     (claim,) = shell.json("status", "n")["holders"]

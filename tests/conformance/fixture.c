@@ -138,6 +138,11 @@ hf_lock_options shared(uint32_t limit)
     return options;
 }
 
+hf_lock_options shared_if_offered(void)
+{
+    return store_has("shared") ? shared(0) : exclusive();
+}
+
 hf_hold take(hf_client *client, const char *name, hf_lock_options options)
 {
     hf_hold hold;
@@ -164,6 +169,11 @@ size_t count_claims(hf_client *client, const char *name)
     hf_status status = hf_inspect(client, name, add_claims, &count);
     assert_status(status, count ? HF_OK : HF_NOT_FOUND);
     return count;
+}
+
+bool waits_behind(hf_client *client, hf_client *observer, const char *name)
+{
+    return store_has("queue") ? count_claims(observer, name) == 2 : info_of(client).waiters > 0;
 }
 
 static void *wait_for_lock(void *arg)

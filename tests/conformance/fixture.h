@@ -58,12 +58,16 @@ void sleep_ms(int64_t ms);
 
 hf_lock_options exclusive(void);
 hf_lock_options shared(uint32_t limit);
+/* For a test that prefers a shared claim, but says something of an exclusive one too. */
+hf_lock_options shared_if_offered(void);
 
 /* Takes a lock that must be granted. */
 hf_hold take(hf_client *client, const char *name, hf_lock_options options);
 /* Tries a lock, and unlocks it if it was granted. */
 hf_status probe(hf_client *client, const char *name, hf_lock_options options);
 size_t count_claims(hf_client *client, const char *name);
+/* Whether `client` waits behind the one holder. Only a store with a queue shows that to another. */
+bool waits_behind(hf_client *client, hf_client *observer, const char *name);
 
 /* hf_lock() on a thread of its own, which leaves the hold for any thread to unlock. */
 struct waiter {

@@ -79,7 +79,7 @@ TEST(a_name_that_was_lost_is_renewed_again_when_retaken_after_a_wait)
 
     struct waiter waiter;
     start_waiter(&waiter, a, "n", exclusive());
-    wait_until(count_claims(b, "n") == 2);
+    wait_until(waits_behind(a, b, "n"));
     assert_ok(hf_unlock(between));
     assert_ok(join_waiter(&waiter));
     assert_false(readable(hf_lost_fd(waiter.hold), 2 * SHORT_LEASE_MS));
@@ -195,7 +195,8 @@ static void block_on_loss(hf_hold hold, void *stage)
         sleep_ms(10);
 }
 
-TEST(many_holds_and_waiters_survive_a_stuck_callback_on_few_threads_and_connections)
+TEST_NEEDING("shared",
+             many_holds_and_waiters_survive_a_stuck_callback_on_few_threads_and_connections)
 {
     enum { HOLDS = 1000, WAITERS = 40, LEASE_MS = 12000 };
     hf_client *other = open_client(LONG_LEASE_MS);

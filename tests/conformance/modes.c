@@ -8,7 +8,7 @@ TEST(a_held_lock_is_busy_until_it_is_released)
     hf_hold hold = take(a, "n", exclusive());
     assert_status(probe(b, "n", exclusive()), HF_BUSY);
     assert_error_has("'n' is busy");
-    assert_status(probe(b, "n", shared(0)), HF_BUSY);
+    assert_status(probe(b, "n", shared_if_offered()), HF_BUSY);
     assert_int_equal(count_claims(a, "n"), 1); /* a try never queues */
     assert_ok(hf_unlock(hold));
     assert_ok(probe(b, "n", exclusive()));
@@ -184,7 +184,7 @@ static void *join_crowd(void *arg)
     return NULL;
 }
 
-TEST(a_crowd_of_clients_and_threads_in_mixed_modes_never_overlaps)
+TEST_NEEDING("shared", a_crowd_of_clients_and_threads_in_mixed_modes_never_overlaps)
 {
     struct crowd crowd = {0};
     for (size_t i = 0; i < COUNT(crowd.clients); i++)

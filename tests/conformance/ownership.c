@@ -26,7 +26,7 @@ TEST(reentry_keeps_the_token_and_lease_and_asks_nothing_of_the_store)
 
     sleep_ms(700);
     assert_ok(hf_unlock(inner));
-    assert_status(probe(b, "n", shared(0)), HF_BUSY);
+    assert_status(probe(b, "n", shared_if_offered()), HF_BUSY);
     assert_ok(hf_unlock(outer));
     assert_ok(probe(b, "n", exclusive()));
     assert_int_equal(info_of(a).grants, 1);
@@ -163,7 +163,8 @@ TEST_NEEDING("shared", threads_that_race_under_one_key_get_one_hold_and_one_seat
     pthread_barrier_destroy(&race.start);
 }
 
-TEST(a_thread_behind_its_keys_claim_keeps_its_own_deadline_and_outlasts_that_claim)
+TEST_NEEDING("shared",
+             a_thread_behind_its_keys_claim_keeps_its_own_deadline_and_outlasts_that_claim)
 {
     hf_client *other = open_client(LONG_LEASE_MS);
     hf_hold hold = take(other, "n", exclusive());

@@ -51,6 +51,8 @@ def test_a_new_label_changes_nothing_else_and_a_broken_hold_cannot_change(store,
     holder, other = agents(url), agents(url)
     check_label(holder, other)
     for call, now in ("set_label", True), ("downgrade", store.family == "zookeeper"):
+        if call == "downgrade" and "shared" in store.lacks:
+            continue
         held = holder.hold(NAME, label="old")
         assert other.revoke(name=NAME, now=now).status == "OK"
         if now:
@@ -63,6 +65,7 @@ def test_a_new_label_changes_nothing_else_and_a_broken_hold_cannot_change(store,
             assert other.unlock(hold=successor.hold).status == "OK"
 
 
+@pytest.mark.needs("shared")
 def test_a_downgrade_lets_in_the_readers_ahead_of_a_writer(store, agents):
     url = store.url(**downgradable(store))
     holder, reader, writer, late = (agents(url) for _ in range(4))
@@ -85,6 +88,7 @@ def test_a_downgrade_lets_in_the_readers_ahead_of_a_writer(store, agents):
 
 
 @pytest.mark.not_stores("zookeeper")
+@pytest.mark.needs("shared")
 def test_a_downgrade_takes_a_seat_of_the_limit_that_the_waiters_ask_for(store, agents):
     holder, first, second = (agents(store.url()) for _ in range(3))
     held = holder.hold(NAME)
@@ -106,6 +110,7 @@ def test_a_downgrade_takes_a_seat_of_the_limit_that_the_waiters_ask_for(store, a
 
 
 @over_tcp
+@pytest.mark.needs("shared")
 def test_a_downgrade_outlasts_a_lost_reply_and_a_late_claim(store, link, agents):
     layout = downgradable(store)
     holder, other = agents(link.url(**layout)), agents(store.url(**layout))

@@ -23,8 +23,9 @@ def test_renewals_after_a_reconnect(store, api, link):
     c_tests.run_with_link("conformance", RENEWALS, store, link)
 
 
+@pytest.mark.needs("queue")
 @pytest.mark.not_stores("sqlite", "zookeeper")
 @pytest.mark.parametrize("name", DETACHED)
 def test_detached_locks(store, link, name):
-    """They need detached locks, and a link that cuts off only one client."""
+    """They need detached locks, and a grant by message, and a link that cuts off only one client."""
     c_tests.run_with_link("conformance", name, store, link)

@@ -77,6 +77,7 @@ class Run:
 
 
 @pytest.mark.parametrize(("seed", "limit"), [(1, 0), (2, 2), (3, 3)])
+@pytest.mark.needs("shared", "queue")
 def test_grants_follow_the_model(store, api, agents, seed, limit):
     dice = random.Random(seed)
     crowd = [agents(store.url()) for _ in range(6)]

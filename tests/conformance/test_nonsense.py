@@ -13,6 +13,10 @@ MEGABYTE = 1 << 20
 ENORMOUS = {
     "redis": [b"$2000000000\r\n", b"*2000000000\r\n", b"*1\r\n" * 5000, b"+"],
     "zookeeper": [b"\x7f\xff\xff\x00"],
+    "kubernetes": [
+        b"HTTP/1.1 200 OK\r\nContent-Length: 2000000000\r\n\r\n",
+        b"HTTP/1.1 200 OK\r\nX: ",
+    ],
     "sql": [b"D\x7f\xff\xff\x00", b"\xff\xff\xff\x01"],
 }
 
@@ -50,7 +54,8 @@ def test_an_enormous_reply_is_not_read_to_its_end(store, link, agents):
             return itertools.chain([start], filler)
 
         link.garble(enormous)
-        assert agent.get(key="k").status not in ("OK", "NOT_FOUND")
+        read = agent.inspect(name="n") if "records" in store.lacks else agent.get(key="k")
+        assert read.status not in ("OK", "NOT_FOUND")
         if store.family != "zookeeper":  # whose driver owns the socket, and allows 2 GiB
             assert min(sum(1 for _ in filler) for filler in list(fillers)) > 100, start
         link.heal()

@@ -7,6 +7,7 @@ import pytest
 
 from harness.agent import FOREVER, queue_behind
 from harness.process import free_port, now, wait_until
+from harness.queueing import store_has
 
 pytestmark = pytest.mark.usefixtures("api")
 
@@ -21,8 +22,9 @@ def warmed(agent):
     """
     for name in "n", "contested":
         assert agent.unlock(hold=agent.hold(name).hold).status == "OK"
-    assert agent.put(key="warm", value="").status == "OK"
-    assert agent.get(key="k").status == "NOT_FOUND"
+    if store_has("records"):
+        assert agent.put(key="warm", value="").status == "OK"
+        assert agent.get(key="k").status == "NOT_FOUND"
     return agent
 
 
@@ -30,7 +32,7 @@ def test_a_holder_that_is_cut_off_knows_before_its_successor_starts(store, link,
     holder, successor = agents(link.url(lease="2s")), agents(store.url())
     held = holder.hold("n")
     successor.send("lock", name="n", wait=FOREVER)
-    wait_until(lambda: len(holder.claims("n")) == 2, "the claim to queue")
+    successor.await_place(2, holder, "n")
     link.cut()
     loss = holder.watch(hold=held.hold, wait=60000)
     assert loss.status == "LOST"
@@ -176,7 +178,7 @@ def test_a_siblings_old_answer_does_not_make_an_outage_busy(store, link, agents)
     holder, agent = agents(store.url()), agents(link.url(timeout="100s"))
     holder.hold("n")
     agent.wait_aside(name="n")
-    wait_until(lambda: len(holder.claims("n")) == 2, "the claim to queue")
+    agent.await_place(2, holder, "n")
     assert agent.lock(name="n", wait=300).status == "BUSY"
     link.cut()
     assert agent.lock(name="n", wait=2500).status == "UNAVAILABLE"
@@ -186,7 +188,7 @@ def test_a_wait_for_several_names_is_not_drawn_out_by_giving_them_back(store, li
     holder, agent = agents(store.url()), agents(link.url(timeout="10s"))
     holder.hold("z")
     agent.send("lock_all", names=[*"abcdefgh", "z"], wait=FOREVER)
-    wait_until(lambda: len(holder.claims("z")) == 2, "the claim to queue")
+    agent.await_place(2, holder, "z")
     link.cut()
     start = now()
     agent.cancel()
@@ -301,6 +303,7 @@ def test_a_release_that_failed_is_finished_in_the_background(store, link, agents
 
 
 @over_tcp
+@pytest.mark.needs("queue")
 def test_a_waiter_whose_connections_break_keeps_its_place(store, link, agents):
     holder, waiter, later = agents(store.url()), agents(link.url()), agents(store.url())
     held = holder.hold("n")
@@ -314,6 +317,7 @@ def test_a_waiter_whose_connections_break_keeps_its_place(store, link, agents):
 
 
 @over_tcp
+@pytest.mark.needs("records")
 def test_a_write_whose_reply_was_lost_is_in_doubt_and_not_repeated(store, link, agents):
     agent = warmed(agents(link.url()))
     link.drop_reply(b"precious")

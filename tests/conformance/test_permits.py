@@ -54,6 +54,7 @@ def remove_first_seat(store, operator, claim):
         assert operator.revoke(name="n", token=first, now=True).status == "OK"
 
 
+@pytest.mark.needs("shared")
 def test_seats_are_taken_all_or_none_and_in_order(store, agents, api):
     a, b, c = (agents(store.url()) for _ in range(3))
     first = a.hold("n", limit=5, permits=3)

@@ -60,6 +60,7 @@ def test_a_release_during_a_waiters_first_moments_is_not_missed(store, agents):
         waiter.close()
 
 
+@pytest.mark.needs("shared")
 def test_a_dead_reader_is_not_kept_alive_by_a_live_one(store, agents):
     dead, live, third = (agents(store.url(lease="2s")) for _ in range(3))
     dead.hold("n", limit=2)
@@ -82,6 +83,20 @@ def test_dead_waiters_delay_a_live_one_by_five_seconds_in_all(store, agents):
     assert granted.at - released.at < 5 + SLACK
 
 
+@pytest.mark.only("kubernetes")  # the next test shows this of the stores with records
+def test_a_paused_holder_knows_on_waking_and_leaves_its_successor_alone(store, agents):
+    paused, successor = agents(store.url(lease="2s")), agents(store.url())
+    old = paused.hold("n")
+    paused.freeze()
+    new = successor.hold("n")
+    paused.send("check", hold=old.hold)
+    paused.thaw()
+    assert paused.receive().status == "LOST"
+    assert paused.unlock(hold=old.hold).status == "LOST"
+    assert successor.renew(hold=new.hold).status == "OK"
+
+
+@pytest.mark.needs("records")
 def test_a_paused_holder_knows_on_waking_and_its_late_write_is_refused(store, agents):
     paused, successor = agents(store.url(lease="2s")), agents(store.url())
     old = paused.hold("n")
@@ -103,7 +118,7 @@ def test_a_waiter_paused_through_its_grant_does_not_believe_it(store, agents):
     holder, paused, third = (agents(store.url(lease="2s")) for _ in range(3))
     held = holder.hold("n")
     paused.send("lock", name="n", wait=FOREVER)
-    wait_until(lambda: len(holder.claims("n")) == 2, "the claim to queue")
+    paused.await_place(2, holder, "n")
     paused.freeze()
     holder.send("unlock", hold=held.hold)
     if not holder.has_replied(1):  # it froze inside a SQLite write, and stalls the file
@@ -158,6 +173,10 @@ def test_unused_names_leave_nothing_and_tokens_still_rise(store, agents):
     dead.kill()
     for i in range(100):
         agent.unlock(hold=agent.hold(f"n{i}").hold)
+
+    if "sweeping" in store.lacks:
+        assert len(store.residue()) == 1
+        agent.unlock(hold=agent.hold("abandoned").hold)
 
     def tidy():
         agent.unlock(hold=agent.hold("n1").hold)  # SQL clients sweep as they work

@@ -115,9 +115,9 @@ TEST(a_crowd_of_threads_puts_one_claim_on_the_store_and_each_gets_its_own_token)
     struct waiter waiters[16];
     for (size_t i = 0; i < COUNT(waiters); i++)
         start_waiter(&waiters[i], b, "n", exclusive());
-    wait_until(count_claims(a, "n") > 1);
+    wait_until(waits_behind(b, a, "n"));
     sleep_ms(200);
-    assert_int_equal(count_claims(a, "n"), 2);
+    assert_int_equal(count_claims(a, "n"), 1 + store_has("queue"));
 
     bool served[COUNT(waiters)] = {false};
     for (size_t left = COUNT(waiters), i = 0; left > 0; i = (i + 1) % COUNT(waiters)) {

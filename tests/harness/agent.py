@@ -11,7 +11,8 @@ import tempfile
 from types import SimpleNamespace
 
 from harness import BIN
-from harness.process import PATIENCE, await_stop, wait_until
+from harness.process import PATIENCE, await_stop
+from harness.queueing import wait_until_queued
 
 FOREVER = 2**63 - 1
 
@@ -74,6 +75,10 @@ class Agent:
         assert reply.status in ("OK", "NOT_FOUND"), reply
         return reply.locks[0].claims if reply.locks else []
 
+    def await_place(self, place, observer, name):
+        """Returns once this agent waits for the lock, as the last of that many claims."""
+        wait_until_queued(self.process.pid, lambda: len(observer.claims(name)) == place)
+
     def cancel(self):
         """Ends the call in progress from a signal handler."""
         self.process.send_signal(signal.SIGUSR1)
@@ -117,7 +122,7 @@ def queue_behind(holder, name, waiters):
     """Has each of the waiters ask for the lock, and returns once they are queued in that order."""
     for place, waiter in enumerate(waiters, 2):
         waiter.send("lock", name=name, wait=FOREVER)
-        wait_until(lambda place=place: len(holder.claims(name)) == place, "the claim to queue")
+        waiter.await_place(place, holder, name)
 
 
 def assert_exclusive(*replies):

@@ -31,9 +31,11 @@ static hf_status work_under_lock(hf_client *client, const char *name, hf_hold ho
     hf_status status = hf_renew(hold);
     if (status == HF_OK)
         status = hf_set_label(hold, "new");
-    if (status == HF_OK)
+    const char *lacks = getenv("TEST_LACKS");
+    bool has_records = !lacks || !strstr(lacks, "records");
+    if (status == HF_OK && has_records)
         status = hf_record_put(client, name, "v", 1, HF_VERSION_ANY, hf_token(hold), NULL);
-    if (status == HF_OK)
+    if (status == HF_OK && has_records)
         status = hf_record_get(client, name, 0, &record);
     free(record.value);
     return status == HF_OK ? hf_inspect(client, name, ignore_lock, NULL) : status;

@@ -49,6 +49,10 @@ def _each(function, items):
         return list(pool.map(function, items))
 
 
+def _lacks(deployment):
+    return {"TORTURE_NO_RECORDS": "1"} if "records" in deployment.store.lacks else {}
+
+
 def _clients(stack, deployment, journal, seed):
     """Half of each kind go through a link of their own, and a third have a clock to step."""
     counts = {Worker: WORKERS, Jobs: JOB_LOOPS}
@@ -62,6 +66,7 @@ def _clients(stack, deployment, journal, seed):
                 deployment.direct_clients.append(name)
             stepped = deployment.steps_clocks and index % 3 == 0
             env = {"TORTURE_SHARED_MODES": " ".join(deployment.shared_modes)}
+            env |= _lacks(deployment)
             if kind is tasks.TaskJobs:
                 stepped &= deployment.has_own_clock
             elif deployment.has_tasks and (deployment.has_own_clock or not stepped):
@@ -133,7 +138,8 @@ def _play(stack, deployment, journal, seed, seconds, kinds):
     clients = list(_clients(stack, deployment, journal, seed))
     workers = [client for client in clients if isinstance(client, Worker)]
     faults = [fault for client in clients for fault in client_faults(client)]
-    faults += SignalledJobs(journal, "signalled", deployment.url(None), seed).faults()
+    env = _lacks(deployment)
+    faults += SignalledJobs(journal, "signalled", deployment.url(None), seed, env=env).faults()
     lists = faults, deployment.outages(), deployment.maintenance(workers)
     lists = [[fault for fault in one if not kinds or fault.kind in kinds] for one in lists]
     if unknown := set(kinds) - {fault.kind for one in lists for fault in one}:

@@ -82,7 +82,8 @@ class SignalledJobs(Client):
         script, stubborn = self.random.choice([SCRIPT, SCRIPT, ()]), self.random.randrange(2)
         deadline = now() + PATIENCE
         while now() < deadline:
-            job = _Run(self.journal, self.name, self.url).start(OVERRUN // MS, stubborn, script)
+            job = _Run(self.journal, self.name, self.url, env=self.env)
+            job.start(OVERRUN // MS, stubborn, script)
             if job.process.stdout.readline():
                 return job
             job.finish("exit")
@@ -93,7 +94,7 @@ class SignalledJobs(Client):
     def _strike(self, send):
         struck = False
         if job := self._running_job():
-            successor = _Run(self.journal, f"{self.name}-next", self.url).start(50)
+            successor = _Run(self.journal, f"{self.name}-next", self.url, env=self.env).start(50)
             # An outage may have ended the job meanwhile.
             with contextlib.suppress(ProcessLookupError, FileNotFoundError, ValueError):
                 send(job.process.pid)

@@ -37,17 +37,17 @@ TEST(each_change_of_the_holders_is_reported_and_nothing_else)
 
     /* A new watch has a look of its own, so the old one has had its chance to report these. */
     struct waiter waiter;
-    queue_waiter(&waiter, "n", shared(0));
+    queue_waiter(&waiter, "n", shared_if_offered());
     assert_ok(hf_renew(hold));
     hf_request second = watch(events, "n", 2);
-    assert_int_equal(expect_lock(events, 2)->waiters, 1);
+    assert_int_equal(expect_lock(events, 2)->waiters, store_has("queue"));
     assert_ok(hf_request_cancel(second));
     assert_null(expect(events, HF_EVENT_WATCH_ENDED, HF_CANCELLED, 2)->lock);
 
     assert_ok(hf_set_label(hold, "second"));
     lock = expect_lock(events, 1);
     assert_string_equal(lock->claims->label, "second");
-    assert_int_equal(lock->waiters, 1);
+    assert_int_equal(lock->waiters, store_has("queue"));
     if (!has_sessions()) {
         assert_ok(hf_break(holder, "n", 0, HF_BREAK_ALL));
         assert_true(expect_lock(events, 1)->claims->revoked);
@@ -56,7 +56,7 @@ TEST(each_change_of_the_holders_is_reported_and_nothing_else)
     assert_ok(join_waiter(&waiter));
     while ((lock = expect_lock(events, 1))->holders == 0)
         continue;
-    assert_true(lock->holders == 1 && lock->claims->mode == HF_SHARED);
+    assert_true(lock->holders == 1 && lock->claims->mode == shared_if_offered().mode);
 
     assert_ok(hf_request_cancel(request));
     expect(events, HF_EVENT_WATCH_ENDED, HF_CANCELLED, 1);

@@ -13,24 +13,22 @@ enum { PAGE = 100, CONTINUE_MAX = 600 };
 /* These looks cost no request while the watch is live. */
 enum { POLL_MS = 1000 };
 
-/* What it has by the server's stamps, or if that is nothing, what a waiter here would have to wait.
- */
-static int64_t lease_left_ms(const struct kube_store *kube, const struct kube_view *view)
+/* By the server's stamps, so it is 0 for a holder that only seems dead. A watch would take that for
+ * a reason to look again at once, and so gets the time at which the hold is certainly over. */
+static int64_t lease_left_ms(const struct kube_store *kube, const struct kube_view *view,
+                             bool watched)
 {
     struct kube_expiry expiry = hfi_kube_expiry(kube, view);
-    hfi_time now = hfi_now();
-    hfi_time latest = hfi_after(expiry.stale_at, 1000);
-    hfi_time end = expiry.stale_at > now ? hfi_min(expiry.at, latest) : expiry.at;
-    return hfi_max(end - now, 0) / HFI_MS;
+    hfi_time end = watched ? expiry.at : hfi_min(expiry.at, expiry.surely_stale_at);
+    return hfi_max(end - hfi_now(), 0) / HFI_MS;
 }
 
 /* False if the visitor has had enough. */
 static bool show(struct kube_store *kube, const struct kube_name *name,
-                 const struct kube_view *view, struct hfi_visitor *visitor)
+                 const struct kube_view *view, bool watched, struct hfi_visitor *visitor)
 {
     if (!hfi_kube_is_live(kube, view))
         return true;
-    hfi_kube_warn_if_stale(kube, name, view);
     const struct kube_lease *lease = view->lease;
     char host[HF_NAME_MAX + 1];
     snprintf(host, sizeof host, "%.*s", lease->token ? (int)lease->host_length : HF_NAME_MAX,
@@ -42,7 +40,7 @@ static bool show(struct kube_store *kube, const struct kube_name *name,
                            .revoked = lease->revoked,
                            .token = lease->token,
                            .held_ms = lease->acquired_ms < 0 ? -1 : held_ms,
-                           .lease_left_ms = lease_left_ms(kube, view),
+                           .lease_left_ms = lease_left_ms(kube, view, watched),
                            .host = host,
                            .pid = hfi_kube_number(lease->holder, "pid"),
                            .label = lease->token ? hfi_kube_text(lease->holder, "label")
@@ -62,7 +60,7 @@ hf_status hfi_kube_inspect(struct hfi_store *store, const char *lock, struct hfi
     if (status == HF_OK)
         status = hfi_kube_get(kube, &name, &view, call);
     if (status == HF_OK)
-        show(kube, &name, &view, visitor);
+        show(kube, &name, &view, false, visitor);
     return status;
 }
 
@@ -85,7 +83,7 @@ hf_status hfi_kube_inspect_many(struct hfi_store *store, const char *const *lock
             status = hfi_kube_look(kube, &name, &view, &own);
         if (status != HF_OK)
             return status;
-        if (!show(kube, &name, &view, visitor))
+        if (!show(kube, &name, &view, true, visitor))
             break;
     }
     return HF_OK;
@@ -125,7 +123,7 @@ static hf_status list_lease(struct listing *listing, struct kube_lease *lease)
     pthread_mutex_lock(&kube->mutex);
     KUBE_VIEW view = hfi_kube_view_of(hfi_kube_find(kube, name.object), lease);
     pthread_mutex_unlock(&kube->mutex);
-    listing->ended = !show(kube, &name, &view, listing->visitor);
+    listing->ended = !show(kube, &name, &view, false, listing->visitor);
     return HF_OK;
 }
 

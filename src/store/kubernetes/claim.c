@@ -42,8 +42,8 @@ static void bear_witness(struct attempt *attempt)
     int64_t gain_ms = (now - expiry.since) / HFI_MS - WORTH_NOTING_MS;
     bool is_news = hfi_kube_own_stamp(kube, lease) == HFI_NEVER ||
                    gain_ms >= hfi_kube_number(lease->seen, "ms");
-    /* stale_at can be a second early, and a live holder is not to be disturbed. */
-    if (!is_news || now < hfi_after(expiry.stale_at, 1000))
+    /* A live holder is not to be disturbed. */
+    if (!is_news || now < expiry.surely_stale_at)
         return;
     attempt->state->noted = lease->record;
     hfi_kube_update(kube, &attempt->name, hfi_kube_witnessed(kube, lease, expiry.since),
@@ -61,7 +61,7 @@ static hf_status linger(struct attempt *attempt)
     size_t stamps = json_object_size(json_object_get(lease->seen, "clocks"));
     bool follows_strangers =
         stamps > (lease->token ? 1U : 0U) && hfi_kube_own_stamp(attempt->kube, lease) == HFI_NEVER;
-    if (hfi_now() < hfi_after(expiry.stale_at, 1000) || (expiry.at > limit && !follows_strangers))
+    if (hfi_now() < expiry.surely_stale_at || (expiry.at > limit && !follows_strangers))
         return HF_OK;
     return hfi_kube_sleep(hfi_min(expiry.at, limit), attempt->call);
 }
@@ -126,6 +126,7 @@ static hf_status stay_outside(struct attempt *attempt, const struct hfi_ask *ask
         hfi_kube_warn_if_stale(kube, &attempt->name, &attempt->view);
     if (!ask->queue)
         return HF_BUSY;
+    answer->from_memory = attempt->view.from_memory;
     answer->retry_ms = hfi_max(left, 0) / HFI_MS + 1;
     hf_status status = hfi_kube_follow(kube, &attempt->name, KUBE_AWAITED);
     return status == HF_OK ? HF_BUSY : status;
@@ -153,6 +154,7 @@ static hf_status contend(struct attempt *attempt, const struct hfi_claim *claim,
     if (!hfi_kube_is_held_by(attempt->view.lease, claim->id))
         return hfi_fail(HF_INVALID, "the server has changed the Lease's holder as it was written");
     answer->token = attempt->view.lease->token;
+    answer->tokens = (uint32_t)hfi_min(ask->tokens, KUBE_TOKENS);
     answer->lease_ms = ask->lease_ms;
     return HF_OK;
 }

@@ -105,7 +105,7 @@ json_t *hfi_kube_granted(const struct kube_store *kube, const struct kube_name *
                          const struct kube_lease *lease, const struct hfi_claim *claim,
                          int64_t lease_ms)
 {
-    int64_t token = lease->version + 1;
+    int64_t token = lease->version * KUBE_TOKENS;
     int64_t now_ms = hfi_kube_server_ms(kube);
     json_t *json = copy_of(lease);
     json_t *spec = member(json, "spec");

@@ -8,8 +8,8 @@
 /* A Lease that nobody holds. */
 json_t *hfi_kube_blank(const struct kube_store *kube, const struct kube_name *name);
 
-/* Its token is the replaced version plus one. That is above every earlier token, since each of
- * those is at most the version that its grant became, and versions outlive a deletion. */
+/* Its first token is the replaced version times KUBE_TOKENS. That is above every earlier token,
+ * since each grant replaces another version, and versions go on rising after a deletion. */
 json_t *hfi_kube_granted(const struct kube_store *kube, const struct kube_name *name,
                          const struct kube_lease *lease, const struct hfi_claim *claim,
                          int64_t lease_ms);

@@ -13,10 +13,11 @@ hfi_time hfi_kube_own_stamp(const struct kube_store *kube, const struct kube_lea
 
 static hfi_time find_stale_at(const struct kube_store *kube, const struct kube_lease *lease)
 {
-    /* Whole seconds are rounded down, so this is up to a second early. */
     int64_t written_ms = lease->written_ms >= 0 ? lease->written_ms : lease->renewed_ms;
-    hfi_time now = hfi_now();
-    return hfi_after(now, written_ms + lease->duration_ms - hfi_kube_server_ms(kube));
+    int64_t left_ms = written_ms + lease->duration_ms - hfi_kube_server_ms(kube);
+    return hfi_now() +
+           hfi_min(hfi_max(left_ms, -HF_LEASE_MAX_MS), lease->duration_ms + HF_LEASE_MAX_MS) *
+               HFI_MS;
 }
 
 struct kube_expiry hfi_kube_expiry(const struct kube_store *kube, const struct kube_view *view)
@@ -29,7 +30,8 @@ struct kube_expiry hfi_kube_expiry(const struct kube_store *kube, const struct k
 
     hfi_time stale_at = find_stale_at(kube, lease);
     hfi_time by_annotation = hfi_max(since + duration, stale_at);
-    return (struct kube_expiry){since, hfi_min(view->since + duration, by_annotation), stale_at};
+    return (struct kube_expiry){since, hfi_min(view->since + duration, by_annotation), stale_at,
+                                stale_at + 1000 * HFI_MS};
 }
 
 bool hfi_kube_is_live(const struct kube_store *kube, const struct kube_view *view)

@@ -15,7 +15,8 @@
 struct kube_expiry {
     hfi_time since;    /* the lease has certainly been running from then */
     hfi_time at;       /* when it is certainly over */
-    hfi_time stale_at; /* when it seems so, by the server's stamps */
+    hfi_time stale_at; /* when it seems so, by the server's stamps, which can be a second early */
+    hfi_time surely_stale_at; /* and that second later */
 };
 
 /* The view must have a holder. */

@@ -51,6 +51,13 @@ static void apply(struct kube_store *kube, struct kube_lease *lease, bool delete
     }
 }
 
+static int64_t version_of(const json_t *object)
+{
+    const char *text = hfi_kube_text(json_object_get(object, "metadata"), "resourceVersion");
+    int64_t version;
+    return hfi_parse_int(text, &version) ? version : 0;
+}
+
 static hf_status take_event(struct watch *watch, const json_t *event)
 {
     const char *type = hfi_kube_text(event, "type");
@@ -66,10 +73,7 @@ static hf_status take_event(struct watch *watch, const json_t *event)
         apply(watch->kube, lease, strcmp(type, "DELETED") == 0);
         hfi_kube_lease_unref(lease);
     }
-    int64_t version;
-    if (hfi_parse_int(hfi_kube_text(json_object_get(object, "metadata"), "resourceVersion"),
-                      &version))
-        watch->version = hfi_max(watch->version, version);
+    watch->version = hfi_max(watch->version, version_of(object));
     return HF_OK;
 }
 
@@ -133,37 +137,59 @@ static hf_status read_events(struct watch *watch, struct kube_connection *connec
     }
 }
 
-static void go_live(struct watch *watch)
+static void go_live(struct watch *watch, bool afresh)
 {
     struct kube_store *kube = watch->kube;
     pthread_mutex_lock(&kube->mutex);
     /* Otherwise it covers too little. */
     kube->stream.live = !hfi_cancelled(watch->interrupt);
-    kube->stream.epoch += watch->version == 0;
+    kube->stream.epoch += afresh;
     *kube->stream.refusal = '\0';
     pthread_mutex_unlock(&kube->mutex);
-    if (watch->version == 0)
+    if (afresh)
         tell_all(kube);
+}
+
+static void address(const struct watch *watch, struct kube_request *request, const char *verb)
+{
+    hfi_kube_address_request(watch->kube, request, verb, NULL);
+    if (*watch->only)
+        hfi_kube_add_query(request, "fieldSelector=metadata.name%%3D%s", watch->only);
+}
+
+/* A watch that names no version would begin with every Lease, and some servers refuse it. */
+static hf_status find_present_version(struct watch *watch, const struct hfi_call *call)
+{
+    struct kube_request request;
+    address(watch, &request, "list");
+    hfi_kube_add_query(&request, "limit=1");
+    json_t *page;
+    hf_status status = hfi_kube_ask(watch->kube, &request, &page, call);
+    if (status == HF_OK && (watch->version = version_of(page)) <= 0)
+        status = hfi_fail(HF_UNAVAILABLE, "the reply is not a list of Leases");
+    json_decref(page);
+    return status;
 }
 
 static hf_status watch_once(struct watch *watch)
 {
     struct kube_store *kube = watch->kube;
-    struct kube_request request;
-    hfi_kube_address_request(kube, &request, "watch", NULL);
-    hfi_kube_add_query(&request, "watch=true&allowWatchBookmarks=true&timeoutSeconds=%" PRId64,
-                       hfi_jitter(WATCH_S));
-    if (*watch->only)
-        hfi_kube_add_query(&request, "fieldSelector=metadata.name%%3D%s", watch->only);
-    if (watch->version)
-        hfi_kube_add_query(&request, "resourceVersion=%" PRId64, watch->version);
-
-    struct kube_connection *connection;
     struct hfi_call call = hfi_store_own_call(&kube->base, watch->interrupt);
-    hf_status status = hfi_kube_open_stream(kube, &request, &connection, &call);
+    bool afresh = watch->version == 0;
+    hf_status status = afresh ? find_present_version(watch, &call) : HF_OK;
     if (status != HF_OK)
         return status;
-    go_live(watch);
+    struct kube_request request;
+    address(watch, &request, "watch");
+    hfi_kube_add_query(&request,
+                       "watch=true&allowWatchBookmarks=true&timeoutSeconds=%" PRId64
+                       "&resourceVersion=%" PRId64,
+                       hfi_jitter(WATCH_S), watch->version);
+    struct kube_connection *connection;
+    status = hfi_kube_open_stream(kube, &request, &connection, &call);
+    if (status != HF_OK)
+        return status;
+    go_live(watch, afresh);
     status = read_events(watch, connection);
     hfi_kube_http_close(connection);
     return status;
@@ -200,6 +226,8 @@ static void report(struct kube_store *kube, hf_status status)
         hfi_save_error(kube->stream.refusal);
     if (status == HF_OK || status == HF_CANCELLED || status == HF_LOST)
         return;
+    hfi_log(&kube->base, HF_LOG_WARNING, "cannot watch Leases, so waiters poll: %s",
+            hf_last_error());
     pthread_mutex_unlock(&kube->mutex);
     tell_all(kube);
     pthread_mutex_lock(&kube->mutex);
@@ -321,6 +349,7 @@ hf_status hfi_kube_look(struct kube_store *kube, const struct kube_name *name,
     if (vouched)
         *view = hfi_kube_view_of(known, known->view.lease);
     pthread_mutex_unlock(&kube->mutex);
+    view->from_memory = vouched;
     if (vouched)
         return HF_OK;
 

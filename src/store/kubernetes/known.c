@@ -69,7 +69,7 @@ struct kube_view hfi_kube_view_of(const struct kube_known *known, struct kube_le
 {
     const struct kube_lease *before = known ? known->view.lease : NULL;
     hfi_time now = hfi_now();
-    struct kube_view view = {hfi_kube_lease_ref(lease), now, now};
+    struct kube_view view = {hfi_kube_lease_ref(lease), now, .read_at = now};
     if (lease && before && lease->record == before->record) {
         view.since = known->view.since;
         view.read_at = lease->version == before->version ? known->view.read_at : now;

@@ -14,6 +14,7 @@ struct kube_view {
     struct kube_lease *lease; /* NULL if there is no such Lease */
     hfi_time since;           /* the record was already there at this time */
     hfi_time read_at;         /* and this very version at this one */
+    bool from_memory;         /* see hfi_kube_look() */
 };
 
 void hfi_kube_view_clear(struct kube_view *view);

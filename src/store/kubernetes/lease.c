@@ -102,7 +102,7 @@ hf_status hfi_kube_lease_read(json_t *json, struct kube_lease **lease)
         return hfi_fail(HF_UNAVAILABLE, "the reply is not a Lease");
     int64_t version;
     if (!hfi_parse_int(hfi_kube_text(metadata, "resourceVersion"), &version) || version <= 0 ||
-        version == INT64_MAX)
+        version >= INT64_MAX / KUBE_TOKENS - 1)
         return hfi_fail(HF_UNSUPPORTED,
                         "this server's resource versions are not numbers, which tokens need");
     struct kube_lease *made = malloc(sizeof *made);

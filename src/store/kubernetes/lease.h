@@ -18,6 +18,9 @@
 #define KUBE_MADE_BY "app.kubernetes.io/managed-by"
 #define KUBE_MAKER "holdfast"
 
+/* The tokens of one grant, for the waiters of a client that pass it along. */
+enum { KUBE_TOKENS = 100 };
+
 struct kube_lease {
     atomic_uint refs;
     json_t *json;

@@ -18,6 +18,7 @@ static void close_store(struct hfi_store *store)
 }
 
 static const struct hfi_store_ops ops = {
+    .answers_from_memory = true,
     .close = close_store,
     .ping = hfi_kube_ping,
     .claim = hfi_kube_claim,

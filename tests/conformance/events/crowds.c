@@ -21,7 +21,7 @@ static void expect_each(hf_events *events, hf_event_kind kind, hf_status status,
     }
 }
 
-TEST(thousands_of_tries_are_not_busy_and_their_holds_and_waiters_need_few_threads)
+TEST_NEEDING("queue", thousands_of_tries_are_not_busy_and_their_holds_and_waiters_need_few_threads)
 {
     static hf_hold holds[CROWD];
     hf_client *client = open_client_with("timeout=60s&lease=60s", NULL);
@@ -66,7 +66,7 @@ TEST(a_backlog_of_short_waits_on_free_names_is_never_busy)
 }
 
 /* The cut link keeps the requests together until the short ones have ended. */
-TEST(a_short_wait_a_cancel_or_a_refusal_does_not_cut_off_the_rest_of_a_batch)
+TEST_NEEDING("shared", a_short_wait_a_cancel_or_a_refusal_does_not_cut_off_the_rest_of_a_batch)
 {
     enum { PATIENT = 50, SHORT = 100, CANCELLED, REFUSED };
     hf_client *other = open_client(LONG_LEASE_MS);

@@ -34,7 +34,7 @@ static struct sight see(hf_client *client)
     return listed;
 }
 
-TEST(the_waiters_inside_the_callers_client_are_shown_once_each)
+TEST_NEEDING("queue", the_waiters_inside_the_callers_client_are_shown_once_each)
 {
     hf_client *other = open_client(LONG_LEASE_MS);
     hf_client *client = open_client(LONG_LEASE_MS);

@@ -14,7 +14,7 @@ TEST(freeing_cancels_what_is_pending_and_releases_only_the_unread_grants)
     hf_hold left = granted(events, "left", exclusive(), 2);
     hf_request request = start(events, "busy", HF_FOREVER, exclusive(), 3);
     start(events, "unread", HF_FOREVER, exclusive(), 4);
-    wait_until(info_of(client).holds == 3 && count_claims(other, "busy") == 2);
+    wait_until(info_of(client).holds == 3 && waits_behind(client, other, "busy"));
     assert_ok(hf_unlock_start(events, left, tag(2)));
     hf_events_free(events);
 
@@ -41,7 +41,7 @@ TEST(events_may_be_freed_after_their_client_is_closed)
     granted(events, "read", exclusive(), 1);
     hf_request request = start(events, "busy", HF_FOREVER, exclusive(), 2);
     start(events, "unread", HF_FOREVER, exclusive(), 3);
-    wait_until(info_of(client).holds == 2 && count_claims(other, "busy") == 2);
+    wait_until(info_of(client).holds == 2 && waits_behind(client, other, "busy"));
     close_client(client);
 
     assert_ok(probe(other, "read", exclusive()));

@@ -104,7 +104,7 @@ TEST(no_call_waits_for_a_silent_store)
     hf_close(unconnected);
 }
 
-TEST(a_cancel_ends_one_wait_and_leaves_no_claim)
+TEST_NEEDING("shared queue", a_cancel_ends_one_wait_and_leaves_no_claim)
 {
     hf_client *other = open_client(LONG_LEASE_MS);
     hf_client *client = open_client(LONG_LEASE_MS);

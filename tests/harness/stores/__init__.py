@@ -11,6 +11,7 @@ FEATURES = {
     "shared": "shared holds, limits, permits and downgrades",
     "queue": "waiters that the store shows, and serves in order",
     "records": "records, and so once-per, latches, histories and the notes of breaks",
+    "sweeping": "removing what a dead holder left, even if nobody uses the name again",
     "tasks": "task queues",
 }
 

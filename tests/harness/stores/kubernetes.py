@@ -41,7 +41,7 @@ class Kubernetes(Store):
     family = "kubernetes"
     on_request = True
     released = False
-    lacks = frozenset({"shared", "queue", "records", "tasks"})
+    lacks = frozenset({"shared", "queue", "records", "sweeping", "tasks"})
     space = "locks"
 
     def __init__(self, folder):

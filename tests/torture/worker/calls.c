@@ -160,8 +160,15 @@ static const char *record_key(const struct turn *turn, char key[HF_NAME_MAX])
     return key;
 }
 
+static bool lacks_records(void)
+{
+    return getenv("TORTURE_NO_RECORDS") != NULL;
+}
+
 hf_status read_record(const struct turn *turn)
 {
+    if (lacks_records())
+        return HF_UNSUPPORTED;
     char key[HF_NAME_MAX];
     hf_record record;
     int64_t start = now();
@@ -173,6 +180,8 @@ hf_status read_record(const struct turn *turn)
 
 hf_status write_record(const struct turn *turn)
 {
+    if (lacks_records())
+        return HF_UNSUPPORTED;
     char key[HF_NAME_MAX];
     char value[24];
     int size = snprintf(value, sizeof value, "%" PRId64, turn->token);
