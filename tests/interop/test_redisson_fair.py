@@ -86,19 +86,21 @@ def test_both_kinds_are_served_in_order_of_arrival(line, holder):
     line.assert_served("j1", "h1", "j2", "j3", "h2", "h3", "j4")
 
 
-def test_a_waiter_that_gives_up_leaves_the_rest_in_order(line):
-    held = line.viewer.hold(line.name)
+def test_waiters_that_give_up_leave_the_rest_in_order(line):
+    held = line.viewer.hold(line.name, lease=600_000)
+    line.java("j1")
     leaving = line.holdfast()
-    line.java("gave-up", 1500)
-    staying = line.holdfast()
-    line.java("java")
+    line.java("j2")
     leaving.cancel()
     assert leaving.receive().status == "CANCELLED"
-    wait_until(lambda: len(line.waiters()) == 2, "two waiters to leave")
-    assert line.peer.call("lock", "fair", line.name, 0) == "busy"  # which drops overdue waiters
+    wait_until(lambda: len(line.waiters()) == 2, "holdfast to leave")
+    line.java("gave-up", 2000)
+    staying = line.holdfast()
+    line.java("j3")
+    wait_until(lambda: len(line.waiters()) == 4, "Java to leave")
     assert line.viewer.unlock(hold=held.hold).status == "OK"
     line.serve(staying, "holdfast")
-    line.assert_served("holdfast", "java")
+    line.assert_served("j1", "j2", "holdfast", "j3")
 
 
 def test_a_waiter_that_dies_just_before_its_turn_delays_java_by_its_own_lease(line):

@@ -78,10 +78,22 @@ local function place_of(queue, entry)
   end
 end
 
+-- Redisson's waiters just behind one of holdfast's have counted from its deadline, so they move
+-- with it.
+local function move_followers(queue, place, by)
+  for i = place + 1, #queue.waiters do
+    local waiter = queue.waiters[i]
+    if waiter.expires then return end
+    waiter.deadline = waiter.deadline + by
+  end
+end
+
 -- Returns whether it was there.
 local function leave_queue(queue, entry)
   local place = place_of(queue, entry)
   if not place then return false end
+  local previous, own = queue.waiters[place - 1], queue.waiters[place]
+  if previous then move_followers(queue, place, math.max(previous.deadline - own.deadline, 0)) end
   table.remove(queue.waiters, place)
   queue.gone[entry] = true
   return true
@@ -94,23 +106,27 @@ local function spare_waiters(queue)
   end
 end
 
--- The sum of the waits of Redisson's waiters before `place`, or nil if there are none. The last
--- one's deadline is that sum after the end of the lease that the first of them saw. So the result
--- is too high by at most that lease, or too low by how long ago it ended. A first wait that may
--- well be the default is taken to be exactly that.
+-- The wait of Redisson's waiter at `place`, which is how far its deadline is past the previous one.
+-- The head's counts from the end of the lease that it saw, which is unknown. Counting from now is
+-- too high by at most that lease, or too low by how long ago it ended. So a wait that may well be
+-- the default is taken to be exactly that.
+local function wait_of(queue, place)
+  local previous = queue.waiters[place - 1]
+  local most = queue.waiters[place].deadline - (previous and previous.deadline or queue.now)
+  local least = previous and most or most - redis.call('PTTL', key)
+  if most > DEFAULT_WAIT_MS * 2 / 3 and least < DEFAULT_WAIT_MS + GRACE_MS then
+    return DEFAULT_WAIT_MS
+  end
+  return math.max(most, 0)
+end
+
+-- The sum of the waits of Redisson's waiters before `place`, or nil if there are none.
 local function waits_before(queue, place)
-  local first, last
+  local sum
   for i = 1, place - 1 do
-    local waiter = queue.waiters[i]
-    if not waiter.expires then first, last = first or waiter, waiter end
+    if not queue.waiters[i].expires then sum = (sum or 0) + wait_of(queue, i) end
   end
-  if not first then return end
-  local lead = first.deadline - queue.now
-  local past_lease = lead - redis.call('PTTL', key)
-  if lead > DEFAULT_WAIT_MS * 2 / 3 and past_lease < DEFAULT_WAIT_MS + GRACE_MS then
-    lead = DEFAULT_WAIT_MS
-  end
-  return math.max(lead + last.deadline - first.deadline, 0)
+  return sum
 end
 
 -- Adds holdfast's waiter, or renews it.
@@ -129,11 +145,7 @@ local function wait_in_queue(queue, entry, description, lease)
   local padding = waits_before(queue, place) and math.max(own.deadline - own.expires, 0) or 0
   own.expires, own.renewed = own.expires + gained, true
   own.deadline = own.expires + padding
-  -- Redisson's waiters just behind have counted from this deadline, so they move with it.
-  for i = place + 1, #waiters do
-    if waiters[i].expires then break end
-    waiters[i].deadline = waiters[i].deadline + gained
-  end
+  move_followers(queue, place, gained)
 end
 
 local function push_waiters(queue)
