@@ -172,9 +172,12 @@ static bool same_address(const struct hfi_url *a, const struct hfi_url *b)
 static bool same_locks(struct hfi_url *a, struct hfi_url *b)
 {
     bool files = strcmp(a->scheme, "sqlite") == 0 && strcmp(b->scheme, "sqlite") == 0;
+    static const char *const places[] = {"compat", "table", "prefix", "region"};
+    for (size_t i = 0; i < sizeof places / sizeof *places; i++)
+        if (strcmp(param_or(a, places[i], ""), param_or(b, places[i], "")) != 0)
+            return false;
     return (same_address(a, b) || (files && same_file(a->path, b->path))) &&
-           strcmp(namespace_of(a), namespace_of(b)) == 0 &&
-           strcmp(param_or(a, "compat", ""), param_or(b, "compat", "")) == 0;
+           strcmp(namespace_of(a), namespace_of(b)) == 0;
 }
 
 /* `ours` and `bare` are room for the URLs with this process's variables and without. */

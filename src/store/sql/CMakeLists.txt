@@ -10,9 +10,9 @@ function(sql_store name library package)
   endif()
 
   if(NOT TARGET holdfast_sql)
-    file(GLOB shared CONFIGURE_DEPENDS *.c collections/*.c rows/*.c tasks/*.c)
+    file(GLOB shared CONFIGURE_DEPENDS *.c collections/*.c peers/*.c rows/*.c tasks/*.c)
     file(GLOB routines CONFIGURE_DEPENDS routines/*.sql
-      collections/*.sql rows/*.sql tasks/*.sql)
+      collections/*.sql peers/*.sql rows/*.sql tasks/*.sql)
     add_library(holdfast_sql OBJECT ${shared})
     holdfast_internal(holdfast_sql)
     holdfast_embed(holdfast_sql ${routines})

@@ -51,8 +51,12 @@ static hf_status read_record(struct hfi_store *store, struct hfi_pool *pool, con
     enum { FORMAT, VERSION, FENCE, VALUE, COLUMNS };
     const struct hfi_sql_value values[] = {hfi_sql_string(HFI_SQL_BYTES, store->space),
                                            hfi_sql_string(HFI_SQL_BYTES, key)};
-    struct hfi_sql_request request = {
-        .query = read_source, HFI_SQL_VALUES(values), .pool = pool, .columns = COLUMNS};
+    /* Every lost hold looks for a note, which must not put tables beside a peer's. */
+    struct hfi_sql_request request = {.query = read_source,
+                                      HFI_SQL_VALUES(values),
+                                      .pool = pool,
+                                      .columns = COLUMNS,
+                                      .creates_nothing = store->compat != NULL};
     struct hfi_sql_result result;
     hf_status status = hfi_sql_run(store, &request, &result, call);
     if (status != HF_OK)

@@ -59,6 +59,7 @@ struct hfi_sql_macro {
 
 struct hfi_sql_routine;
 struct hfi_sql_row_dialect;
+struct hfi_sql_peer_dialect;
 
 /* Calls of one routine, each about one name, to be made in order. */
 struct hfi_sql_calls {
@@ -129,6 +130,7 @@ struct hfi_sql_dialect {
     /* Puts the caller's handle in a zeroed connection, or fails as hfi_sql_borrow() does. */
     hf_status (*borrow)(struct hfi_sql_connection *connection, void *handle);
     const struct hfi_sql_row_dialect *rows;
+    const struct hfi_sql_peer_dialect *peers; /* NULL if it has no compat= layouts */
     /* These two are NULL for a server. Whether a borrowed connection has the store's file open. */
     bool (*is_own_file)(struct hfi_sql_connection *connection);
     int64_t (*lease_clock)(void); /* what the macro of that name gives */
@@ -170,7 +172,8 @@ struct hfi_sql {
     struct hfi_store store;
     struct hfi_store_ops ops;
     const struct hfi_sql_dialect *dialect;
-    struct hfi_login *login; /* NULL for SQLite */
+    struct hfi_sql_peer *peer; /* NULL without compat= */
+    struct hfi_login *login;   /* NULL for SQLite */
     struct hfi_pool_ops pool_ops;
     struct hfi_pool pool; /* for locks and records */
     /* For the user's own tables, so that a long transaction never delays a lock. These connections

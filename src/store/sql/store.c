@@ -7,6 +7,7 @@
 #include "store/sql/collections/schema.h"
 #include "store/sql/locks.h"
 #include "store/sql/operations.h"
+#include "store/sql/peers/layout.h"
 #include "store/sql/renewals.h"
 #include "store/sql/rows/fence.h"
 #include "store/sql/rows/update.h"
@@ -26,6 +27,7 @@ static void close_store(struct hfi_store *store)
     hfi_pool_destroy(&sql->watch_pool);
     hfi_sql_pop_watch_destroy(&sql->pop_watch);
     pthread_mutex_destroy(&sql->tasks.cursors.mutex);
+    hfi_sql_close_peer(sql);
     if (sql->dialect->close)
         sql->dialect->close(sql);
 }
@@ -41,7 +43,7 @@ static bool tidy(struct hfi_store *store, const struct hfi_call *call)
 static hf_status ping(struct hfi_store *store, const struct hfi_call *call)
 {
     int64_t unix_ms;
-    return hfi_sql_time(store, &unix_ms, call);
+    return store->ops->time(store, &unix_ms, call);
 }
 
 static void give_back(struct hfi_sql_connection **connection)
@@ -113,16 +115,17 @@ static const struct hfi_store_ops ops = {
     .collections = &hfi_sql_collections,
 };
 
-hf_status hfi_sql_open(struct hfi_sql *sql, const struct hfi_sql_dialect *dialect)
+hf_status hfi_sql_open(struct hfi_sql *sql, const struct hfi_sql_dialect *dialect,
+                       struct hfi_url *url)
 {
-    if (sql->store.compat)
-        return hfi_fail(HF_INVALID, "compat=%s: a SQL store has only holdfast's own layout",
-                        sql->store.compat);
     sql->ops = ops;
     sql->ops.batches_at_once = dialect->batches_at_once;
     sql->ops.batch = dialect->call_many ? hfi_sql_batch : NULL;
     sql->store.ops = &sql->ops;
     sql->dialect = dialect;
+    hf_status status = sql->store.compat ? hfi_sql_open_peer(sql, url) : HF_OK;
+    if (status != HF_OK)
+        return status;
     pthread_mutex_init(&sql->tasks.cursors.mutex, NULL);
     sql->pool_ops = dialect->pool;
     sql->pool_ops.would_orphan = dialect->running_sessions ? hfi_sql_would_orphan : NULL;

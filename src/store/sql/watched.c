@@ -43,8 +43,7 @@ int64_t hfi_sql_rest_from_polling(struct hfi_sql *sql)
     return hfi_min(hfi_max(REST_MS, RESTS_A_LOGIN * sql->store.connect_ms), LONGEST_REST_MS);
 }
 
-/* `took` is how long the latest query did. */
-static void plan_pause(struct hfi_sql *sql, hfi_time took, int64_t *poll_ms)
+void hfi_sql_plan_poll(struct hfi_sql *sql, hfi_time took, int64_t *poll_ms)
 {
     int64_t quick_ms = sql->dialect->quick_poll_ms;
     int64_t rest_ms = hfi_sql_rest_from_polling(sql);
@@ -72,6 +71,6 @@ hf_status hfi_sql_inspect_many(struct hfi_store *store, const char *const *names
         status = hfi_sql_visit_claims(store, query.data, &sql->watch_pool, visitor, call);
     free(query.data);
     if (status == HF_OK)
-        plan_pause(sql, is_typical ? hfi_now() - began : 0, poll_ms);
+        hfi_sql_plan_poll(sql, is_typical ? hfi_now() - began : 0, poll_ms);
     return status;
 }

@@ -8,4 +8,7 @@
  * next poll. Otherwise returns 0. */
 int64_t hfi_sql_rest_from_polling(struct hfi_sql *sql);
 
+/* Sets the pause before the next look at watched names. `took` is how long the latest did. */
+void hfi_sql_plan_poll(struct hfi_sql *sql, hfi_time took, int64_t *poll_ms);
+
 #endif

@@ -31,6 +31,7 @@ public final class ShedLockPeer {
     private static LockProvider newProvider(Map<String, String> settings) {
         return switch (settings.get("provider")) {
             case "redis" -> RedisProvider.create(settings);
+            case "jdbc" -> JdbcProvider.create(settings);
             default -> throw new IllegalArgumentException(settings.get("provider"));
         };
     }

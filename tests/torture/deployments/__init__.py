@@ -7,4 +7,5 @@ DEPLOYMENTS = {
     for family in (sqlite, redis, redis_replicated, zookeeper, sql)
     for name, deployment in family.DEPLOYMENTS.items()
 }
-USUAL = [name for name in DEPLOYMENTS if "mysql" not in name]  # whose server is a large download
+# MySQL's server is a large download.
+USUAL = [name for name, it in DEPLOYMENTS.items() if "mysql" not in name and not it.on_request]

@@ -18,6 +18,7 @@ class Deployment:
     has_tasks = True
     has_own_clock = True  # or else delays follow the clients', so those that step use no tasks
     serves_in_order = True
+    on_request = False  # runs only when it is named
     steps_clocks = True  # the wall clocks of some clients
 
     def __init__(self, folder, journal):

@@ -6,6 +6,7 @@ import shutil
 
 import pymysql
 
+from harness.peer_tables import PeerTable
 from harness.stores.mysql import MariaDb, MySql
 from harness.stores.postgres import PgBouncer, Postgres
 from harness.stores.redis_tls import Authority
@@ -220,6 +221,30 @@ class OnMySqlPair(OnMariaDbPair):
     make_store = MySqlPair
 
 
+def _in_layout(layout, server):
+    class OnLayout(server):
+        shared_modes = ()
+        serves_in_order = False
+        on_request = issubclass(server, _WithReplica)
+        has_tasks = False  # they are in holdfast's own tables, as without compat=
+
+        def start(self):
+            super().start()
+            self.table = PeerTable(self.store, layout)
+            self.params = self.table.params
+            if self.store.dialect == "postgres":
+                self.store.ask(f"GRANT ALL ON {self.table.name} TO {USER}")
+                self.lock_tables = "BEGIN", f"LOCK TABLE {self.table.name} IN EXCLUSIVE MODE"
+
+        def residue(self):
+            """A row stays until its name is next taken, or for good, but must not stay held."""
+            column = "lock_until" if layout == "shedlock" else "CREATED_DATE"
+            query = f"SELECT * FROM {self.table.name} WHERE {column} > {self.table.utc()}"
+            return self.store.ask(query)
+
+    return OnLayout
+
+
 DEPLOYMENTS = {
     "postgres": OnPostgres,
     "postgres-tls": OnPostgresTls,
@@ -230,4 +255,9 @@ DEPLOYMENTS = {
     "mariadb-pair": OnMariaDbPair,
     "mysql": OnMySql,
     "mysql-pair": OnMySqlPair,
+    "shedlock-postgres": _in_layout("shedlock", OnPostgres),
+    "spring7-mariadb": _in_layout("spring7", OnMariaDb),
+    "shedlock-mariadb-pair": _in_layout("shedlock", OnMariaDbPair),
+    "spring7-postgres-pair": _in_layout("spring7", OnPostgresPair),
+    "spring6-mysql": _in_layout("spring6", OnMySql),
 }

@@ -243,6 +243,7 @@ static const struct hfi_sql_dialect dialect = {
     .in_transaction = in_transaction,
     .borrow = hfi_mysql_borrow,
     .rows = &hfi_mysql_rows,
+    .peers = &hfi_mysql_peers,
     .define = define,
     .install = install,
     .diagnose = hfi_mysql_diagnose,
@@ -258,11 +259,12 @@ static hf_status open_store(struct hfi_store *store, struct hfi_url *url)
         return hfi_sql_open_bare(&mysql->sql, &dialect);
     hf_status status = hfi_mysql_configure(mysql, url);
     if (status == HF_OK)
-        status = hfi_sql_open(&mysql->sql, &dialect);
+        status = hfi_sql_open(&mysql->sql, &dialect, url);
     if (status != HF_OK)
         return status;
     pthread_mutex_init(&mysql->watch.mutex, NULL);
-    mysql->sql.ops.release = hfi_mysql_release;
+    if (!mysql->sql.peer)
+        mysql->sql.ops.release = hfi_mysql_release;
     return HF_OK;
 }
 

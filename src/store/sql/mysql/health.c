@@ -22,7 +22,7 @@ static const struct hfi_sql_check checks[] = {
      "one of holdfast's tables is not InnoDB, so two clients can be granted one lock",
      "run ALTER TABLE ... ENGINE = InnoDB on each table whose name starts with holdfast_"},
     {"SELECT 1 FROM information_schema.tables WHERE table_schema = DATABASE() "
-     "AND LEFT(table_name, 9) <> 'holdfast_' LIMIT 1",
+     "HAVING COUNT(DISTINCT LEFT(table_name, 9) = 'holdfast_') = 2",
      "the database has other tables too, and a default mariadb-dump or mysqldump of it locks "
      "holdfast's, so holders can lose their locks",
      "dump with --single-transaction, or give holdfast a database of its own"},

@@ -126,6 +126,10 @@ hf_status hfi_mysql_borrow(struct hfi_sql_connection *base, void *handle);
  * login, where it commits nothing of the caller's. */
 hf_status hfi_mysql_run_beside(struct hfi_sql_connection *base, const char *statement);
 
+/* peers.c */
+
+extern const struct hfi_sql_peer_dialect hfi_mysql_peers;
+
 /* rows.c */
 
 extern const struct hfi_sql_row_dialect hfi_mysql_rows;

@@ -48,6 +48,8 @@ static hf_status read_results(const struct hfi_mysql_io *io, struct hfi_sql_resu
         MYSQL_RES *rows = mysql_store_result(db);
         if (!rows && mysql_field_count(db) > 0)
             break;
+        if (!rows && result->columns == 0)
+            result->affected = (int64_t)mysql_affected_rows(db);
         struct hfi_sql_result *into = next && result->columns > 0 ? next : result;
         bool added = !rows || into->columns > 0 || add_text_rows(into, rows);
         mysql_free_result(rows);

@@ -198,6 +198,7 @@ static const struct hfi_sql_dialect dialect = {
     .in_transaction = in_transaction,
     .borrow = hfi_postgres_borrow,
     .rows = &hfi_postgres_rows,
+    .peers = &hfi_postgres_peers,
     .define = define,
     .install = install,
     .diagnose = hfi_postgres_diagnose,
@@ -211,7 +212,7 @@ static hf_status open_store(struct hfi_store *store, struct hfi_url *url)
     if (!url)
         return hfi_sql_open_bare(&postgres->sql, &dialect);
     hf_status status = hfi_postgres_configure(postgres, url);
-    return status == HF_OK ? hfi_sql_open(&postgres->sql, &dialect) : status;
+    return status == HF_OK ? hfi_sql_open(&postgres->sql, &dialect, url) : status;
 }
 
 HFI_API const struct hfi_driver hfi_driver_postgres = {HF_VERSION, sizeof(struct hfi_postgres),

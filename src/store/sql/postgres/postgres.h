@@ -75,6 +75,10 @@ void hfi_postgres_close(void *connection);
 
 hf_status hfi_postgres_borrow(struct hfi_sql_connection *connection, void *handle);
 
+/* peers.c */
+
+extern const struct hfi_sql_peer_dialect hfi_postgres_peers;
+
 /* rows.c */
 
 extern const struct hfi_sql_row_dialect hfi_postgres_rows;

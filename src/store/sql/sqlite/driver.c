@@ -163,7 +163,7 @@ static hf_status open_store(struct hfi_store *store, struct hfi_url *url)
         PATH_MAX)
         return hfi_fail(HF_INVALID, "the path is longer than the limit of %d bytes", PATH_MAX - 1);
     hfi_sqlite_notices_init(&sqlite->notices);
-    return hfi_sql_open(&sqlite->sql, &dialect);
+    return hfi_sql_open(&sqlite->sql, &dialect, url);
 }
 
 HFI_API const struct hfi_driver hfi_driver_sqlite = {HF_VERSION, sizeof(struct hfi_sqlite),
