@@ -5,8 +5,6 @@
 //	proclaim KIND NAME PROPOSAL  -> ok
 //	resign KIND NAME             -> ok
 //	leader KIND NAME             -> the leader's proposal
-//
-// `revision KIND NAME` gives the revision at which its mutex was granted.
 package main
 
 import (
@@ -14,7 +12,6 @@ import (
 	"errors"
 	"log"
 	"os"
-	"strconv"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -71,8 +68,6 @@ func main() {
 				peer.AddOne(words[3])
 				peer.Check(mutex.Unlock(forever))
 			}
-		case "revision":
-			return strconv.FormatInt(mutex.Header().Revision, 10)
 		case "campaign":
 			peer.Check(election.Campaign(forever, words[3]))
 		case "proclaim":
