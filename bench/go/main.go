@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -53,19 +54,55 @@ func run(peer client, ms, count int) string {
 	return fmt.Sprintf("grants=%d elapsed_ns=%d", grants.Load(), time.Since(start).Nanoseconds())
 }
 
-var opened []client
+// contend has a goroutine for each client take turns on one name, and work while it holds that.
+func contend(peers []client, ms int, work time.Duration) string {
+	// The counter is read and written in two steps, so only the lock protects it.
+	var counter, grants, inTime atomic.Int64
+	var goroutines sync.WaitGroup
+	end := time.Now().Add(time.Duration(ms) * time.Millisecond)
+	for _, peer := range peers {
+		lock := peer.named("bench-0")
+		goroutines.Go(func() {
+			for time.Until(end) > 0 {
+				unlock := lock()
+				granted, seen := time.Now(), counter.Load()
+				for time.Since(granted) < work {
+				}
+				counter.Store(seen + 1)
+				unlock()
+				grants.Add(1)
+				if granted.Before(end) {
+					inTime.Add(1)
+				}
+			}
+		})
+	}
+	goroutines.Wait()
+	lost := grants.Load() - counter.Load()
+	return fmt.Sprintf("errors=%d grants=%d in_time=%d", lost, grants.Load(), inTime.Load())
+}
+
+// The clients of each "open".
+var opened [][]client
 
 func answer(request string) string {
 	words := strings.Fields(request)
 	is := func(verb string, length int) bool { return len(words) == length && words[0] == verb }
 	switch {
-	case is("open", 4) && words[3] == "1":
-		opened = append(opened, open(words[1], words[2]))
+	case is("open", 4):
+		var peers []client
+		for range number(words[3]) {
+			peers = append(peers, open(words[1], words[2]))
+		}
+		opened = append(opened, peers)
 		return fmt.Sprintf("id=%d", len(opened)-1)
 	case is("flight", 4), is("load", 7) && words[3] == words[4] && words[5] == "0" && words[6] == "0":
-		return run(opened[number(words[1])], number(words[2]), number(words[3]))
+		return run(opened[number(words[1])][0], number(words[2]), number(words[3]))
+	case is("load", 7) && number(words[3]) == len(opened[number(words[1])]) && words[4] == "1" && words[6] == "0":
+		work := time.Duration(number(words[5])) * time.Microsecond
+		return contend(opened[number(words[1])], number(words[2]), work)
 	case is("close", 1):
-		for _, peer := range opened {
+		for _, peer := range slices.Concat(opened...) {
 			peer.close()
 		}
 		opened = nil

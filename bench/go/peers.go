@@ -35,6 +35,8 @@ func open(library, location string) client {
 	switch library {
 	case "rueidislock":
 		return openRueidislock(address)
+	case "clientv3":
+		return openEtcd(address)
 	case "redsync":
 		return openRedsync(address)
 	case "redislock":

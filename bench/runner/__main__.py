@@ -10,6 +10,7 @@ from pathlib import Path
 from harness.process import PATIENCE
 from runner import (
     backlog,
+    etcd,
     flights,
     footprint,
     locks,
@@ -66,6 +67,7 @@ TABLES = {
         footprint.many_locks,
         footprint.command,
     ),
+    "table of etcd": _by_name(etcd.etcd, etcd.etcd_command),
     "table of Python": _by_name(python.python_thread, python.python_tasks),
     "table of watches": _by_name(watches.watch),
     "table of updates": _by_name(updates.row_updates),

@@ -1,8 +1,10 @@
 """Races holdfast against other libraries, and turns their samples into lines of the table."""
 
+import json
+import subprocess
 from collections.abc import Callable, Iterable, Iterator
 
-from harness.process import Server
+from harness.process import Server, program
 from runner.drivers import LIBRARIES
 from runner.lines import Line
 from runner.race import Entrant, Workload, race
@@ -39,6 +41,19 @@ def race_on_redis(
 ) -> Entrants:
     options = {"near_url": redis_url(stage.redis), "redis": stage.redis}
     return race_peers(stage, redis_url(server), workload, peers, clients, **options)
+
+
+def time_commands(stage: Stage, *commands: list) -> list[list[float]]:
+    """For each command, its median time in each repeat, in µs."""
+    report = stage.folder / "hyperfine.json"
+    timer = [program("hyperfine"), "-N", "--warmup", "5", "--runs", str(max(stage.ms // 10, 2))]
+    timer += ["--export-json", report, *map(subprocess.list2cmdline, commands)]
+    times = [[] for _ in commands]
+    for _ in range(stage.repeats):
+        subprocess.run(timer, check=True, capture_output=True)
+        for samples, result in zip(times, json.loads(report.read_text())["results"], strict=True):
+            samples.append(result["median"] * 1e6)
+    return times
 
 
 def compare(

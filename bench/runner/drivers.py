@@ -35,6 +35,7 @@ LIBRARIES = {
     "redsync": Library("redsync", "go"),
     "redislock": Library("redislock", "go"),
     "redislock-pipelined": Library("redislock, pipelined", "go"),
+    "clientv3": Library("clientv3", "go"),
     "holdfast-python": Library("holdfast for Python", "python"),
     "redis-py": Library("redis-py", "python"),
     "redis-asyncio": Library("redis.asyncio", "python"),

@@ -1,12 +1,12 @@
 """The rows about what holdfast costs its own host."""
 
-import json
 import re
 import subprocess
 from pathlib import Path
 
-from harness import BIN, BUILD
+from harness import BIN
 from harness.process import program
+from runner.compare import time_commands
 from runner.drivers import run_once
 from runner.lines import Line
 from runner.stage import redis_url
@@ -76,20 +76,8 @@ def _memory_kb(run):
 
 def command(stage):
     work = "`holdfast run NAME -- true` on Redis"
-    prefix = stage.folder / "installed"  # in the build tree it searches further for libraries
-    install = [program("cmake"), "--install", BUILD, "--prefix", prefix]
-    subprocess.run(install, check=True, capture_output=True)
-    run = [prefix / "bin/holdfast", "run", "--store", redis_url(stage.redis), "bench", "--"]
-    report = stage.folder / "hyperfine.json"
-    timer = [program("hyperfine"), "-N", "--warmup", "5", "--runs", str(max(stage.ms // 10, 2))]
-    timer += ["--export-json", report, subprocess.list2cmdline([*run, "true"])]
-    timer.append(subprocess.list2cmdline(["flock", stage.folder / "flock", "true"]))
-    ours, theirs = [], []
-    for _ in range(stage.repeats):
-        subprocess.run(timer, check=True, capture_output=True)
-        results = json.loads(report.read_text())["results"]
-        for samples, result in zip((ours, theirs), results, strict=True):
-            samples.append(result["median"] * 1e6)
+    run = [stage.installed_command, "run", "--store", redis_url(stage.redis), "bench", "--"]
+    ours, theirs = time_commands(stage, [*run, "true"], ["flock", stage.folder / "flock", "true"])
     yield Line(work, "µs, median", ours, "`flock FILE true`", theirs, "≤ 2", role="floor")
 
     resident, proportional = zip(*(_memory_kb(run) for _ in range(stage.repeats)), strict=True)

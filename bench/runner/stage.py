@@ -3,11 +3,14 @@
 import contextlib
 import socket
 import statistics
+import subprocess
 import time
 from functools import cached_property
+from pathlib import Path
 
-from harness import BIN
-from harness.process import Server, free_port, wait_until
+from harness import BIN, BUILD
+from harness.process import Server, free_port, program, wait_until
+from harness.stores.etcd import Etcd
 from harness.stores.mysql import MariaDb
 from harness.stores.postgres import Postgres
 from harness.stores.redis import RedisServer
@@ -74,6 +77,14 @@ class Stage(contextlib.ExitStack):
         return store
 
     @cached_property
+    def installed_command(self) -> Path:
+        """In the build tree, it searches further for its libraries."""
+        prefix = self.folder / "installed"
+        install = [program("cmake"), "--install", BUILD, "--prefix", prefix]
+        subprocess.run(install, check=True, capture_output=True)
+        return prefix / "bin/holdfast"
+
+    @cached_property
     def redis(self):
         return self._start_server(RedisServer(self.folder / "redis"))
 
@@ -111,6 +122,10 @@ class Stage(contextlib.ExitStack):
     @cached_property
     def zookeeper(self):
         return self._start_store(ZooKeeper, forceSync="yes", preAllocSize=65536, tickTime=2000)
+
+    @cached_property
+    def etcd(self) -> Etcd:
+        return self._start_store(Etcd)
 
     @cached_property
     def postgres(self):
