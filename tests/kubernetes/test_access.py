@@ -154,6 +154,16 @@ def test_a_missing_right_exits_77_and_names_the_verb(store, shell, verb):
         assert f"may not {verb}" in warning["problem"]
 
 
+def test_a_refusal_by_a_server_that_is_starting_is_an_outage(link, gateway, agents):
+    gateway.intercept = lambda request: (500 if request.path == "/readyz" else 403, {})
+    agent = agents(link.url())
+    assert agent.lock(name="n").status == "UNAVAILABLE"
+    agent.send("lock", name="n", wait=60000)
+    wait_until(lambda: len(gateway.requests) > 4, "another attempt")
+    gateway.intercept = lambda _: None
+    assert agent.receive().status == "OK"
+
+
 def test_a_wrong_token_or_ca_is_refused_and_no_token_is_shown(store, shell):
     (shell.folder / "wrong").write_text("hunter2\n")
     base = f"kubernetes://127.0.0.1:{store.port}/{store.space}"

@@ -162,6 +162,7 @@ struct attempt {
     struct kube_request *request;
     bool streams;
     bool refused; /* an earlier attempt got 401 */
+    long code;    /* of the latest reply, or 0 */
     struct kube_connection *connection;
     const struct kube_response *response; /* NULL unless the server has answered */
 };
@@ -262,6 +263,7 @@ static hf_status send_request(struct kube_store *kube, struct attempt *attempt, 
                               const struct hfi_call *call)
 {
     for (;;) {
+        attempt->code = 0;
         hf_status status = keep_quiet(kube, call);
         if (status == HF_OK)
             status = connect_for(kube, attempt, call);
@@ -269,7 +271,7 @@ static hf_status send_request(struct kube_store *kube, struct attempt *attempt, 
             return status;
         attempt->response = NULL;
         status = exchange_with_token(kube, attempt, call);
-        long code = attempt->response ? attempt->response->code : 0;
+        long code = attempt->code = attempt->response ? attempt->response->code : 0;
         if (attempt->response)
             status = read_response(kube, attempt, reply);
         put_away(kube, attempt, status, call);
@@ -282,18 +284,39 @@ static hf_status send_request(struct kube_store *kube, struct attempt *attempt, 
     }
 }
 
+/* A server that is starting refuses everyone until it has read the Roles, even at /readyz, which is
+ * otherwise open to all. So a 403 counts only if it comes again from a server that is ready. */
+static hf_status send_to_ready_server(struct kube_store *kube, struct attempt *attempt,
+                                      json_t **reply, const struct hfi_call *call)
+{
+    hf_status status = send_request(kube, attempt, reply, call);
+    if (status != HF_DENIED || attempt->code != 403)
+        return status;
+    char refusal[HFI_MESSAGE_SIZE];
+    hfi_save_error(refusal);
+    struct attempt probe = {.request = &(struct kube_request){.verb = "get", .path = "/readyz"}};
+    json_t *ignored = NULL;
+    status = send_request(kube, &probe, &ignored, call);
+    json_decref(ignored);
+    if (probe.code == 0)
+        return status;
+    if (probe.code >= 500 || (probe.code == 403 && strstr(hf_last_error(), "cannot get path")))
+        return hfi_fail(HF_UNAVAILABLE, "the API server is not ready, and says: %s", refusal);
+    return send_request(kube, attempt, reply, call);
+}
+
 hf_status hfi_kube_ask(struct kube_store *kube, struct kube_request *request, json_t **reply,
                        const struct hfi_call *call)
 {
     *reply = NULL;
-    return send_request(kube, &(struct attempt){.request = request}, reply, call);
+    return send_to_ready_server(kube, &(struct attempt){.request = request}, reply, call);
 }
 
 hf_status hfi_kube_open_stream(struct kube_store *kube, struct kube_request *request,
                                struct kube_connection **connection, const struct hfi_call *call)
 {
     struct attempt attempt = {.request = request, .streams = true};
-    hf_status status = send_request(kube, &attempt, &(json_t *){NULL}, call);
+    hf_status status = send_to_ready_server(kube, &attempt, &(json_t *){NULL}, call);
     *connection = status == HF_OK ? attempt.connection : NULL;
     return status;
 }

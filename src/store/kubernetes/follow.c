@@ -12,7 +12,8 @@ enum { WATCH_S = 600 };
 /* How often the thread looks whether anything is still followed. */
 enum { TICK_MS = 1000 };
 
-enum { FIRST_PAUSE_MS = 200, LONGEST_PAUSE_MS = 5000 };
+/* The pause between watches grows until one of them has lasted. */
+enum { FIRST_PAUSE_MS = 200, LONGEST_PAUSE_MS = 5000, LASTING_MS = 10000 };
 
 /* A watch can fall silent without a sign. So a Lease without news for two timeout= is read, though
  * only one of them in this time. */
@@ -250,7 +251,7 @@ static void *run(void *arg)
         }
         hf_status status = run_once(&watch);
         report(kube, status);
-        if (status == HF_CANCELLED || hfi_now() > hfi_after(began, 2 * LONGEST_PAUSE_MS))
+        if (status == HF_CANCELLED || hfi_now() > hfi_after(began, LASTING_MS))
             pause_ms = 0;
         not_before = hfi_after(hfi_now(), hfi_jitter(pause_ms));
         pause_ms = hfi_min(hfi_max(2 * pause_ms, FIRST_PAUSE_MS), LONGEST_PAUSE_MS);
@@ -344,7 +345,7 @@ hf_status hfi_kube_look(struct kube_store *kube, const struct kube_name *name,
     pthread_mutex_lock(&kube->mutex);
     const struct kube_known *known = hfi_kube_find(kube, name->object);
     bool vouched = is_vouched_for(kube, known);
-    bool probes = !vouched && known && known->epoch == kube->stream.epoch;
+    bool probes = !vouched && known && kube->stream.live && known->epoch == kube->stream.epoch;
     int64_t expected = known && known->view.lease ? known->version : 0;
     if (vouched)
         *view = hfi_kube_view_of(known, known->view.lease);

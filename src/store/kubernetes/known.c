@@ -90,6 +90,8 @@ void hfi_kube_learn(struct kube_known *known, struct kube_lease *lease)
 
 void hfi_kube_forget_all(struct kube_store *kube)
 {
-    while (kube->known)
-        forget(kube, kube->known);
+    for (struct kube_known *known = kube->known, *next; known; known = next) {
+        next = known->hh.next;
+        forget(kube, known);
+    }
 }

@@ -93,6 +93,14 @@ static int64_t find_written_ms(const json_t *metadata)
     return latest;
 }
 
+static void destroy(struct kube_lease *lease)
+{
+    json_decref(lease->holder);
+    json_decref(lease->seen);
+    json_decref(lease->json);
+    free(lease);
+}
+
 hf_status hfi_kube_lease_read(json_t *json, struct kube_lease **lease)
 {
     *lease = NULL;
@@ -122,7 +130,7 @@ hf_status hfi_kube_lease_read(json_t *json, struct kube_lease **lease)
                             .written_ms = find_written_ms(metadata)};
     read_identity(made);
     if (!read_annotations(made)) {
-        hfi_kube_lease_unref(made);
+        destroy(made);
         return hfi_no_memory();
     }
     *lease = made;
@@ -138,12 +146,8 @@ struct kube_lease *hfi_kube_lease_ref(struct kube_lease *lease)
 
 void hfi_kube_lease_unref(struct kube_lease *lease)
 {
-    if (!lease || --lease->refs > 0)
-        return;
-    json_decref(lease->holder);
-    json_decref(lease->seen);
-    json_decref(lease->json);
-    free(lease);
+    if (lease && --lease->refs == 0)
+        destroy(lease);
 }
 
 bool hfi_kube_is_disposable(const struct kube_lease *lease)
