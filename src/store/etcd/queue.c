@@ -60,8 +60,8 @@ hf_status hfi_etcd_queue_check_limit(const struct etcd_queue *queue, size_t plac
         if (entry->limit == limit)
             break;
         return hfi_fail(HF_INVALID,
-                        "the lock is shared with a limit of %" PRIu32
-                        ", and this claim asks for %" PRIu32 " (0 is no limit)",
+                        "the lock is shared with a limit of %" PRIu32 ", not %" PRIu32
+                        " (0 is no limit)",
                         entry->limit, limit);
     }
     return HF_OK;
