@@ -24,7 +24,7 @@ def handle_in(message):
     return message.partition("holdfast release ")[2].split()[0]
 
 
-@pytest.mark.only("redis", "postgres", "mariadb", "mysql", "sqlite")
+@pytest.mark.only("redis", "postgres", "mariadb", "mysql", "sqlite", "etcd")
 def test_a_step_runs_under_the_hold_and_leaves_it_however_it_ends(shell, store):
     handle = acquire(shell)
     token = holder(shell)["token"]
@@ -70,7 +70,7 @@ def test_what_makes_no_sense_with_a_handle_is_refused_and_leaves_the_hold(shell)
     shell.ok("release", handle)
 
 
-@pytest.mark.only("redis", "postgres", "mariadb", "mysql", "sqlite")
+@pytest.mark.only("redis", "postgres", "mariadb", "mysql", "sqlite", "etcd")
 def test_a_failure_keeps_the_lock_that_long_and_says_why(shell, store):
     shell.ok("run", *KEEP, "n", "true")
     failed = shell.run("run", "--keep-on-failure", "5m", "--lease", "1h", "n", "false")

@@ -44,7 +44,7 @@ def test_an_id_has_one_seat_however_often_it_asks(shell, store):
     assert len(claims(shell, "holders")) == 2
 
 
-@pytest.mark.only("redis", "postgres", "mariadb", "mysql", "sqlite")
+@pytest.mark.only("redis", "postgres", "mariadb", "mysql", "sqlite", "etcd")
 def test_waiters_with_one_id_share_a_place_and_one_that_gives_up_spares_the_hold(shell, store):
     holder = shell.ok(*ACQUIRE)
     assert_fails(shell.run(*ACQUIRE, "--id", "late", "-w", "100ms"), 75)
@@ -76,7 +76,7 @@ def test_a_waiter_with_other_permits_is_not_called_a_broken_hold(shell):
     assert_fails(other, 125, "waits", "permits")
 
 
-@pytest.mark.only("redis", "postgres", "sqlite")
+@pytest.mark.only("redis", "postgres", "sqlite", "etcd")
 def test_a_loss_shows_but_a_boot_script_can_always_release(shell, store):
     assert_fails(shell.run("release", "n", "--id", "web1"), 0, "'web1' does not hold 'n'")
     shell.ok(*ACQUIRE, "--id", "web1")

@@ -47,7 +47,7 @@ def test_metrics_show_locks_jobs_and_queues(shell, store):
     shell.hold("-s", ODD)
     shell.hold("-s", ODD)
     shell.queue(ODD, "true")
-    has_tasks = store.family != "zookeeper"
+    has_tasks = "tasks" not in store.lacks
     if has_tasks:
         for queue in ODD, "emptied":
             shell.ok("task", "add", queue, "v")

@@ -39,7 +39,7 @@ def test_impossible_permits_are_refused(shell):
         assert_fails(shell.run("release", handle.replace(".s3.", f".{mode}.")), 64, "handle")
 
 
-@pytest.mark.only("redis", "sqlite", "postgres", "mariadb", "mysql")
+@pytest.mark.only("redis", "sqlite", "postgres", "mariadb", "mysql", "etcd")
 def test_handles_and_ids_reach_every_seat(store, shell):
     """A listing shows the shortest lease of any seat."""
     handle = shell.ok("acquire", "--lease", "1m", *THREE, "n").strip()

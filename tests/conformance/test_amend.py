@@ -182,7 +182,7 @@ def check_lease(holder, other, **mode):
     return held
 
 
-@pytest.mark.only("redis", "postgres", "mariadb", "mysql", "sqlite")
+@pytest.mark.only("redis", "postgres", "mariadb", "mysql", "sqlite", "etcd")
 def test_a_lease_is_set_either_way_on_every_seat_and_then_ends(store, agents):
     holder, other = agents(store.url()), agents(store.url())
     held = check_lease(holder, other, limit=3, permits=3)

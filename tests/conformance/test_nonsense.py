@@ -13,6 +13,7 @@ MEGABYTE = 1 << 20
 ENORMOUS = {
     "redis": [b"$2000000000\r\n", b"*2000000000\r\n", b"*1\r\n" * 5000, b"+"],
     "zookeeper": [b"\x7f\xff\xff\x00"],
+    "etcd": [b"\xff\xff\xff\x00\x00\x00\x00\x00\x01"],
     "kubernetes": [
         b"HTTP/1.1 200 OK\r\nContent-Length: 2000000000\r\n\r\n",
         b"HTTP/1.1 200 OK\r\nX: ",

@@ -325,7 +325,7 @@ def test_a_write_whose_reply_was_lost_is_in_doubt_and_not_repeated(store, link, 
     assert agents(store.url()).get(key="k").value == "precious"
 
 
-@pytest.mark.not_stores("zookeeper")
+@pytest.mark.not_stores("zookeeper", "etcd")
 def test_tokens_rise_across_a_store_that_came_back_empty(store, agents):
     before = agents(store.url())
     old = before.hold("n")

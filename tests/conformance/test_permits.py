@@ -9,7 +9,7 @@ from harness.agent import FOREVER, assert_exclusive
 from harness.process import wait_until
 
 # One of each implementation.
-ONE_OF_EACH = "redis", "zookeeper", "sqlite", "postgres", "mariadb", "mysql"
+ONE_OF_EACH = "redis", "zookeeper", "etcd", "sqlite", "postgres", "mariadb", "mysql"
 
 
 def seats(agent, name="n"):
@@ -49,6 +49,8 @@ def remove_first_seat(store, operator, claim):
                 )
             ]
             tree.delete(f"{lock}/{node}")
+    elif store.family == "etcd":  # where one key has them all
+        store.etcdctl("del", f"{store.namespace}/lock/n/{claim.id}")
     else:
         first = claim.token - (claim.permits - 1)
         assert operator.revoke(name="n", token=first, now=True).status == "OK"
@@ -165,7 +167,7 @@ def test_a_killed_waiter_gives_up_the_seats_that_it_reserved(store, agents):
     assert seats(holder) == [1, 2]
 
 
-@pytest.mark.only("redis", "sqlite", "postgres", "mariadb", "mysql")
+@pytest.mark.only("redis", "sqlite", "postgres", "mariadb", "mysql", "etcd")
 def test_every_seat_is_kept_alive_in_a_crowd_and_when_granted(store, agents):
     """A listing shows the shortest lease of any seat."""
     holder, waiter = agents(store.url()), agents(store.url())
@@ -192,7 +194,7 @@ def test_every_seat_is_kept_alive_in_a_crowd_and_when_granted(store, agents):
     assert holder.claims("n")[0].left > 30_000
 
 
-@pytest.mark.only("redis", "zookeeper", "postgres")
+@pytest.mark.only("redis", "zookeeper", "postgres", "etcd")
 def test_a_claim_whose_reply_is_lost_takes_its_seats_once(store, link, agents):
     agent = agents(link.url())
     unlock(agent, agent.hold("n", limit=9, permits=2))
@@ -204,7 +206,7 @@ def test_a_claim_whose_reply_is_lost_takes_its_seats_once(store, link, agents):
     assert seats(agent) == []
 
 
-@pytest.mark.only("redis", "zookeeper", "sqlite")
+@pytest.mark.only("redis", "zookeeper", "sqlite", "etcd")
 def test_more_seats_than_a_batch_holds_are_renewed_and_released(store, agents):
     url = store.url(lease="2s")
     holder, operator = agents(url), agents(store.url())

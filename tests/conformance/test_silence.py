@@ -30,7 +30,7 @@ def test_a_try_a_short_wait_and_an_unlock_end_within_their_stated_bounds(store, 
     link.heal()
 
 
-@pytest.mark.only("redis", "postgres", "mariadb")
+@pytest.mark.only("redis", "postgres", "mariadb", "etcd")
 def test_one_lost_request_does_not_cost_a_waiter_its_place(store, link, agents):
     holder, waiter, later = agents(store.url()), agents(link.url()), agents(store.url())
     held = holder.hold("contested")

@@ -13,7 +13,7 @@ static int count_lock(const hf_lock_info *lock, void *count)
 /* test_leases.py counts the server's requests between the two marks. */
 TEST(ten_thousand_holds_are_renewed_and_listed)
 {
-    enum { HOLDS = 10000, LEASE_MS = 12000 };
+    enum { HOLDS = 10000, LEASE_MS = 9000 };
     hf_client *client = open_client(LEASE_MS);
     hf_events *events;
     assert_ok(hf_events_new(client, &events));

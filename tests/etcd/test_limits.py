@@ -64,6 +64,15 @@ def test_doctor_warns_of_a_version_that_can_revoke_live_leases(store, agents):
     assert [version in warning for warning in warnings] == [True] * affected
 
 
+def test_a_server_that_came_back_empty_starts_its_tokens_again(small, agents):
+    before = agents(small.url())
+    before.hold("other")
+    old = before.hold("n")
+    small.wipe()
+    assert agents(small.url()).hold("n").token < old.token
+    assert before.renew(hold=old.hold).status == "LOST"
+
+
 @pytest.mark.only("etcd")
 def test_a_run_is_dated_by_the_servers_clock(store, shell):  # noqa: F811
     before = int(time.time())

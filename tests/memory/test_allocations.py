@@ -35,7 +35,7 @@ def test_allocations_for_metrics(store):
     c_tests.run("allocations", METRICS, TEST_STORE=store.url())
 
 
-@pytest.mark.only("redis", "sqlite")
+@pytest.mark.only("redis", "sqlite", "etcd")
 def test_allocations_for_watches(store):
     c_tests.run("allocations", WATCHES, TEST_STORE=store.url())
 
@@ -45,7 +45,7 @@ def test_allocations_for_permits(store):
     c_tests.run("allocations", PERMITS, TEST_STORE=store.url())
 
 
-@pytest.mark.only("redis")
+@pytest.mark.only("redis", "etcd")
 def test_allocations_for_handles(store):
     c_tests.run("allocations", HANDLES, TEST_STORE=store.url())
 

@@ -34,6 +34,6 @@ def test_outage(store, link):
     c_tests.run_with_link("watches", OUTAGE, store, link)
 
 
-@pytest.mark.only("sqlite", "redis", "zookeeper")
+@pytest.mark.only("sqlite", "redis", "zookeeper", "etcd")
 def test_races(store, link):
     c_tests.run_with_link("watches", RACES, store, link)

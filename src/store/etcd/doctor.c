@@ -12,6 +12,7 @@ enum { LONG_HISTORY = 100000 };
 struct report {
     hf_warning_fn warn;
     void *arg;
+    size_t members; /* that have given their status */
 };
 
 /* Reads a key that the user must have the right to, at a revision or with 0 at the present. */
@@ -47,9 +48,9 @@ static bool revokes_live_leases(const char *version)
     return major == 3 && (minor < 4 || (minor == 4 && patch < 31) || (minor == 5 && patch < 13));
 }
 
-static void check_version(void *arg, const char *endpoint, const Hfi__StatusResponse *status)
+static void check_version(const struct report *report, const char *endpoint,
+                          const Hfi__StatusResponse *status)
 {
-    const struct report *report = arg;
     if (!revokes_live_leases(status->version))
         return;
     char problem[HFI_MESSAGE_SIZE];
@@ -60,24 +61,33 @@ static void check_version(void *arg, const char *endpoint, const Hfi__StatusResp
     report->warn(problem, "upgrade to etcd 3.4.31, 3.5.13 or later", report->arg);
 }
 
-/* A user who may not list the alarms hears of none. */
-static void check_alarms(struct etcd_op *op, const struct report *report)
+static bool has_alarm(const Hfi__StatusResponse *status, const char *name)
 {
-    Hfi__AlarmRequest request = HFI__ALARM_REQUEST__INIT;
-    Hfi__AlarmResponse *reply = hfi_etcd_send(op, &request, &(hf_status){HF_OK});
-    for (size_t i = 0; reply && i < reply->n_alarms; i++) {
-        bool full = reply->alarms[i]->alarm == HFI__ALARM_MEMBER__TYPE__NOSPACE;
-        char problem[HFI_MESSAGE_SIZE];
-        snprintf(problem, sizeof problem, "the member %" PRIx64 " has raised the alarm %s",
-                 reply->alarms[i]->member_id,
-                 full ? "NOSPACE: its quota is full, so no lock is granted" : "CORRUPT");
-        report->warn(
-            problem,
-            full ? "run etcdctl compact, defrag and alarm disarm, or raise --quota-backend-bytes"
-                 : "replace that member, and run etcdctl alarm disarm",
-            report->arg);
-    }
-    hfi_etcd_free(reply);
+    for (size_t i = 0; i < status->n_errors; i++)
+        if (strstr(status->errors[i], name))
+            return true;
+    return false;
+}
+
+/* Every member tells of the whole cluster's alarms, so one is enough. */
+static void check_alarms(const struct report *report, const Hfi__StatusResponse *status)
+{
+    if (has_alarm(status, "NOSPACE"))
+        report->warn("the alarm NOSPACE is raised: the quota is full, so no lock is granted",
+                     "run etcdctl compact, defrag and alarm disarm, or raise --quota-backend-bytes",
+                     report->arg);
+    if (has_alarm(status, "CORRUPT"))
+        report->warn("the alarm CORRUPT is raised: a member's data differs from the others'",
+                     "replace the member that etcdctl alarm list names, and disarm the alarm",
+                     report->arg);
+}
+
+static void check_member(void *arg, const char *endpoint, const Hfi__StatusResponse *status)
+{
+    struct report *report = arg;
+    if (report->members++ == 0)
+        check_alarms(report, status);
+    check_version(report, endpoint, status);
 }
 
 static void check_compaction(struct etcd_op *op, int64_t revision, const struct report *report)
@@ -97,15 +107,14 @@ hf_status hfi_etcd_diagnose(struct hfi_store *store, hf_warning_fn warn, void *a
                             const struct hfi_call *call)
 {
     struct etcd_op op = hfi_etcd_op(store, call);
-    struct report report = {warn, arg};
+    struct report report = {.warn = warn, .arg = arg};
     int64_t revision;
     hf_status status = read_home(&op, 0, &revision);
     if (status != HF_OK)
         status = hfi_etcd_ping(store, call);
     if (status != HF_OK)
         return status;
-    check_alarms(&op, &report);
     check_compaction(&op, revision, &report);
-    hfi_etcd_survey(op.etcd->wire, check_version, &report, warn, arg, call);
+    hfi_etcd_survey(op.etcd->wire, check_member, &report, warn, arg, call);
     return HF_OK;
 }

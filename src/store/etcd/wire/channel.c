@@ -379,7 +379,8 @@ static void read_outcome(struct hfi_etcd_channel *channel, struct hfi_etcd_rpc *
     } else {
         request->in_doubt |= rpc->sent;
         hfi_set_error("%s", rpc->grpc_status == 0 ? "the server ended the stream" : rpc->text);
-        hfi_etcd_failed(request, channel->status == HF_NO_MEMORY ? HF_NO_MEMORY : HF_UNAVAILABLE,
+        bool out_of_memory = rpc->out_of_memory || channel->status == HF_NO_MEMORY;
+        hfi_etcd_failed(request, out_of_memory ? HF_NO_MEMORY : HF_UNAVAILABLE,
                         rpc->http_status && !channel->http2.draining ? HFI_ETCD_OTHER
                                                                      : HFI_ETCD_NO_ANSWER);
     }

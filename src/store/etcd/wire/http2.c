@@ -39,6 +39,12 @@ void hfi_etcd_http2_cancel(struct hfi_etcd_http2 *http2, struct hfi_etcd_rpc *rp
     end_rpc(http2, rpc, why);
 }
 
+static void cancel_for_memory(struct hfi_etcd_http2 *http2, struct hfi_etcd_rpc *rpc)
+{
+    rpc->out_of_memory = true;
+    hfi_etcd_http2_cancel(http2, rpc, "out of memory");
+}
+
 /* nghttp2's callbacks */
 
 static ssize_t give_data(nghttp2_session *session, int32_t id, uint8_t *bytes, size_t room,
@@ -91,7 +97,7 @@ static int take_data(nghttp2_session *session, uint8_t flags, int32_t id, const 
     if (hfi_etcd_buffer_size(&rpc->in) + size > UNREAD_MAX)
         hfi_etcd_http2_cancel(arg, rpc, "the server's reply is too long");
     else if (!hfi_etcd_buffer_add(&rpc->in, bytes, size))
-        hfi_etcd_http2_cancel(arg, rpc, "out of memory");
+        cancel_for_memory(arg, rpc);
     return 0;
 }
 
@@ -252,6 +258,7 @@ void hfi_etcd_http2_start(struct hfi_etcd_http2 *http2, struct hfi_etcd_rpc *rpc
     rpc->id = nghttp2_submit_request(http2->session, NULL, headers, count, &provider, rpc);
     if (rpc->id < 0) { /* as when a connection has used all its ids */
         http2->draining = true;
+        rpc->out_of_memory = rpc->id == NGHTTP2_ERR_NOMEM;
         end_rpc(http2, rpc, nghttp2_strerror(rpc->id));
     }
 }
@@ -259,5 +266,5 @@ void hfi_etcd_http2_start(struct hfi_etcd_http2 *http2, struct hfi_etcd_rpc *rpc
 void hfi_etcd_http2_resume(struct hfi_etcd_http2 *http2, struct hfi_etcd_rpc *rpc)
 {
     if (nghttp2_session_resume_data(http2->session, rpc->id) == NGHTTP2_ERR_NOMEM)
-        hfi_etcd_http2_cancel(http2, rpc, "out of memory");
+        cancel_for_memory(http2, rpc);
 }

@@ -18,6 +18,7 @@ struct hfi_etcd_rpc {
     int32_t id;
     bool sent; /* the server may have it */
     bool ended;
+    bool out_of_memory; /* which is why it ended */
     int http_status;
     int grpc_status; /* or -1 */
     char text[200];  /* the server's message or, without a gRPC status, why it ended */

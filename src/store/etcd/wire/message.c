@@ -24,7 +24,6 @@ static const struct hfi_etcd_method methods[] = {
     METHOD(watch, "Watch/Watch", true),
     METHOD(authenticate, "Auth/Authenticate", true),
     METHOD(status, "Maintenance/Status", true),
-    METHOD(alarm, "Maintenance/Alarm", true),
     METHOD(member_list, "Cluster/MemberList", true),
 };
 
