@@ -10,7 +10,7 @@ from harness.stores.redis_sentinel import Sentinel
 from harness.stores.sql_pair import MariaDbPair, PostgresPair
 from harness.stores.sqlite import Sqlite
 from harness.stores.zookeeper import ZooKeeper
-from torture.aimed import any_store, guard, redis, sql, tasks, zookeeper
+from torture.aimed import any_store, etcd, guard, redis, sql, tasks, zookeeper
 from torture.workshop import Edit
 
 LUA = "src/store/redis/layouts/lua"
@@ -166,6 +166,20 @@ ON_ZOOKEEPER = {
     ),
 }
 
+ON_ETCD = {
+    "etcd-keep-alive-needs-no-majority": Breakage(
+        [
+            Edit(
+                "src/store/etcd/kv.c",
+                "HFI__RANGE_REQUEST__INIT;",
+                "HFI__RANGE_REQUEST__INIT; request.serializable = true;",
+            )
+        ],
+        etcd.deposed_leader,
+        etcd.with_a_slow_member,
+    ),
+}
+
 GUARD = {
     "guard-spares-what-a-stopped-job-leaves": Breakage(
         [Edit("cli/job/relay.c", " && !relay->told_to_stop", "")],
@@ -236,4 +250,4 @@ TASKS = {
     ),
 }
 
-BREAKAGES = CORE_AND_REDIS | ON_SQL | ON_ZOOKEEPER | GUARD | TASKS
+BREAKAGES = CORE_AND_REDIS | ON_SQL | ON_ZOOKEEPER | ON_ETCD | GUARD | TASKS

@@ -16,7 +16,7 @@ SEED = 1
 SECONDS = {
     **dict.fromkeys(("sentinel", "cluster", "ensemble", "postgres-pair", "mariadb-pair"), 50),
     **dict.fromkeys(("redis-pair", "redis-pair-default", "redis", "postgres", "mariadb"), 30),
-    **dict.fromkeys(("sqlite", "sqlite-side-files", "zookeeper", "pgbouncer"), 15),
+    **dict.fromkeys(("sqlite", "sqlite-side-files", "zookeeper", "etcd-cluster", "pgbouncer"), 15),
 }
 
 # A round takes all the processor time that it can get, so only three run at once.

@@ -47,13 +47,13 @@ class EtcdServer(Server):
             if key.partition("{")[0] == name and all(label in key for label in labels)
         )
 
-    def etcdctl_command(self, *words):
-        options = ["--endpoints", self.endpoint, "--command-timeout", "30s", *self.login]
+    def etcdctl_command(self, *words, patience=30):
+        options = ["--endpoints", self.endpoint, "--command-timeout", f"{patience}s", *self.login]
         return [str(word) for word in (program("etcdctl", PROGRAMS), *options, *words)]
 
-    def etcdctl(self, *words, check=True, **options):
-        """Its output."""
-        command = self.etcdctl_command(*words)
+    def etcdctl(self, *words, check=True, patience=30, **options):
+        """Its output. `patience` is in seconds."""
+        command = self.etcdctl_command(*words, patience=patience)
         done = subprocess.run(
             command, capture_output=True, text=True, env=_environment(), check=False, **options
         )

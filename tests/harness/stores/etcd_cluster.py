@@ -1,5 +1,6 @@
 """Three etcd members, whose links to each other can be cut."""
 
+import contextlib
 import itertools
 from pathlib import Path
 
@@ -107,6 +108,21 @@ class EtcdCluster(Etcd):
     def heal(self):
         for route in self._routes.values():
             route.heal()
+
+    @contextlib.contextmanager
+    def without(self, server, how):
+        """`how` is "kill", "freeze" or "isolate". It is entered once the others have a leader."""
+        if how == "isolate":
+            self.isolate(server)
+        else:
+            getattr(server, how)()
+        try:
+            self.leader(self.others(server))
+            yield
+        finally:
+            if how == "freeze":
+                server.thaw()
+            self.start()
 
     def link(self):
         return _ClusterLink(self)

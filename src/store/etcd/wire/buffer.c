@@ -34,6 +34,7 @@ bool hfi_etcd_buffer_add(struct hfi_etcd_buffer *buffer, const void *bytes, size
 
 void hfi_etcd_buffer_drop(struct hfi_etcd_buffer *buffer, size_t size)
 {
+    explicit_bzero(buffer->bytes + buffer->start, size);
     buffer->start += size;
     if (buffer->start < buffer->end)
         return;
@@ -44,6 +45,8 @@ void hfi_etcd_buffer_drop(struct hfi_etcd_buffer *buffer, size_t size)
 
 void hfi_etcd_buffer_free(struct hfi_etcd_buffer *buffer)
 {
+    if (buffer->bytes)
+        explicit_bzero(buffer->bytes + buffer->start, hfi_etcd_buffer_size(buffer));
     free(buffer->bytes);
     *buffer = (struct hfi_etcd_buffer){0};
 }

@@ -1,4 +1,5 @@
-/* Bytes that are added at one end and taken from the other. */
+/* Bytes that are added at one end and taken from the other. Those that leave are wiped, since they
+ * may hold a password. */
 #ifndef HOLDFAST_ETCD_BUFFER_H
 #define HOLDFAST_ETCD_BUFFER_H
 
