@@ -5,15 +5,15 @@
 #include "args.h"
 
 #define ELEMENT_HELP                                                                               \
-    "A VALUE of - is read from stdin. Not on ZooKeeper.\n"                                         \
+    "A VALUE of - is read from stdin. Only on Redis and SQL.\n"                                    \
     "Exit status: 1 if the element is absent, 74 if a write may or may not have applied."
 #define INDEX_HELP "The first INDEX is 0, and -1 is the last element.\n" ELEMENT_HELP
 #define POP_HELP                                                                                   \
-    "The default is not to wait. Not on ZooKeeper.\n"                                              \
+    "The default is not to wait. Only on Redis and SQL.\n"                                         \
     "Exit status: 1 if the queue is empty, 75 if it still is after --wait, 74 if an\n"             \
     "element may have been taken and lost."
 #define COUNTER_HELP                                                                               \
-    "A counter has 64 bits and a sign, and starts at 0. Not on ZooKeeper.\n"                       \
+    "A counter has 64 bits and a sign, and starts at 0. Only on Redis and SQL.\n"                  \
     "Exit status: 64 if it would overflow, 74 if a write may or may not have applied."
 
 #define ENDS (WITH(FRONT) | WITH(BACK))

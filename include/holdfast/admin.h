@@ -48,8 +48,8 @@ typedef int (*hf_lock_info_fn)(const hf_lock_info *lock, void *arg);
 HF_API hf_status hf_inspect(hf_client *client, const char *name, hf_lock_info_fn visit, void *arg);
 
 /* Calls `visit` for each lock in use whose name starts with `prefix` (NULL for all), in no set
- * order. It reads the store a page at a time, so the result is not a snapshot, and on Redis a name
- * may come twice. */
+ * order. It reads the store a page at a time, so the result is not a snapshot, and on Redis, or
+ * with compat=etcd, a name may come twice. */
 HF_API hf_status hf_list(hf_client *client, const char *prefix, hf_lock_info_fn visit, void *arg);
 
 typedef enum hf_name_kind {
@@ -86,7 +86,7 @@ HF_API hf_status hf_break_with_reason(hf_client *client, const char *name, int64
  * wrapper such as env or sudo would run, and never another argument. */
 HF_API hf_status hf_command_label(char *const argv[], char label[HF_NAME_MAX + 1]);
 
-/* The store's wall clock, in milliseconds since 1970 UTC. */
+/* The store's wall clock, in milliseconds since 1970 UTC. On etcd it may be a second behind. */
 HF_API hf_status hf_store_time(hf_client *client, int64_t *unix_ms);
 
 typedef void (*hf_warning_fn)(const char *problem, const char *mend, void *arg);

@@ -1,4 +1,4 @@
-/* Shared queues, lists, sets, maps and counters. On ZooKeeper they are HF_UNSUPPORTED.
+/* Shared queues, lists, sets, maps and counters. They need Redis or a SQL store.
  *
  * A name follows the rules for lock names, and stands for one collection. Using it as another type
  * is HF_INVALID, except that a queue is a list. A collection that was never written is empty.

@@ -1,4 +1,4 @@
-/* Task queues: work that is not lost when its worker dies. On ZooKeeper they are HF_UNSUPPORTED.
+/* Task queues: work that is not lost when its worker dies. They need Redis or a SQL store.
  *
  *     add --> delayed --> ready --> running --> finished, and gone
  *                ^          ^         |

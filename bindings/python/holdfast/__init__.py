@@ -1,4 +1,4 @@
-"""Reentrant, self-renewing, fenced locks on Redis, ZooKeeper, PostgreSQL, MySQL or a SQLite file.
+"""Reentrant, self-renewing, fenced locks on Redis, ZooKeeper, etcd, Kubernetes or a SQL database.
 
 client = holdfast.Client("redis://127.0.0.1:6379")
 with client.lock("orders/42", wait=5) as hold:  # or `async with`
