@@ -135,7 +135,7 @@ def test_a_role_needs_only_the_namespace(simple, shell):  # noqa: F811
     waiter = shell.queue("a", "true")
     wait_until(lambda: watchers(simple), "the waiter's watch")
     assert "a" in shell.ok("ls")
-    assert shell.run("break", "--now", "a").returncode == 0
+    assert shell.run("break", "--force", "--now", "a").returncode == 0
     assert waiter.wait() == 0
     elsewhere = logging_in(simple, f"{user}:old-secret", namespace="other")
     assert_fails(shell.run("run", "--store", elsewhere, "a", "true"), 77, "grant-permission")

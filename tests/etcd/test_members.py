@@ -142,7 +142,7 @@ def test_endpoints_of_different_clusters_are_refused(cluster, stranger, shell): 
 
 
 def test_a_client_does_not_fail_over_to_another_cluster(cluster, stranger, agents):
-    """Behind a proxy the endpoints are not among the members' own, so nothing gives it away sooner."""
+    """Behind a proxy no endpoint is among the members' own, so nothing shows it sooner."""
     with contextlib.closing(cluster.link()) as link:
         agent = agents(cluster.url(port=[link.port, stranger.port]))
         assert agent.put(key="k", value="1").status == "OK"

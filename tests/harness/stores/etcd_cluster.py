@@ -49,8 +49,8 @@ class _ClusterLink(Proxy):
 
 
 class EtcdCluster(Etcd):
-    """`servers` each have kill(), freeze() and thaw(). isolate() cuts one off from the others, while
-    its clients still reach it."""
+    """`servers` each have kill(), freeze() and thaw(). isolate() cuts one off from the others,
+    while its clients still reach it."""
 
     name = "etcd-cluster"
     variant_of = "etcd"
@@ -73,7 +73,8 @@ class EtcdCluster(Etcd):
             for name in ports
         ]
         self._routes = {}
-        for source, target in itertools.permutations(servers, 2):
+        # A member that has just been elected may pass a keep-alive on to itself.
+        for source, target in itertools.product(servers, repeat=2):
             self._routes[source, target] = Proxy(ports[target.name])
             self._fronts[target.name].routes[source] = self._routes[source, target]
         return servers

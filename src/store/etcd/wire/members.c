@@ -241,7 +241,7 @@ hf_status hfi_etcd_members_connect(struct hfi_etcd_members *members,
     if (*channel || status != HF_OK)
         return status;
 
-    size_t index;
+    size_t index = 0;
     status = find_member(members, channel, &index, call);
     struct hfi_etcd_channel *old = NULL;
     pthread_mutex_lock(&turn->mutex);

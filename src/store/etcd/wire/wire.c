@@ -286,18 +286,18 @@ void hfi_etcd_stream_close(struct hfi_etcd_stream *stream)
 
 /* The survey */
 
-static hf_status ask_status(struct hfi_etcd_wire *wire, size_t index, const char *token,
-                            struct hfi_etcd_request *request, const struct hfi_call *call)
+/* Without a reply, it sets the message. */
+static void ask_status(struct hfi_etcd_wire *wire, size_t index, const char *token,
+                       struct hfi_etcd_request *request, const struct hfi_call *call)
 {
     static const Hfi__StatusRequest message = HFI__STATUS_REQUEST__INIT;
     *request = (struct hfi_etcd_request){.message = &message};
     struct hfi_etcd_channel *channel;
-    hf_status status = hfi_etcd_members_dial(&wire->members, index, &channel, call);
-    if (status != HF_OK)
-        return status;
+    if (hfi_etcd_members_dial(&wire->members, index, &channel, call) != HF_OK)
+        return;
     hfi_etcd_channel_exchange(channel, &request, 1, token, call);
     hfi_etcd_channel_release(channel);
-    return hfi_etcd_outcome(request);
+    hfi_etcd_outcome(request);
 }
 
 void hfi_etcd_survey(struct hfi_etcd_wire *wire, hfi_etcd_status_fn visit, void *visit_arg,
@@ -315,13 +315,13 @@ void hfi_etcd_survey(struct hfi_etcd_wire *wire, hfi_etcd_status_fn visit, void 
         hfi_etcd_name_host(address, &members->hosts[i]);
         struct hfi_call share = hfi_call_share(call, members->count - i + 1);
         struct hfi_etcd_request request;
-        hf_status status = ask_status(wire, i, access.token.text, &request, &share);
+        ask_status(wire, i, access.token.text, &request, &share);
         const Hfi__StatusResponse *response = request.reply;
         if (response && !cluster_id) {
             first = i;
             cluster_id = response->header->cluster_id;
         }
-        if (status != HF_OK) {
+        if (!response) {
             snprintf(warning, sizeof warning, "cannot get the status of %s: %s", address,
                      hf_last_error());
             warn(warning, "start that member, or take it out of the URL", warn_arg);
