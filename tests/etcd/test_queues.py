@@ -1,10 +1,12 @@
 """Waiting and watching, on etcd's watches."""
 
+import time
+
 import pytest
 
 from harness.agent import FOREVER, assert_exclusive, queue_behind
 from harness.follower import await_quiet, following
-from harness.process import wait_until
+from harness.process import now, wait_until
 
 pytestmark = pytest.mark.only("etcd")
 
@@ -93,3 +95,17 @@ def test_a_key_that_holdfast_cannot_read_blocks_the_lock(store, agents):
     agent.send("lock", name="n", shared=True, wait=FOREVER)
     store.etcdctl("del", key)
     assert agent.receive().status == "OK"
+
+
+def test_a_holds_age_counts_from_its_grant_however_it_came(store, agents):
+    first, second, third = (agents(store.url()) for _ in range(3))
+    held = first.hold("n", limit=2)
+    second.hold("n", limit=2)
+    third.send("lock", name="n", limit=2, wait=FOREVER)
+    wait_until(lambda: len(first.claims("n")) == 3, "the claim to queue")
+    time.sleep(0.5)
+    assert first.claims("n")[1].held_ms >= 500
+    released = now()
+    first.unlock(hold=held.hold)
+    assert third.renew(hold=third.receive().hold).status == "OK"
+    assert first.claims("n")[1].held_ms <= (now() - released) * 1000 + 1

@@ -67,7 +67,9 @@ static hf_status back_out(struct etcd_attempt *attempt, const struct etcd_entry 
     char message[HFI_MESSAGE_SIZE];
     hfi_save_error(message);
     bool removed;
-    hf_status status = hfi_etcd_remove_unchanged(&attempt->op, entry, &removed);
+    hf_status status = hfi_claim_is_keyed(attempt->claim)
+                           ? hfi_etcd_remove_unchanged(&attempt->op, entry, &removed)
+                           : hfi_etcd_remove(&attempt->op, entry, &removed);
     if (status != HF_OK)
         return status;
     attempt->written = !removed;

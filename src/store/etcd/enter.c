@@ -2,6 +2,15 @@
 
 #include "store/etcd/extend.h"
 
+/* Whether a claim is dated as granted even in a queue that is not empty. If it has to wait after
+ * all, its move to a shorter lease takes the date off. */
+static bool expects_grant(const struct etcd_attempt *attempt)
+{
+    const struct hfi_ask *ask = attempt->ask;
+    return attempt->claim->mode == HF_SHARED && hfi_etcd_is_tenant(attempt->claim) &&
+           (!ask->queue || ask->lease_ms > ask->wait_lease_ms);
+}
+
 /* Puts the key on the lease `if_free` if the queue is empty, and otherwise on `if_busy`, and then
  * reads the queue. A lease of 0 stands for no put. */
 static hf_status put(struct etcd_attempt *attempt, int64_t if_free, int64_t if_busy)
@@ -11,8 +20,11 @@ static hf_status put(struct etcd_attempt *attempt, int64_t if_free, int64_t if_b
     ProtobufCBinaryData key = hfi_etcd_bytes(attempt->key);
     struct etcd_entry entry = hfi_etcd_entry_of(attempt->claim);
     char values[2][ETCD_VALUE_SIZE];
+    int64_t now_ms = hfi_etcd_wall_ms();
+    if (expects_grant(attempt))
+        entry.granted_ms = now_ms;
     Hfi__PutRequest queue = hfi_etcd_put(key, hfi_etcd_entry_format(&entry, values[0]), if_busy);
-    entry.granted_ms = hfi_etcd_wall_ms();
+    entry.granted_ms = now_ms;
     Hfi__PutRequest take = hfi_etcd_put(key, hfi_etcd_entry_format(&entry, values[1]), if_free);
     Hfi__RangeRequest get = hfi_etcd_get_span(&span);
 

@@ -86,8 +86,8 @@ static void judge(const struct round *round, struct item *item, const Hfi__Range
         promise(round, item);
     else if (is_renewed(round, item))
         item->todo = TO_MOVE;
-    if (undated)
-        entry->granted_ms = hfi_etcd_wall_ms();
+    if (undated || !extension->held)
+        entry->granted_ms = undated ? hfi_etcd_wall_ms() : 0;
 }
 
 static hf_status end_move(const struct round *round, struct item *item,
