@@ -248,7 +248,7 @@ hf_status hfi_etcd_renew(struct hfi_store *store, struct hfi_renewal *renewals, 
                          const struct hfi_call *call)
 {
     struct etcd_op op = hfi_etcd_op(store, call);
-    struct etcd_extension extensions[HFI_BATCH_MAX];
+    struct etcd_extension extensions[HFI_BATCH_MAX] = {0};
     size_t tenants = 0;
     for (size_t i = 0; i < count; i++)
         if (shares_lease(&renewals[i]))

@@ -13,9 +13,9 @@
 struct etcd_extension {
     const struct hfi_claim *claim;
     int64_t token;
-    bool held;        /* so the time of its grant is written, if that is missing */
     int64_t lease_ms; /* wanted, and then promised: see struct hfi_renewal */
     enum hfi_renewal_result result;
+    bool held; /* so the time of its grant is written, if that is missing */
 };
 
 hf_status hfi_etcd_extend_own(struct etcd_op *op, struct etcd_extension *extension);

@@ -6,9 +6,10 @@ enum { TXN_OPS = 128 /* etcd's default --max-txn-ops */, PAGE_KEYS = 1024 };
 
 hf_status hfi_etcd_reads_init(struct etcd_reads *reads, size_t count)
 {
-    *reads = (struct etcd_reads){.count = count,
-                                 .reads = calloc(count + 1, sizeof *reads->reads),
-                                 .ops = (Hfi__RequestOp **)calloc(count + 1, sizeof *reads->ops)};
+    *reads =
+        (struct etcd_reads){.count = count,
+                            .reads = calloc(count + 1, sizeof *reads->reads),
+                            .ops = (Hfi__RequestOp **)calloc(count + 1, sizeof(Hfi__RequestOp *))};
     return reads->reads && reads->ops ? HF_OK : hfi_no_memory();
 }
 
