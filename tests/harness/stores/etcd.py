@@ -80,6 +80,8 @@ class EtcdServer(Server):
 class Etcd(Store):
     name = "etcd"
     family = "etcd"
+    lacks = frozenset({"tasks"})
+    released = False
 
     def __init__(self, folder, *options):
         super().__init__(folder)
