@@ -27,5 +27,5 @@ def test_renewals_after_a_reconnect(store, api, link):
 @pytest.mark.not_stores("sqlite", "zookeeper")
 @pytest.mark.parametrize("name", DETACHED)
 def test_detached_locks(store, link, name):
-    """They need detached locks, and a grant by message, and a link that cuts off only one client."""
+    """They need a detached lock granted by message, and a link that cuts off one client."""
     c_tests.run_with_link("conformance", name, store, link)

@@ -38,7 +38,7 @@ def parse_arguments():
     add("--parallel", type=positive, default=1, metavar="N", help="stores at once (default: 1)")
     add("--fault", action="append", default=[], metavar="KIND", help="inject only these kinds")
     add("--keep", action="store_true", help="keep histories that have no violation too")
-    add("stores", nargs="*", metavar="STORE", help="default: all but MySQL's")
+    add("stores", nargs="*", metavar="STORE", help="default: the usual ones")
     arguments = parser.parse_intermixed_args()
     for name in arguments.stores:
         if name not in DEPLOYMENTS:

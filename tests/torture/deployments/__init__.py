@@ -1,10 +1,10 @@
 """Each deployment that a round can run on, and what can be done to its servers."""
 
-from torture.deployments import etcd, redis, redis_replicated, sql, sqlite, zookeeper
+from torture.deployments import etcd, kubernetes, redis, redis_replicated, sql, sqlite, zookeeper
 
 DEPLOYMENTS = {
     name: deployment
-    for family in (sqlite, redis, redis_replicated, zookeeper, etcd, sql)
+    for family in (sqlite, redis, redis_replicated, zookeeper, etcd, kubernetes, sql)
     for name, deployment in family.DEPLOYMENTS.items()
 }
 # MySQL's server is a large download.

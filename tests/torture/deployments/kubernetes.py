@@ -9,6 +9,7 @@ from torture.faults import BRIEF, Fault, between, repeatedly
 
 class OnKubernetes(Deployment):
     make_store = Kubernetes
+    on_request = True
     has_user = False
     shared_modes = ()
     has_tasks = False
