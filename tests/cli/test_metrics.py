@@ -62,8 +62,9 @@ def test_metrics_show_locks_jobs_and_queues(shell, store):
     assert [found[total,] for total in ("locks", "holders", "waiters", "jobs")] == [1, 2, 1, 3]
     assert 0 < found["lock_oldest_hold_seconds", ODD] == found["oldest_hold_seconds",] < took
     assert found[LAST_SUCCESS, ODD] == 0
+    earliest = int(began) - 0.001 if store.family == "etcd" else began  # its clock has seconds
     for name in "good", long_name:
-        assert began < found[LAST_SUCCESS, name] < time.time()
+        assert earliest < found[LAST_SUCCESS, name] < time.time()
     assert names_in(found, "queue_tasks") == ({ODD} if has_tasks else set())
     if has_tasks:
         assert 0 < found["lock_lease_left_seconds", ODD] <= 121

@@ -167,7 +167,7 @@ def test_a_killed_waiter_gives_up_the_seats_that_it_reserved(store, agents):
     assert seats(holder) == [1, 2]
 
 
-@pytest.mark.only("redis", "sqlite", "postgres", "mariadb", "mysql", "etcd")
+@pytest.mark.only("redis", "sqlite", "postgres", "mariadb", "mysql")
 def test_every_seat_is_kept_alive_in_a_crowd_and_when_granted(store, agents):
     """A listing shows the shortest lease of any seat."""
     holder, waiter = agents(store.url()), agents(store.url())

@@ -130,6 +130,7 @@ static void drop_watch(struct etcd_watches *watches, struct etcd_watch *watch)
     while (watch->waiters)
         drop_waiter(watches, watch->waiters); /* NOLINT(clang-analyzer-unix.Malloc): it moves on */
     HASH_DELETE(id_hh, watches->by_id, watch);
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the table has it */
     HASH_DELETE(range_hh, watches->by_range, watch);
     free(watch->followed);
     free(watch);
@@ -238,7 +239,9 @@ static void hear_created(struct etcd_watches *watches, struct etcd_watch *watch,
     watch->change_count = 0;
     struct etcd_waiter *waiter, *following;
     DL_FOREACH_SAFE(watch->waiters, waiter, following)
-    catch_up(watches, waiter);
+    {
+        catch_up(watches, waiter);
+    }
 }
 
 static void hear_change(struct etcd_watches *watches, struct etcd_watch *watch,
@@ -249,8 +252,11 @@ static void hear_change(struct etcd_watches *watches, struct etcd_watch *watch,
         watch->since = oldest->revision;
     *oldest = *change;
     struct etcd_waiter *waiter, *following;
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a waiter leaves the list as it is freed */
     DL_FOREACH_SAFE(watch->waiters, waiter, following)
-    conclude(watches, waiter, tell(waiter, change));
+    {
+        conclude(watches, waiter, tell(waiter, change));
+    }
 }
 
 /* One revision may delete a waiter's key after its blocker's, as revoking their lease does. So a
@@ -263,9 +269,12 @@ static void hear_of_own_keys(struct etcd_watches *watches, struct etcd_watch *wa
         if (!hfi_etcd_change_of(response->events[i], &change) || !change.deleted)
             continue;
         struct etcd_waiter *waiter, *following;
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a waiter leaves the list as it is freed */
         DL_FOREACH_SAFE(watch->waiters, waiter, following)
-        if (waiter->blockers.own_key == change.key)
-            conclude(watches, waiter, ETCD_LOOK_AGAIN);
+        {
+            if (waiter->blockers.own_key == change.key)
+                conclude(watches, waiter, ETCD_LOOK_AGAIN);
+        }
     }
 }
 
