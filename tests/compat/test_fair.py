@@ -20,11 +20,18 @@ class Keys:
         self.client, key = client, f"{store.namespace}:n"
         self.order = f"redisson_lock_queue:{{{key}}}"
         self.deadlines = f"redisson_lock_timeout:{{{key}}}"
+        self.ours = f"redisson_lock_queue_holdfast:{{{key}}}"
         self._pattern = f"redisson_lock_*{{{key}}}"
 
     def add_java(self, lead_ms):
         self.client.zadd(self.deadlines, {JAVA: int(time.time() * 1000) + lead_ms})
         self.client.rpush(self.order, JAVA)
+
+    def add_ours(self, entry):
+        expires = int(time.time() * 1000) + 600_000
+        self.client.hset(self.ours, entry, f"{expires} 1 1 host ")
+        self.client.zadd(self.deadlines, {entry: expires})
+        self.client.rpush(self.order, entry)
 
     def entries(self):
         return self.client.lrange(self.order, 0, -1)
@@ -97,6 +104,41 @@ def test_a_deadline_allows_for_redisson_s_waiters_only_while_they_are_ahead(
     assert padding_ms - 30_000 < keys.lead_ms(entry) <= padding_ms + 5000
     keys.client.pipeline().lpop(keys.order).zrem(keys.deadlines, JAVA).execute()
     wait_until(lambda: keys.lead_ms(entry) <= 5000, "the padding to go")
+
+
+def test_a_waiter_in_the_midst_of_holdfast_s_renews_only_itself(keys, fair):
+    """Otherwise a crowd costs the server the square of its size. Tidying shows who went through."""
+    fair().hold("n", lease=660_000)
+    keys.add_java(600_000)
+    keys.add_ours("holdfast:aa")
+    fair().send("lock", name="n", wait=FOREVER)
+    [entry] = wait_until(lambda: keys.entries()[2:], "the waiter to queue")
+    keys.client.hset(keys.ours, "holdfast:dead", "1 1 1 host ")
+    first = keys.client.zscore(keys.deadlines, entry)
+    wait_until(lambda: keys.client.zscore(keys.deadlines, entry) > first, "a renewal")
+    assert keys.lead_ms(entry) > 270_000
+    keys.client.pipeline().lpop(keys.order).zrem(keys.deadlines, JAVA).execute()
+    wait_until(lambda: keys.lead_ms(entry) <= 5000, "the padding to go")
+    assert keys.client.hexists(keys.ours, "holdfast:dead")
+
+    keys.client.hset(keys.ours, "holdfast:aa", "1 1 1 host ")
+    wait_until(lambda: keys.client.hkeys(keys.ours) == [entry], "the first live waiter to tidy")
+
+
+def test_a_client_behind_its_own_stray_claim_does_not_wake_itself(store, keys, fair):
+    """It would ask again at once, and so spin until that claim had expired."""
+    agent = fair()
+    held = agent.hold("n")
+    client = agent.claims("n")[0].id[:16]
+    agent.unlock(hold=held.hold)
+    keys.add_ours(f"holdfast:{client}{'f' * 16}")
+    channel = f"redisson_lock__channel:{{{store.namespace}:n}}:holdfast:{client}"
+    with keys.client.pubsub() as listener:
+        listener.subscribe(channel)
+        assert listener.get_message(timeout=PATIENCE)["type"] == "subscribe"
+        assert agent.lock(name="n").status == "BUSY"
+        keys.client.publish(channel, "end")
+        assert listener.get_message(timeout=PATIENCE)["data"] == "end"
 
 
 def test_a_dead_waiter_is_passed_over_and_its_queue_would_expire(keys, fair):

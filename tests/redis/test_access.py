@@ -7,6 +7,7 @@ import pytest
 from harness.agent import FOREVER, assert_exclusive
 from harness.process import wait_until
 from harness.stores.redis import RedisServer
+from harness.tour import LAYOUTS
 
 
 @pytest.fixture
@@ -74,6 +75,25 @@ def test_a_full_server_is_not_busy_and_still_renews_and_releases(start, agents):
         assert holder.unlock(hold=held.hold).status == "OK"
     server.ask("CONFIG", "SET", "maxmemory", "0")
     assert waiter.receive().status == "OK"
+
+
+def test_a_full_server_renews_and_releases_in_every_layout(start, agents):
+    server = start()
+    holds = {}
+    for compat in LAYOUTS:
+        url = f"redis://127.0.0.1:{server.port}?compat={compat}&namespace={compat}"
+        agent = agents(url + "&at_least=1h" * (compat == "shedlock"))
+        holds[compat] = agent, agent.hold("n").hold
+    # A fair lock's release gives an overdue waiter time to take its turn.
+    server.ask("RPUSH", "redisson_lock_queue:{redisson-fair:n}", "java")
+    server.ask("ZADD", "redisson_lock_timeout:{redisson-fair:n}", 1, "java")
+    server.ask("CONFIG", "SET", "maxmemory", "1")
+    statuses = {
+        compat: [agent.renew(hold=hold).status, agent.unlock(hold=hold).status]
+        for compat, (agent, hold) in holds.items()
+    }
+    assert statuses == {compat: ["OK", "OK"] for compat in LAYOUTS}
+    assert {agent.lock(name="new").status for agent, _ in holds.values()} == {"UNAVAILABLE"}
 
 
 @pytest.mark.parametrize("policy", ["allkeys-lru", "volatile-lru"])

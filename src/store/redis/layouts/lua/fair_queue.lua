@@ -24,6 +24,14 @@ local function pairs_of(list)
   return map
 end
 
+-- One of holdfast's waiters from its `text` in the hash, or nil if it is gone or has expired.
+local function live_waiter(entry, text, now)
+  local expires, arrived, description = string.match(text or '', '^(%d+) (%d+) (.*)$')
+  if not expires or tonumber(expires) <= now then return end
+  return {entry = entry, expires = tonumber(expires), arrived = tonumber(arrived),
+    description = description}
+end
+
 -- Returns {now, waiters, gone}, and writes nothing. A waiter is {entry, deadline}, and holdfast's
 -- also has {expires, arrived, description}. save_queue() stores the changes to all of that.
 local function read_queue(is_free)
@@ -32,13 +40,8 @@ local function read_queue(is_free)
   local deadlines = pairs_of(redis.call('ZRANGE', deadlines_key, 0, -1, 'WITHSCORES'))
   local ours = {}
   for entry, text in pairs(pairs_of(redis.call('HGETALL', ours_key))) do
-    local expires, arrived, description = string.match(text, '^(%d+) (%d+) (.*)$')
-    if expires and tonumber(expires) > now then
-      ours[entry] = {entry = entry, expires = tonumber(expires), arrived = tonumber(arrived),
-        description = description}
-    else
-      queue.gone[entry] = true
-    end
+    ours[entry] = live_waiter(entry, text, now)
+    if not ours[entry] then queue.gone[entry] = true end
   end
 
   local listed = {}
@@ -129,6 +132,15 @@ local function waits_before(queue, place)
   return sum
 end
 
+-- Returns how much later it now expires. Its padding lasts while it is behind Redisson's waiters.
+local function renew_waiter(own, expires, is_behind_redisson)
+  local gained = math.max(expires - own.expires, 0)
+  local padding = is_behind_redisson and math.max(own.deadline - own.expires, 0) or 0
+  own.expires, own.renewed = own.expires + gained, true
+  own.deadline = own.expires + padding
+  return gained
+end
+
 -- Adds holdfast's waiter, or renews it.
 local function wait_in_queue(queue, entry, description, lease)
   local waiters, place = queue.waiters, place_of(queue, entry)
@@ -140,12 +152,43 @@ local function wait_in_queue(queue, entry, description, lease)
     waiters[place] = {entry = entry, deadline = expires + (waits_before(queue, place) or 0),
       expires = expires, arrived = arrived, description = description, push = 'RPUSH'}
   end
-  local own = waiters[place]
-  local gained = math.max(expires - own.expires, 0)
-  local padding = waits_before(queue, place) and math.max(own.deadline - own.expires, 0) or 0
-  own.expires, own.renewed = own.expires + gained, true
-  own.deadline = own.expires + padding
-  move_followers(queue, place, gained)
+  move_followers(queue, place, renew_waiter(waiters[place], expires, waits_before(queue, place)))
+end
+
+local function save_waiter(waiter, now)
+  if waiter.deadline ~= waiter.stored then
+    redis.call('ZADD', deadlines_key, string.format('%.0f', waiter.deadline), waiter.entry)
+  end
+  if waiter.renewed then
+    redis.call('HSET', ours_key, waiter.entry,
+      digits(waiter.expires) .. ' ' .. digits(waiter.arrived) .. ' ' .. waiter.description)
+    lengthen(ours_key, waiter.expires - now)
+  end
+end
+
+-- Every waiter asks each second, so a crowd cannot afford read_queue() for each. This renews just
+-- the one, if a live waiter of holdfast's is next ahead and none of Redisson's is next behind. The
+-- first live waiter never qualifies, and so tidies for all. Returns whether it did, and whether any
+-- of Redisson's waiters is ahead.
+local function renew_in_place(entry, lease)
+  local now = now_ms()
+  local function read_live(it) return live_waiter(it, redis.call('HGET', ours_key, it), now) end
+  local own = read_live(entry)
+  if not own then return false end
+  local entries, place, is_behind_redisson = redis.call('LRANGE', order_key, 0, -1), 1, false
+  while entries[place] and entries[place] ~= entry do
+    is_behind_redisson = is_behind_redisson or not waiter_id(entries[place])
+    place = place + 1
+  end
+  local ahead, behind = entries[place - 1], entries[place + 1]
+  own.stored = entries[place] and tonumber(redis.call('ZSCORE', deadlines_key, entry) or '')
+  if not (own.stored and ahead and read_live(ahead)) or behind and not waiter_id(behind) then
+    return false
+  end
+  own.deadline = own.stored
+  renew_waiter(own, now + lease, is_behind_redisson)
+  save_waiter(own, now)
+  return true, is_behind_redisson
 end
 
 local function push_waiters(queue)
@@ -162,14 +205,7 @@ local function save_queue(queue)
     -- A claim that is sent again after it has expired is a new arrival, under the same entry.
     if queue.gone[waiter.entry] then redis.call('LREM', order_key, 0, waiter.entry) end
     queue.gone[waiter.entry] = nil
-    if waiter.deadline ~= waiter.stored then
-      redis.call('ZADD', deadlines_key, string.format('%.0f', waiter.deadline), waiter.entry)
-    end
-    if waiter.renewed then
-      redis.call('HSET', ours_key, waiter.entry,
-        digits(waiter.expires) .. ' ' .. digits(waiter.arrived) .. ' ' .. waiter.description)
-      lengthen(ours_key, waiter.expires - queue.now)
-    end
+    save_waiter(waiter, queue.now)
     is_shared, is_ours = is_shared or not waiter.expires, is_ours or waiter.expires
   end
   push_waiters(queue)

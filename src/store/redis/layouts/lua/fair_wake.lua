@@ -8,11 +8,16 @@ local function waiter_id(entry)
   return string.match(entry, '^holdfast:(%x+)$')
 end
 
+local function client_of(entry)
+  local id = waiter_id(entry)
+  return id and string.sub(id, 1, 16)
+end
+
 -- Redisson's waiter listens on CHANNEL:ENTRY. holdfast's also listens on a channel that lasts from
 -- one wait to the next, which is named for its client.
 local function wake(entry)
-  local id = waiter_id(entry)
-  tell_redisson(0, channel .. ':' .. (id and 'holdfast:' .. string.sub(id, 1, 16) or entry))
+  local client = client_of(entry)
+  tell_redisson(0, channel .. ':' .. (client and 'holdfast:' .. client or entry))
 end
 
 -- For a lock that is free. Those at the front may be dead. holdfast's waiters ask every second, and

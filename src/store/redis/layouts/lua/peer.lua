@@ -38,6 +38,11 @@ local function lengthen(name, lease)
   redis.call('PEXPIRE', name, math.max(redis.call('PTTL', name), tonumber(lease)))
 end
 
+-- A full server lets a script go on writing once it has begun with a write that needs no memory.
+local function ignore_maxmemory()
+  if redis.call('PTTL', key) > 0 then lengthen(key, 1) end
+end
+
 -- Redisson listens with SUBSCRIBE or, on a Cluster, SSUBSCRIBE. A server may lack or forbid either.
 local function tell_redisson(message, on)
   redis.pcall('PUBLISH', on or channel, message)

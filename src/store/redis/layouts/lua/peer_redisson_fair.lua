@@ -17,6 +17,7 @@ local function offer_turn(queue)
 end
 
 local function remove()
+  ignore_maxmemory()
   local queue = read_queue(false)
   spare_waiters(queue)
   save_queue(queue)
@@ -28,17 +29,21 @@ end
 -- include: peer_actions.lua
 local claim, release, inspect = actions.claim, actions.release, actions.inspect
 
--- Whether the release that this entry waits for may be Redisson's.
-local function follows_redisson(queue, entry)
-  if held[1] and not id_of(held[1].owner) then return true end
-  return waits_before(queue, place_of(queue, entry) or 1) ~= nil
+-- {ms until it is worth asking again or -1, whether only holdfast is ahead, 0}
+local function refusal(left, is_behind_redisson)
+  local redisson_holds = held[1] and not id_of(held[1].owner)
+  local only_holdfast = not (is_behind_redisson or redisson_holds)
+  return {math.floor(math.min(left, DEFAULT_WAIT_MS)), only_holdfast and 1 or 0, 0}
 end
 
--- `wait_lease` is 0 for a try. A refusal is {ms until the holder or else the head expires, whether
--- only holdfast is ahead, 0}.
+-- `wait_lease` is 0 for a try.
 function actions.claim(id, description, mode, tokens, lease, wait_lease)
   if not held or find(id) then return claim(id, description, mode, tokens, lease) end
   local is_free, entry = #held == 0, entry_of(id)
+  if wait_lease ~= '0' then
+    local renewed, is_behind_redisson = renew_in_place(entry, tonumber(wait_lease))
+    if renewed then return refusal(-1, is_behind_redisson) end
+  end
   local queue = read_queue(is_free)
   local head = queue.waiters[1]
   if is_free and (not head or head.entry == entry) then
@@ -52,9 +57,10 @@ function actions.claim(id, description, mode, tokens, lease, wait_lease)
   if not is_free then spare_waiters(queue) end
   if wait_lease ~= '0' then wait_in_queue(queue, entry, description, tonumber(wait_lease)) end
   save_queue(queue)
-  if is_free then offer_turn(queue) end
+  -- The head may be a late copy of this client's earlier claim. Waking that would make it spin.
+  if is_free and client_of(head.entry) ~= client_of(entry) then offer_turn(queue) end
   local left = is_free and (head.expires or head.deadline) - queue.now or held[1].left
-  return {math.floor(math.min(left, DEFAULT_WAIT_MS)), follows_redisson(queue, entry) and 0 or 1, 0}
+  return refusal(left, waits_before(queue, place_of(queue, entry) or 1))
 end
 
 function actions.withdraw(id)

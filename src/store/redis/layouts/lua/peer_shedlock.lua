@@ -29,6 +29,7 @@ local function write(owner)
   local host = string.sub(who, 1, (string.find(who, '\0', 1, true) or 0) - 1)
   local value = 'ADDED:' .. to_iso(tonumber(granted)) .. '@' .. host .. ':' .. digits(kept_until) ..
     ' ' .. digits(lease_end) .. ' ' .. owner
+  ignore_maxmemory() -- a grant has already had to write the counter
   redis.call('SET', key, value, 'PX', digits(math.max(kept_until, lease_end, now + 1) - now))
 end
 
