@@ -1,10 +1,11 @@
 """One API server on one etcd."""
 
 import os
+import time
 
 from harness.stores.kubernetes import Kubernetes, leases
 from torture.deployments.base import Deployment
-from torture.faults import BRIEF, Fault, between, repeatedly
+from torture.faults import BRIEF, LEASE, Fault, between, repeatedly
 
 
 class OnKubernetes(Deployment):
@@ -22,6 +23,16 @@ class OnKubernetes(Deployment):
             Fault("etcd-kill", "server", lambda: between(etcd.kill, self.store.start), BRIEF),
             Fault("etcd-freeze", "server", lambda: between(etcd.freeze, etcd.thaw)),
         ]
+
+    def _versions(self):
+        found = self.store.api("GET", leases(self.store.space))["items"]
+        return {(it["metadata"]["name"], it["metadata"]["resourceVersion"]) for it in found}
+
+    def residue(self):
+        """A dead holder's Lease stays until its name is next taken, but nobody may renew it."""
+        before = self._versions()
+        time.sleep(LEASE)
+        return [name for name, _ in self._versions() - before]
 
     def _names(self):
         status, found = self.store.request("GET", leases(self.store.space))
