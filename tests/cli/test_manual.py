@@ -92,7 +92,7 @@ def test_the_man_page_explains_each_layout_of_compat(shell):
 
     page = (ROOT / "man/holdfast.1").read_text().replace("\\-", "-")
     explained = set(re.findall(r"^\.TP\n\.B compat=(\S+)\n\w", page, re.M))
-    assert explained == offered("redis") | offered("zk")
+    assert explained == offered("redis") | offered("zk") | offered("etcd")
     assert explained == set(re.findall(r"\?compat=([\w-]+)", (ROOT / "docs/peers.md").read_text()))
 
 

@@ -1,12 +1,13 @@
 """A server with a small quota and small transactions, what doctor says of it, and the time."""
 
 import json
+import subprocess
 import time
 
 import pytest
 
 from cli.conftest import shell  # noqa: F401 (a fixture)
-from harness import BUILD
+from harness import BIN, BUILD
 from harness.process import wait_until
 from harness.stores.etcd import Etcd
 
@@ -81,3 +82,23 @@ def test_a_run_is_dated_by_the_servers_clock(store, shell):  # noqa: F811
     [run] = json.loads(shell.ok("history", "--store", store.url(), "--json", "job"))["runs"]
     assert before * 1000 <= run["start_ms"] <= time.time() * 1000
     assert run["duration_ms"] >= 200
+
+
+def test_the_time_is_read_over_tls_too(deployments):
+    done = subprocess.run(
+        [
+            BIN / "holdfast",
+            "run",
+            "--store",
+            deployments("etcds").url(),
+            "--once-per",
+            "1d",
+            "tls",
+            "echo",
+            "ran",
+        ],
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert (done.stdout, done.stderr) == ("ran\n", "")

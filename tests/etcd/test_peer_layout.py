@@ -80,4 +80,4 @@ def test_only_exclusive_holds_are_offered(store, agents):
     held = agent.hold("n")
     assert agent.downgrade(hold=held.hold).status == "UNSUPPORTED"
     assert agents(store.url(compat="etcd")).lock(name="n").status == "BUSY"
-    assert "use compat=etcd" in agents(store.url(compat="curator")).opened.error
+    assert "it has etcd" in agents(store.url(compat="curator")).opened.error

@@ -51,7 +51,7 @@ static hf_status open_store(struct hfi_store *store, struct hfi_url *url)
 {
     struct etcd_store *etcd = (struct etcd_store *)store;
     if (store->compat && strcmp(store->compat, "etcd") != 0)
-        return hfi_fail(HF_INVALID, "etcd has no compat=%.32s; use compat=etcd", store->compat);
+        return hfi_fail(HF_INVALID, "etcd has no compat=%.32s; it has etcd", store->compat);
     etcd->compat = store->compat;
     hf_status status = hfi_etcd_choose_keys(etcd, url->path);
     if (status == HF_OK)
