@@ -35,7 +35,8 @@ struct hfi_etcd_channel {
     char failure[sizeof((struct hfi_etcd_rpc *)0)->text];
     bool reading; /* a thread is waiting on the socket */
     struct waiter *parked;
-    hfi_time asked; /* when the first request since `heard` was sent */
+    hfi_time asked;  /* when the first request since `heard` was sent */
+    hfi_time served; /* when a request, other than a probe, last succeeded */
     uint64_t term;
     bool probing;
     hfi_time probed; /* when the last probe ended */
@@ -370,6 +371,8 @@ static void read_outcome(struct hfi_etcd_channel *channel, struct hfi_etcd_rpc *
     if (rpc->streaming ? hfi_etcd_has_message(&rpc->in) : rpc->grpc_status == 0) {
         request->status = hfi_etcd_unpack(&rpc->in, rpc->method->response, &request->reply);
         note_term(channel, request->reply);
+        if (!rpc->streaming)
+            channel->served = hfi_now();
         if (request->status != HF_OK) {
             request->in_doubt = true;
             hfi_etcd_failed(request, request->status, HFI_ETCD_OTHER);
@@ -387,12 +390,12 @@ static void read_outcome(struct hfi_etcd_channel *channel, struct hfi_etcd_rpc *
 }
 
 /* After a call that began at `since` has timed out. The next one may do better on a new connection,
- * or with another member. */
+ * or with another member. One that is serving others is only busy, and moving would add to that. */
 static void doubt_member(struct hfi_etcd_channel *channel, hfi_time since,
                          const struct hfi_call *call)
 {
     bool stuck = hfi_now() >= hfi_after(since, call->urgent ? PROBE_MS : STUCK_MS);
-    if (stuck && (channel->has_others || channel->http2.heard < since))
+    if (stuck && (channel->has_others ? channel->served : channel->http2.heard) < since)
         channel->http2.draining = true;
 }
 
