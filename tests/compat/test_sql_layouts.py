@@ -147,6 +147,18 @@ def test_one_lost_hold_does_not_keep_the_others_from_being_renewed(table, agents
     assert agent.check(hold=first + 2).status == "OK"
 
 
+def test_a_transaction_on_one_row_costs_no_other_hold(store, shedlock, agents):
+    """They are most of the table, which MySQL may then scan."""
+    agent = agents(shedlock.url(lease="3s"))
+    holds = [agent.hold(f"n{i}").hold for i in range(20)]
+    with contextlib.closing(store.connect()) as operator:
+        run(operator, "BEGIN")
+        run(operator, f"SELECT 1 FROM {shedlock.name} WHERE name = 'n9' FOR UPDATE")
+        assert agent.watch(hold=holds[9], wait=10000).status == "LOST"
+        assert agent.watch(hold=holds[0], wait=1000).status == "OK"
+        assert [hold for hold in holds if agent.check(hold=hold).status != "OK"] == [holds[9]]
+
+
 @layouts
 def test_what_a_table_cannot_do_is_unsupported(table, agents):
     agent = agents(table.url())
@@ -387,6 +399,25 @@ def test_a_row_from_another_zone_is_an_error(store, shedlock, agents):
     assert warnings(agent, "ahead of the server")
 
 
+@pytest.mark.parametrize("zone", ["+02:00", "-02:00"])
+def test_a_hold_of_holdfasts_from_another_zone_is_an_error(shedlock, agents, zone):
+    agents(shedlock.url(peer_time=zone)).hold("n")
+    assert_fails(agents(shedlock.url()).lock(name="n"), "INVALID", "120 minutes", "peer_time=")
+
+
+def test_a_hold_that_is_dated_an_hour_ahead_is_only_busy(shedlock, agents):
+    """As is any that was granted in the hour that the session's clocks skip."""
+    agents(shedlock.url(peer_time="+01:00")).hold("n")
+    assert agents(shedlock.url()).lock(name="n").status == "BUSY"
+
+
+@pytest.mark.only("mariadb", "mysql")
+def test_a_session_in_a_new_zone_does_not_take_a_live_hold(shedlock, agents):
+    """As after SET GLOBAL time_zone, which moves each TIMESTAMP for new sessions alone."""
+    agents(shedlock.url(session_zone="+02:00")).hold("n")
+    assert_fails(agents(shedlock.url(session_zone="UTC")).lock(name="n"), "INVALID", "time_zone")
+
+
 def test_doctor_warns_of_a_table_that_can_lose_a_grant(store, shedlock, agents):
     agent = agents(shedlock.url())
     assert not warnings(agent, "the table of locks")
@@ -431,6 +462,18 @@ def test_a_holder_follows_its_table_from_spring_6_to_7(store, agents):
 
     wait_until(is_written, "the new column to be used")
     assert agent.lock(name="six").status == "BUSY"
+
+
+def test_the_first_write_after_a_change_of_version_suits_the_table(store, agents):
+    table = PeerTable(store, "spring6")
+    agent = agents(table.url())
+    assert agent.ping().status == "OK"
+    kind = "TIMESTAMP" if store.dialect == "postgres" else "DATETIME(6)"
+    store.ask(f"ALTER TABLE {table.name} ADD EXPIRED_AFTER {kind} NOT NULL")
+    held = agent.hold("n")
+    assert store.ask(f"SELECT 1 FROM {table.name} WHERE EXPIRED_AFTER > {table.utc()}")
+    store.ask(f"ALTER TABLE {table.name} DROP EXPIRED_AFTER")
+    assert agent.unlock(hold=held.hold).status == "OK"
 
 
 def test_a_nested_run_reenters_only_on_the_same_table(store, shedlock, tmp_path):

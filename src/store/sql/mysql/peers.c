@@ -14,6 +14,9 @@ static const struct hfi_sql_macro macros[] = {
     {"end_bytes", " USING utf8mb4) AS BINARY)"},
     {"div", "DIV"},
     {"writable", "NOT (" HFI_MYSQL_READ_ONLY ")"},
+    /* At a stricter level, an UPDATE that scans waits for rows that it does not want. */
+    {"begin_lazy", "SET TRANSACTION ISOLATION LEVEL READ COMMITTED;"},
+    {"begin_durable", "{begin_lazy}"},
     {"set_named_zone", "SET time_zone = '{session_zone}';"},
     {"set_offset", "{set_named_zone}"},
     {"from_nothing", "FROM DUAL"},

@@ -21,6 +21,9 @@ enum { SHORTEST_POLL_MS = 5, LONGEST_POLL_MS = 100, POLLS_IN_A_WAIT = 8 };
 /* No two zones are closer than a quarter of an hour. */
 enum { ANOTHER_ZONE_MS = 10 * 60000 };
 
+/* A column that has a zone stores a time in the hour that its clocks skip as a later one. */
+enum { SKIPPED_HOUR_MS = 60 * 60000 };
+
 /* Whoever loses the race for a free row this often is told that it is busy. */
 enum { MOST_TAKES = 3 };
 
@@ -92,6 +95,28 @@ static hf_status refuse_wrong_zone(const struct hfi_peer_exchange *exchange,
                                                                 : "session_zone=");
 }
 
+/* In ShedLock's table, holdfast writes the time of a grant twice: as the token, and in its zone as
+ * locked_at. So they tell if the writer's zone was not this session's. */
+static hf_status check_own_zone(const struct hfi_peer_exchange *exchange,
+                                const struct hfi_peer_row *row)
+{
+    if (exchange->settings->library != HFI_SHEDLOCK || !row->owner.token ||
+        hfi_peer_zone(exchange)->named)
+        return HF_OK;
+    int64_t held_us = row->utc_us - row->owner.token;
+    int64_t ahead_ms = held_us / 1000 - row->age_us / 1000;
+    bool only_seems_free = row->left_us == 0 && row->owner.state == HFI_OWNER_HELD &&
+                           held_us < row->span_us && ahead_ms < -ANOTHER_ZONE_MS;
+    bool seems_held_too_long = row->left_us > 0 && ahead_ms > SKIPPED_HOUR_MS + ANOTHER_ZONE_MS;
+    if (!only_seems_free && !seems_held_too_long)
+        return HF_OK;
+    return hfi_fail(
+        HF_INVALID,
+        "holdfast's row for this lock is dated %" PRId64 " minutes %s, so its writer "
+        "had another peer_time= or session_zone=, or the server's time_zone has changed",
+        (hfi_max(ahead_ms, -ahead_ms) + 30000) / 60000, ahead_ms > 0 ? "ahead" : "behind");
+}
+
 /* After HF_BUSY, *left_us is what the holder has left. */
 static hf_status contend(struct hfi_peer_exchange *exchange, const struct hfi_claim *claim,
                          struct hfi_answer *answer, int64_t *left_us)
@@ -104,7 +129,8 @@ static hf_status contend(struct hfi_peer_exchange *exchange, const struct hfi_cl
     for (unsigned takes = 0; status == HF_OK && !granted;) {
         struct hfi_peer_row row;
         if ((status = hfi_call_check(exchange->call)) != HF_OK ||
-            (status = hfi_peer_look(exchange, key, &page, &row)) != HF_OK)
+            (status = hfi_peer_look(exchange, key, &page, &row)) != HF_OK ||
+            (status = check_own_zone(exchange, &row)) != HF_OK)
             break;
         *left_us = row.left_us;
         bool ours = row.owner.state != HFI_OWNER_RELEASED && strcmp(row.owner.id, claim->id) == 0;

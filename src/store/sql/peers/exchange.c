@@ -164,6 +164,7 @@ static void expand(struct hfi_sql_text *statement, const struct hfi_peer_exchang
     define_names(&words, exchange);
     define_times(&words, exchange);
     define(&words, "which", values->which ? values->which : "{this_key}");
+    define(&words, "locking", values->skip_locked ? "FOR UPDATE SKIP LOCKED" : "");
     define_number(&words, "span", values->span_ms * MILLISECOND_US);
     dialect->add_text(compose(&words, "key"), values->key ? values->key : "");
     dialect->add_text(compose(&words, "owner"), values->owner ? values->owner : "");
@@ -229,24 +230,23 @@ static hf_status run(struct hfi_peer_exchange *exchange, const char *before, con
     return status == HF_OK ? HF_OK : explain(exchange, status);
 }
 
-hf_status hfi_peer_read(struct hfi_peer_exchange *exchange, const char *source,
-                        const struct hfi_peer_values *values, struct hfi_sql_result *result)
+static hf_status read_shape(struct hfi_peer_exchange *exchange)
 {
-    return run(exchange, "{begin_lazy}", source, values, result);
-}
-
-hf_status hfi_peer_write(struct hfi_peer_exchange *exchange, const char *source,
-                         const struct hfi_peer_values *values, bool durable, int64_t *matched)
-{
-    const struct hfi_sql_dialect *dialect = exchange->sql->dialect;
-    struct hfi_sql_result result;
+    struct hfi_sql_peer *peer = exchange->sql->peer;
+    struct hfi_sql_result columns;
     hf_status status =
-        run(exchange, durable ? "{begin_durable}" : "{begin_lazy}", source, values, &result);
-    *matched = result.affected;
-    hfi_sql_result_free(&result);
-    if (status == HF_OK && durable && *matched > 0 && dialect->confirm)
-        status = dialect->confirm(exchange->connection, exchange->call);
-    return status;
+        run(exchange, "{begin_lazy}", "{describe}", &(struct hfi_peer_values){0}, &columns);
+    if (status == HF_OK)
+        status = hfi_peer_read_shape(&exchange->shape, exchange->settings, exchange->sql, &columns);
+    hfi_sql_result_free(&columns);
+    if (status != HF_OK)
+        return status;
+    exchange->shape_is_fresh = true;
+    pthread_mutex_lock(&peer->mutex);
+    peer->shape = exchange->shape;
+    peer->shape_expires = hfi_after(hfi_now(), SHAPE_LIFE_MS);
+    pthread_mutex_unlock(&peer->mutex);
+    return HF_OK;
 }
 
 static hf_status learn_shape(struct hfi_peer_exchange *exchange)
@@ -256,22 +256,44 @@ static hf_status learn_shape(struct hfi_peer_exchange *exchange)
     exchange->shape = peer->shape;
     bool known = hfi_now() < peer->shape_expires;
     pthread_mutex_unlock(&peer->mutex);
-    if (known)
-        return HF_OK;
+    return known ? HF_OK : read_shape(exchange);
+}
 
-    struct hfi_sql_result columns;
-    hf_status status =
-        hfi_peer_read(exchange, "{describe}", &(struct hfi_peer_values){0}, &columns);
-    if (status == HF_OK)
-        status = hfi_peer_read_shape(&exchange->shape, exchange->settings, exchange->sql, &columns);
-    hfi_sql_result_free(&columns);
-    if (status != HF_OK)
+/* A column may have been dropped since the shape was read, as when an upgrade is undone. */
+static hf_status run_in_shape(struct hfi_peer_exchange *exchange, const char *before,
+                              const char *source, const struct hfi_peer_values *values,
+                              struct hfi_sql_result *result)
+{
+    hf_status status = run(exchange, before, source, values, result);
+    if (exchange->connection->fault != HFI_SQL_NO_COLUMN || exchange->shape_is_fresh)
         return status;
-    pthread_mutex_lock(&peer->mutex);
-    peer->shape = exchange->shape;
-    peer->shape_expires = hfi_after(hfi_now(), SHAPE_LIFE_MS);
-    pthread_mutex_unlock(&peer->mutex);
-    return HF_OK;
+    status = read_shape(exchange);
+    return status == HF_OK ? run(exchange, before, source, values, result) : status;
+}
+
+hf_status hfi_peer_read(struct hfi_peer_exchange *exchange, const char *source,
+                        const struct hfi_peer_values *values, struct hfi_sql_result *result)
+{
+    return run_in_shape(exchange, "{begin_lazy}", source, values, result);
+}
+
+hf_status hfi_peer_write(struct hfi_peer_exchange *exchange, const char *source,
+                         const struct hfi_peer_values *values, bool durable, int64_t *matched)
+{
+    const struct hfi_sql_dialect *dialect = exchange->sql->dialect;
+    /* Spring 7 reads only the column that it adds, so no lease may be written without that. */
+    bool may_be_upgraded =
+        !exchange->shape.has_until && !exchange->shape_is_fresh && values->span_ms > 0;
+    hf_status status = may_be_upgraded ? read_shape(exchange) : HF_OK;
+    struct hfi_sql_result result = {0};
+    if (status == HF_OK)
+        status = run_in_shape(exchange, durable ? "{begin_durable}" : "{begin_lazy}", source,
+                              values, &result);
+    *matched = result.affected;
+    hfi_sql_result_free(&result);
+    if (status == HF_OK && durable && *matched > 0 && dialect->confirm)
+        status = dialect->confirm(exchange->connection, exchange->call);
+    return status;
 }
 
 hf_status hfi_peer_begin(struct hfi_peer_exchange *exchange)

@@ -28,6 +28,7 @@ struct hfi_peer_exchange {
 
     const struct hfi_peer_settings *settings;
     struct hfi_peer_shape shape;
+    bool shape_is_fresh; /* it was read during this operation */
     struct hfi_sql_connection *connection;
 };
 
@@ -36,7 +37,8 @@ struct hfi_peer_values {
     const char *which; /* a condition, which may use macros */
     const char *key;   /* as it is stored */
     const char *owner;
-    int64_t span_ms; /* from now to {deadline} */
+    int64_t span_ms;  /* from now to {deadline} */
+    bool skip_locked; /* a look passes over the rows that a transaction has locked */
 };
 
 /* Connects, and learns the table's shape. Follow it with hfi_peer_end() even if it fails. */

@@ -141,71 +141,106 @@ static int64_t count_rows(struct hfi_renewal *const *renewals, size_t count)
     return rows;
 }
 
-/* Marks those of the renewals as gone whose rows `which` does not find. */
-static hf_status find_gone(struct visit *visit, const char *which, struct hfi_renewal **renewals,
-                           size_t count)
+/* Some of the renewals of one call. */
+struct group {
+    struct hfi_renewal *members[HFI_BATCH_MAX];
+    size_t count;
+};
+
+static void add_matches(struct hfi_sql_text *which, struct visit *visit, const struct group *group)
 {
-    struct hfi_peer_values values = {.which = which};
-    hf_status status = hfi_peer_read_page(&visit->exchange, &values, &visit->page);
-    if (status != HF_OK)
-        return status;
-    bool held[HFI_BATCH_MAX] = {0};
-    for (size_t at = 0; at < visit->page.rows; at++) {
-        struct hfi_peer_row row = hfi_peer_row(&visit->page, at);
-        for (size_t i = 0; i < count; i++)
-            held[i] |= is_held_by(&row, renewals[i]->claim);
+    for (size_t i = 0; i < group->count; i++) {
+        const struct hfi_claim *claim = group->members[i]->claim;
+        hfi_peer_key(&visit->exchange, claim->name, visit->key); /* too long: no row has it */
+        struct hfi_owner owner = holder_of(claim);
+        hfi_sql_add(which, "%s", i ? " OR " : "(");
+        hfi_peer_add_match(which, &visit->exchange, visit->key, &owner);
     }
-    for (size_t i = 0; i < count; i++)
-        if (!held[i])
-            renewals[i]->result = HFI_RENEWAL_GONE;
-    return HF_OK;
+    hfi_sql_add(which, ")");
 }
 
-/* Extends in one statement all that want the lease of the first. If that misses some, it finds out
- * which are gone, and leaves the rest for another try. */
-static hf_status renew_alike(struct visit *visit, struct hfi_renewal *renewals, size_t count)
+/* Sets held[i] if the row of that member is found. */
+static hf_status find_held(struct visit *visit, const struct group *group, bool skip_locked,
+                           bool *held)
 {
-    struct hfi_renewal *alike[HFI_BATCH_MAX];
-    size_t wanted = 0;
     HFI_CLEANUP(free_text) struct hfi_sql_text which = {0};
-    for (struct hfi_renewal *it = renewals; it < renewals + count; it++) {
-        if (it->result != HFI_RENEWAL_UNKNOWN || it->lease_ms != renewals->lease_ms)
-            continue;
-        hfi_peer_key(&visit->exchange, it->claim->name, visit->key); /* too long: no row has it */
-        struct hfi_owner owner = holder_of(it->claim);
-        hfi_sql_add(&which, "%s", wanted ? " OR " : "(");
-        hfi_peer_add_match(&which, &visit->exchange, visit->key, &owner);
-        alike[wanted++] = it;
+    add_matches(&which, visit, group);
+    struct hfi_peer_values values = {.which = which.data, .skip_locked = skip_locked};
+    hf_status status = hfi_sql_text_status(&which);
+    if (status == HF_OK)
+        status = hfi_peer_read_page(&visit->exchange, &values, &visit->page);
+    for (size_t at = 0; status == HF_OK && at < visit->page.rows; at++) {
+        struct hfi_peer_row row = hfi_peer_row(&visit->page, at);
+        for (size_t i = 0; i < group->count; i++)
+            held[i] |= is_held_by(&row, group->members[i]->claim);
     }
-    hfi_sql_add(&which, ")");
+    return status;
+}
+
+/* Extends in one statement all that want this lease. If that misses some, it finds out which are
+ * gone, and leaves the rest for another try. */
+static hf_status renew_alike(struct visit *visit, const struct group *group, int64_t lease_ms)
+{
+    struct group alike = {0};
+    for (size_t i = 0; i < group->count; i++) {
+        struct hfi_renewal *it = group->members[i];
+        if (it->result == HFI_RENEWAL_UNKNOWN && it->lease_ms == lease_ms)
+            alike.members[alike.count++] = it;
+    }
+    HFI_CLEANUP(free_text) struct hfi_sql_text which = {0};
+    add_matches(&which, visit, &alike);
     int64_t matched;
-    hf_status status = extend(&visit->exchange, &which, renewals->lease_ms, &matched);
-    if (status != HF_OK)
-        return status;
-    if (matched < count_rows(alike, wanted))
-        return find_gone(visit, which.data, alike, wanted);
-    for (size_t i = 0; i < wanted; i++)
-        alike[i]->result = HFI_RENEWAL_EXTENDED;
-    return HF_OK;
+    hf_status status = extend(&visit->exchange, &which, lease_ms, &matched);
+    bool missed = matched < count_rows(alike.members, alike.count);
+    bool held[HFI_BATCH_MAX] = {0};
+    if (status == HF_OK && missed)
+        status = find_held(visit, &alike, false, held);
+    for (size_t i = 0; status == HF_OK && i < alike.count; i++)
+        if (!held[i])
+            alike.members[i]->result = missed ? HFI_RENEWAL_GONE : HFI_RENEWAL_EXTENDED;
+    return status;
+}
+
+static hf_status renew_group(struct visit *visit, const struct group *group)
+{
+    hf_status status = HF_OK;
+    for (size_t i = 0; i < group->count; i++)
+        while (status == HF_OK && group->members[i]->result == HFI_RENEWAL_UNKNOWN &&
+               (status = hfi_call_check(visit->exchange.call)) == HF_OK)
+            status = renew_alike(visit, group, group->members[i]->lease_ms);
+    return status;
+}
+
+/* These go first, so that a transaction which has one row locked costs no other hold its lease. */
+static hf_status renew_unlocked(struct visit *visit, const struct group *all)
+{
+    bool held[HFI_BATCH_MAX] = {0};
+    hf_status status = find_held(visit, all, true, held);
+    struct group unlocked = {0};
+    for (size_t i = 0; i < all->count; i++)
+        if (held[i])
+            unlocked.members[unlocked.count++] = all->members[i];
+    return status == HF_OK ? renew_group(visit, &unlocked) : status;
 }
 
 hf_status hfi_peer_renew(struct hfi_store *store, struct hfi_renewal *renewals, size_t count,
                          const struct hfi_call *call)
 {
     int64_t shortest_ms = HF_LEASE_MAX_MS;
-    for (size_t i = 0; i < count; i++)
+    struct group all = {.count = count};
+    for (size_t i = 0; i < count; i++) {
         shortest_ms = hfi_min(shortest_ms, hfi_max(renewals[i].lease_ms, HF_LEASE_MIN_MS));
+        all.members[i] = &renewals[i];
+    }
     struct visit visit = {.exchange = {.sql = (struct hfi_sql *)store,
                                        .call = call,
                                        .lease_ms = shortest_ms,
                                        .needs_replica = true,
                                        .renews_holds = true}};
     hf_status status = hfi_peer_begin(&visit.exchange);
-    for (size_t i = 0; i < count; i++)
-        while (status == HF_OK && renewals[i].result == HFI_RENEWAL_UNKNOWN &&
-               (status = hfi_call_check(call)) == HF_OK)
-            status = renew_alike(&visit, renewals + i, count - i);
-    return end(&visit, status);
+    if (status == HF_OK && count > 1)
+        status = renew_unlocked(&visit, &all);
+    return end(&visit, status == HF_OK ? renew_group(&visit, &all) : status);
 }
 
 /* What is left of the at_least= that the row was granted with. Its token tells when that was. */

@@ -55,7 +55,8 @@ struct hfi_peer_row hfi_peer_row(const struct hfi_sql_result *page, size_t index
     struct hfi_peer_row row = {.key = cells[KEY].data,
                                .utc_us = number(cells, UTC),
                                .left_us = hfi_max(number(cells, ENDS) - number(cells, NOW), 0),
-                               .age_us = number(cells, NOW) - number(cells, SINCE)};
+                               .age_us = number(cells, NOW) - number(cells, SINCE),
+                               .span_us = number(cells, ENDS) - number(cells, SINCE)};
     char *owner = cells[OWNER].data;
     for (size_t size = cells[OWNER].size; owner && size > 0 && owner[size - 1] == ' ';)
         owner[--size] = '\0'; /* PostgreSQL pads a CHAR */

@@ -15,6 +15,7 @@ struct hfi_peer_row {
     int64_t utc_us;         /* when it was read */
     int64_t left_us;        /* until holdfast may take it; 0 if it is free */
     int64_t age_us;         /* of locked_at or CREATED_DATE; negative if that lies ahead */
+    int64_t span_us;        /* from that time until holdfast may take it */
 };
 
 /* The key that a name is stored under. It is written even if its column is too short,
