@@ -82,7 +82,7 @@ def test_a_holder_that_is_cut_off_knows_before_client_go_leads(
     held = agent.hold(name)
     peer.send("lock", 2, name, 60000)
     time.sleep(1 - time.time() % 1)
-    for pause in 0, 0.8:
+    for pause in 0, 0, 0.8:  # the first reply tells the client that the server's second has begun
         time.sleep(pause)
         assert agent.renew(hold=held.hold).status == "OK"
     link.cut()
