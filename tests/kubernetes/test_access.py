@@ -187,6 +187,15 @@ def test_a_client_certificate_stands_for_a_token(store, shell):
     shell.ok("run", "--store", url, "n", "true")
 
 
+def test_a_client_certificate_that_is_refused_is_read_again(store, link, gateway, agents):
+    """That takes a new connection."""
+    cert, key = store.authority.issue("bob")
+    agent = agents(link.url(cert=cert, key=key))
+    held = agent.hold("n")
+    gateway.intercept = lambda _: (401, {}) if link.accepted == 1 else None
+    assert agent.renew(hold=held.hold).status == "OK"
+
+
 def test_a_bad_url_says_what_is_wrong(store, shell):
     server = f"127.0.0.1:{store.port}"
     for url, words in (
@@ -210,6 +219,24 @@ def test_a_namespace_that_is_being_deleted_takes_no_new_lock(store, shell):
     shell.ok("renew", handle)
     store.api("DELETE", leases(space))  # as the namespace's controller does
     assert_fails(shell.run("renew", handle), 125)
+
+
+def test_a_quota_that_is_full_or_not_yet_counted_is_waited_out(store, shell):
+    space, shell.env["HOLDFAST_STORE"] = url_for(store, shell)
+    quotas = f"/api/v1/namespaces/{space}/resourcequotas"
+    one = {"count/leases.coordination.k8s.io": "1"}
+    store.api("POST", quotas, {"metadata": {"name": "q"}, "spec": {"hard": one}})
+
+    def refusal():
+        return shell.run("run", "-n", "n", "true")
+
+    for status, words in ({"hard": one}, "status unknown"), ({"used": one}, "exceeded quota"):
+        store.api("PATCH", f"{quotas}/q/status", {"status": status})  # as its controller does
+        wait_until(lambda words=words: words in refusal().stderr, "the quota to take effect")
+        assert_fails(refusal(), 69, "quota")
+    waiter = shell.start("run", "n", "true")
+    store.api("DELETE", f"{quotas}/q")
+    assert finish(waiter).returncode == 0
 
 
 def test_no_descriptor_of_a_client_passes_to_a_program_that_it_starts(store, agents):

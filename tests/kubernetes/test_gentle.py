@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from cli.shell import finish
 from harness import c_tests
 from harness.agent import FOREVER, assert_exclusive
 from harness.process import now, wait_until
@@ -74,6 +75,21 @@ def test_a_pause_that_outlasts_the_deadline_is_an_outage_at_the_deadline(
     assert len(gateway.requests) == 1
 
 
+def test_a_refused_token_is_seldom_sent_again_and_a_new_one_at_once(
+    store, link, gateway, agents, tmp_path
+):
+    (tmp_path / "token").write_text(store.token_file.read_text())
+    agent = agents(link.url().replace(str(store.token_file), str(tmp_path / "token")))
+    held, token = agent.hold("n"), store.new_token()
+    gateway.intercept = lambda request: None if request.token == token else (401, {})
+    before, start = len(gateway.requests), now()
+    for _ in range(10):
+        assert agent.lock(name="other").status == "DENIED"
+    assert len(gateway.requests) - before <= 2 + (now() - start)
+    (tmp_path / "token").write_text(token)
+    assert agent.unlock(hold=held.hold).status == "OK"
+
+
 def test_a_cancel_ends_a_pause(link, gateway, agents):
     gateway.intercept = lambda _: (429, {"Retry-After": "50"})
     agent = agents(link.url(timeout="100s"))
@@ -111,6 +127,20 @@ def test_a_watch_that_falls_silent_costs_two_timeouts(store, link, gateway, agen
     time.sleep(0.3)  # for the reply to that read
     released = holder.unlock(hold=held.hold)
     assert waiter.receive().at - released.at < 4 + 1 + SLACK
+
+
+def test_a_watch_that_falls_silent_does_not_show_a_live_hold_as_over(
+    store, link, gateway, agents, shell
+):
+    holder = agents(store.url(lease="2s"))
+    holder.hold("n")
+    gateway.edit_event = lambda _: b""
+    watcher = shell.start("watch", "n", "--store", link.url(timeout="100s"))
+    wait_until(gateway.watches, "a watch")
+    before = holder.info().renewals
+    wait_until(lambda: holder.info().renewals >= before + 6, "more than a lease")
+    watcher.terminate()
+    assert len(finish(watcher).stdout.splitlines()) == 1
 
 
 def test_a_wait_whose_way_is_cut_while_it_watches_is_an_outage(store, link, gateway, agents):

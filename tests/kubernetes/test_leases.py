@@ -96,6 +96,52 @@ def test_kubectl_delete_ends_a_hold_and_tokens_still_rise(store, name, agents):
     assert agents(store.url()).hold(name).token > held.token
 
 
+def test_a_lease_whose_deletion_waits_for_a_finalizer_is_held_by_nobody(store, name, agents):
+    """It can vanish at any moment."""
+    plant(store, name, holder="", finalizers=["example.com/keep"])
+    holder, waiter = agents(store.url()), agents(store.url())
+    held = holder.hold(name)
+    store.kubectl("delete", "lease", name, "--wait=false")
+    assert holder.renew(hold=held.hold).status == "LOST"
+    holder.unlock(hold=held.hold)
+    refused = waiter.lock(name=name)
+    assert refused.status == "UNAVAILABLE" and "finalizers" in refused.error
+    waiter.send("lock", name=name, wait=60000)
+    store.api("PATCH", leases(store.space, name), {"metadata": {"finalizers": None}})
+    assert waiter.receive().token > held.token
+
+
+def back_up(store, name):
+    lease = store.lease(name)
+    lease["metadata"] = {key: lease["metadata"][key] for key in ("name", "labels", "annotations")}
+    return lease
+
+
+def test_a_backup_does_not_revive_a_hold_that_has_had_a_successor(store, name, shell):
+    handle = shell.ok("acquire", name, "--lease", "1h").strip()
+    backup = back_up(store, name)
+    store.api("DELETE", leases(store.space, name))
+    shell.ok("run", "-n", name, "true")
+    store.api("POST", leases(store.space), backup)
+    assert_fails(shell.run("renew", handle), 125)
+    shell.run("release", handle)
+    assert shell.is_free(name)
+
+
+def test_a_backup_that_undoes_renewals_does_not_hide_them(store, name, agents, shell):
+    """The contender sees the same record twice, more than its duration apart."""
+    contender = agents(store.url())
+    handle = shell.ok("acquire", name, "--lease", "3s").strip()
+    backup = back_up(store, name)
+    assert contender.lock(name=name).status == "BUSY"
+    for _ in range(4):
+        shell.ok("renew", handle, "--lease", "3s")
+        time.sleep(0.8)
+    store.api("PATCH", leases(store.space, name), backup)
+    assert contender.lock(name=name).status == "BUSY"
+    shell.ok("release", handle)
+
+
 def test_each_renewal_shows_in_whole_seconds(store, name, agents):
     """client-go compares no more than that."""
     agent = agents(store.url())
@@ -144,7 +190,7 @@ def test_a_waiter_takes_over_after_the_duration_whatever_else_changes(
     waiter.send("lock", name=name, wait=20000)
     while not waiter.has_replied(0.2):
         patch = {"metadata": {"labels": {"poked": secrets.token_hex(4)}}}
-        store.api("PATCH", leases(store.space, name), patch)
+        store.api("PATCH", f"{leases(store.space, name)}?fieldManager=kubectl-label", patch)
     granted = waiter.receive()
     assert granted.status == "OK" and granted.at - start >= 2
     assert store.lease(name)["spec"]["leaseTransitions"] == 8

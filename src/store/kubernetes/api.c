@@ -6,12 +6,16 @@
 #include <stdlib.h>
 
 #include "base/process.h"
+#include "base/text.h"
 #include "store/kubernetes/clocks.h"
 
 enum { CONNECTIONS = 4 };
 
 /* The pause after a 429 and after a server error, if they name none, and the most that is kept. */
 enum { THROTTLED_MS = 1000, FAILING_MS = 250, LONGEST_PAUSE_S = 600 };
+
+/* How long a token that the server does not accept is kept back. Another is sent at once. */
+enum { REFUSED_MS = 2000 };
 
 static hf_status connect_one(struct hfi_pool *pool, void **connection, const struct hfi_call *call)
 {
@@ -73,6 +77,8 @@ static hf_status forbidden(struct kube_store *kube, const char *verb, const json
     const json_t *causes = json_object_get(json_object_get(status, "details"), "causes");
     if (strcmp(hfi_kube_text(json_array_get(causes, 0), "reason"), "NamespaceTerminating") == 0)
         return hfi_fail(HF_INVALID, "the namespace '%s' is being deleted", kube->address.space);
+    if (strstr(message, "status unknown for quota")) /* it is new, and is yet to be counted */
+        return hfi_fail(HF_UNAVAILABLE, "%s", message);
     if (strstr(message, "exceeded quota"))
         return hfi_fail(HF_UNAVAILABLE, "the namespace is full: %s", message);
     return hfi_fail(HF_DENIED, "not allowed to %s Leases in the namespace '%s': %s", verb,
@@ -192,22 +198,6 @@ static hf_status exchange(struct kube_store *kube, struct attempt *attempt, cons
     return HF_OK;
 }
 
-/* The token is read for each request, since the kubelet replaces it without notice. */
-static hf_status exchange_with_token(struct kube_store *kube, struct attempt *attempt,
-                                     const struct hfi_call *call)
-{
-    struct hfi_host server = {kube->address.host, kube->address.port};
-    struct hfi_credentials *credentials;
-    hf_status status = hfi_login_fetch(kube->login, &server, attempt->refused, &credentials, call);
-    if (status != HF_OK)
-        return status;
-    status = exchange(kube, attempt, credentials->password, call);
-    if (attempt->response && attempt->response->code != 401)
-        hfi_login_accepted(kube->login, credentials);
-    hfi_credentials_free(credentials);
-    return status;
-}
-
 static hf_status read_response(struct kube_store *kube, const struct attempt *attempt,
                                json_t **reply)
 {
@@ -238,7 +228,9 @@ static void put_away(struct kube_store *kube, const struct attempt *attempt, hf_
                      const struct hfi_call *call)
 {
     enum hfi_connection_state state = HFI_CONNECTION_SPOILT;
-    if (attempt->response && hfi_kube_http_is_reusable(attempt->connection))
+    /* A connection goes on showing the certificate that it began with, even once that expires. */
+    bool outdated = attempt->code == 401 && *kube->address.cert;
+    if (attempt->response && !outdated && hfi_kube_http_is_reusable(attempt->connection))
         state = HFI_CONNECTION_GOOD;
     else if (!attempt->response && status == HF_UNAVAILABLE && !hfi_call_cancelled(call))
         state = HFI_CONNECTION_BROKEN;
@@ -259,22 +251,47 @@ static hf_status connect_for(struct kube_store *kube, struct attempt *attempt,
     return status;
 }
 
+static hf_status send_with(struct kube_store *kube, struct attempt *attempt, const char *token,
+                           json_t **reply, const struct hfi_call *call)
+{
+    uint64_t hash = token ? hfi_hash(0, token, strlen(token)) : 0;
+    if (token && hfi_now() < kube->refused_until && hash == kube->refused_token)
+        return hfi_kube_refusal(kube, attempt->request->verb, 401, NULL);
+    hf_status status = connect_for(kube, attempt, call);
+    if (status != HF_OK)
+        return status;
+    attempt->response = NULL;
+    status = exchange(kube, attempt, token, call);
+    if (attempt->response) {
+        attempt->code = attempt->response->code;
+        status = read_response(kube, attempt, reply);
+    }
+    put_away(kube, attempt, status, call);
+    if (attempt->code == 401 && attempt->refused) {
+        kube->refused_token = hash;
+        kube->refused_until = hfi_after(hfi_now(), REFUSED_MS);
+    }
+    return status;
+}
+
 static hf_status send_request(struct kube_store *kube, struct attempt *attempt, json_t **reply,
                               const struct hfi_call *call)
 {
+    struct hfi_host server = {kube->address.host, kube->address.port};
     for (;;) {
         attempt->code = 0;
         hf_status status = keep_quiet(kube, call);
+        /* The token is read for each request, since the kubelet replaces it without notice. */
+        struct hfi_credentials *credentials = NULL;
         if (status == HF_OK)
-            status = connect_for(kube, attempt, call);
+            status = hfi_login_fetch(kube->login, &server, attempt->refused, &credentials, call);
         if (status != HF_OK)
             return status;
-        attempt->response = NULL;
-        status = exchange_with_token(kube, attempt, call);
-        long code = attempt->code = attempt->response ? attempt->response->code : 0;
-        if (attempt->response)
-            status = read_response(kube, attempt, reply);
-        put_away(kube, attempt, status, call);
+        status = send_with(kube, attempt, credentials->password, reply, call);
+        long code = attempt->code;
+        if (code != 0 && code != 401)
+            hfi_login_accepted(kube->login, credentials);
+        hfi_credentials_free(credentials);
 
         /* The server has not acted on either of these. */
         if (code == 401 && !attempt->refused)

@@ -72,6 +72,12 @@ static hf_status take(struct attempt *attempt, const struct hfi_claim *claim, in
     struct kube_store *kube = attempt->kube;
     const struct kube_name *name = &attempt->name;
     struct kube_view *view = &attempt->view;
+    if (view->lease && view->lease->deleted) { /* it would vanish under its holder */
+        hfi_reached(&kube->base);
+        return hfi_fail(HF_UNAVAILABLE,
+                        "the Lease '%s' is being deleted, and waits for its finalizers",
+                        name->object);
+    }
     attempt->state->wrote = true;
     bool makes = !view->lease;
     hf_status status =

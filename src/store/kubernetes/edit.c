@@ -112,15 +112,16 @@ json_t *hfi_kube_granted(const struct kube_store *kube, const struct kube_name *
     /* As with client-go, the first holder of a Lease is no transition. */
     const json_t *before = json_object_get(spec, "leaseTransitions");
     int64_t transitions = before ? hfi_min(json_integer_value(before), INT32_MAX - 1) + 1 : 0;
-    bool made = set(spec, "holderIdentity",
-                    json_sprintf("%s_%s_%" PRId64, claim->host, claim->id, token)) &&
-                set(spec, "leaseTransitions", json_integer(transitions)) &&
-                set_time(spec, "acquireTime", now_ms) && set_names(kube, name, json) &&
-                start_lease(kube, json,
-                            json_pack("{sI ss sI ss}", "token", (json_int_t)token, "user",
-                                      hfi_stored_user(claim->host, claim->host_size), "pid",
-                                      (json_int_t)claim->pid, "label", claim->label),
-                            now_ms, lease_ms);
+    bool made =
+        set(spec, "holderIdentity",
+            json_sprintf("%s_%s_%" PRId64, claim->host, claim->id, token)) &&
+        set(spec, "leaseTransitions", json_integer(transitions)) &&
+        set_time(spec, "acquireTime", now_ms) && set_names(kube, name, json) &&
+        start_lease(kube, json,
+                    json_pack("{sI ss ss sI ss}", "token", (json_int_t)token, "uid", lease->uid,
+                              "user", hfi_stored_user(claim->host, claim->host_size), "pid",
+                              (json_int_t)claim->pid, "label", claim->label),
+                    now_ms, lease_ms);
     return finish(json, made);
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/process.h"
 #include "base/text.h"
+#include "store/kubernetes/expiry.h"
 #include "store/kubernetes/leases.h"
 
 /* The server ends a watch after about this long, and it is then resumed. */
@@ -322,6 +323,11 @@ static bool is_vouched_for(struct kube_store *kube, const struct kube_known *kno
     if (!known || !stream->live || known->epoch != stream->epoch)
         return false;
     hfi_time now = hfi_now();
+    /* A hold seems to expire if the watch has missed its renewals, so that takes one read. */
+    hfi_time over_at =
+        hfi_kube_has_holder(known->view.lease) ? hfi_kube_expiry(kube, &known->view).at : HFI_NEVER;
+    if (known->heard < over_at && over_at <= now)
+        return false;
     if (now < hfi_after(known->heard, 2 * kube->base.timeout_ms) || now < stream->next_probe)
         return true;
     stream->next_probe = hfi_after(now, PROBE_MS);

@@ -70,7 +70,9 @@ struct kube_view hfi_kube_view_of(const struct kube_known *known, struct kube_le
     const struct kube_lease *before = known ? known->view.lease : NULL;
     hfi_time now = hfi_now();
     struct kube_view view = {hfi_kube_lease_ref(lease), now, .read_at = now};
-    if (lease && before && lease->record == before->record) {
+    /* A backup that is applied brings an old record back, but the server stamps it anew. */
+    if (lease && before && lease->record == before->record &&
+        lease->written_ms == before->written_ms) {
         view.since = known->view.since;
         view.read_at = lease->version == before->version ? known->view.read_at : now;
     }

@@ -48,6 +48,8 @@ struct kube_store {
     char clock[KUBE_CLOCK_SIZE];     /* see clocks.h */
     hfi_atomic_int64 server_boot_ms; /* the server's wall clock when hfi_now() was 0 */
     hfi_atomic_time quiet_until;     /* from Retry-After */
+    hfi_atomic_uint64 refused_token; /* a hash of one that got 401 ... */
+    hfi_atomic_time refused_until;   /* ... and is not sent again before this */
 
     pthread_mutex_t mutex; /* guards the rest */
     struct kube_known *known;

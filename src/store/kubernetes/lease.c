@@ -72,7 +72,11 @@ static bool read_annotations(struct kube_lease *lease)
             lease->token && hfi_kube_number(lease->holder, "token") == lease->token);
     keep_if(&lease->seen,
             strtoull(hfi_kube_text(lease->seen, "record"), NULL, 16) == lease->record);
-    lease->revoked = json_is_true(json_object_get(lease->holder, "revoked"));
+    /* A Lease that was made anew from a backup may have had other holders in between. */
+    const char *granted_on = hfi_kube_text(lease->holder, "uid");
+    bool restored = *granted_on && strcmp(granted_on, lease->uid) != 0;
+    lease->revoked = json_is_true(json_object_get(lease->holder, "revoked")) || restored ||
+                     (lease->token && lease->deleted);
     /* The holder counts on its own lease, even if someone edits the duration. */
     int64_t promised_ms = hfi_min(hfi_kube_number(lease->holder, "lease_ms"), HF_LEASE_MAX_MS);
     lease->duration_ms = hfi_max(lease->duration_ms, promised_ms);
@@ -121,6 +125,8 @@ hf_status hfi_kube_lease_read(json_t *json, struct kube_lease **lease)
         (struct kube_lease){.refs = 1,
                             .json = json_incref(json),
                             .object = hfi_kube_text(metadata, "name"),
+                            .uid = hfi_kube_text(metadata, "uid"),
+                            .deleted = *hfi_kube_text(metadata, "deletionTimestamp") != '\0',
                             .version = version,
                             .record = hfi_kube_record_of(json),
                             .identity = hfi_kube_text(spec, "holderIdentity"),

@@ -9,9 +9,9 @@
 #include "store/kubernetes/api.h"
 
 #define KUBE_PREFIX "holdfast/"
-#define KUBE_NAME KUBE_PREFIX "name"           /* the lock, if the Lease is not called that */
-#define KUBE_HOLDER KUBE_PREFIX "holder"       /* {token, user, pid, label, lease_ms, revoked} */
-#define KUBE_SEEN KUBE_PREFIX "seen"           /* {record, ms, clocks}: see expiry.h */
+#define KUBE_NAME KUBE_PREFIX "name"     /* the lock, if the Lease is not called that */
+#define KUBE_HOLDER KUBE_PREFIX "holder" /* {token, uid, user, pid, label, lease_ms, revoked} */
+#define KUBE_SEEN KUBE_PREFIX "seen"     /* {record, ms, clocks}: see expiry.h */
 #define KUBE_NAMESPACE KUBE_PREFIX "namespace" /* with KUBE_NAME, its namespace= */
 
 /* The label of a Lease that holdfast made, and may delete. */
@@ -24,7 +24,8 @@ enum { KUBE_TOKENS = 100 };
 struct kube_lease {
     atomic_uint refs;
     json_t *json;
-    const char *object;
+    const char *object, *uid;
+    bool deleted; /* and here only until its finalizers have run */
     int64_t version;
     uint64_t record; /* see hfi_kube_record_of() */
 

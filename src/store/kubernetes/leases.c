@@ -132,7 +132,7 @@ hf_status hfi_kube_delete(struct kube_store *kube, const struct kube_name *name,
     struct kube_request request;
     hfi_kube_address_request(kube, &request, "delete", name->object);
     const json_t *metadata = json_object_get(view->lease->json, "metadata");
-    json_t *options = json_pack("{s{ssss}}", "preconditions", "uid", hfi_kube_text(metadata, "uid"),
+    json_t *options = json_pack("{s{ssss}}", "preconditions", "uid", view->lease->uid,
                                 "resourceVersion", hfi_kube_text(metadata, "resourceVersion"));
     return send_json(kube, name, &request, options, view, call);
 }
