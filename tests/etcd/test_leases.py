@@ -1,5 +1,6 @@
 """One lease serves many holds, and yet each hold ends by itself."""
 
+import re
 from types import SimpleNamespace
 
 import pytest
@@ -113,13 +114,42 @@ def test_a_claim_that_arrives_after_its_release_is_kept_alive_by_nobody(store, l
     assert agent.renew(hold=neighbour.hold).status == "OK"
 
 
+def granted_s(store, name):
+    return store.server.json("lease", "timetolive", stored(store, name).lease)["granted-ttl"]
+
+
+def test_a_late_move_to_the_lease_for_waiting_does_not_shorten_the_hold(store, link, agents):
+    holder, waiter = agents(store.url()), agents(link.url(lease="60s"))
+    held = holder.hold("n")
+    assert waiter.ping().status == "OK"
+    link.refusing = True
+    link.hold_request(b"holdfast1 s 0 1 live 0 ")
+    waiter.send("lock", name="n", shared=True, wait=FOREVER)
+    link.wait_for_fault()
+    holder.unlock(hold=held.hold)
+    link.heal()
+    assert waiter.receive().status == "OK"
+    link.deliver_late()
+    store.etcdctl("put", "after the late request", "")
+    assert granted_s(store, "n") == 60
+
+
+def test_a_lease_is_not_believed_to_have_more_left_than_its_length(store, link, agents):
+    """Before 3.4.32 and 3.5.14, etcd can say 292 years while its leader changes."""
+    agent = agents(link.url())
+    held = agent.hold("n", lease=3_600_000)
+    assert agent.set_lease(hold=held.hold, lease=200_000).status == "OK"
+    # In the reply, this makes the TTL 16383 where the granted TTL is 200.
+    link.edit_reply = lambda data: re.sub(b"\x18.\x01(?= \xc8\x01)", b"\x18\xff\x7f", data)
+    assert agent.renew(hold=held.hold).status == "OK"
+    assert granted_s(store, "n") == 3600
+
+
 @pytest.mark.parametrize(("lease", "granted"), [(500, 2), (2500, 3), (3000, 3)])
 def test_a_lease_is_rounded_up_on_the_server_and_not_for_its_holder(store, agents, lease, granted):
     agent = agents(store.url())
     assert agent.hold("n", lease=lease).remaining < lease
-    assert (
-        store.server.json("lease", "timetolive", stored(store, "n").lease)["granted-ttl"] == granted
-    )
+    assert granted_s(store, "n") == granted
 
 
 def test_a_new_lease_that_may_yet_arrive_is_in_doubt(link, agents):

@@ -42,8 +42,7 @@ static hf_status put(struct etcd_attempt *attempt, int64_t if_free, int64_t if_b
     struct hfi_etcd_request request = {.message = &txn.request};
     hf_status status = hfi_etcd_send_renewing(&attempt->op, &request, 1, attempt->leases, 2);
     /* A put that arrives after the claim's release must not find a lease that others keep alive. */
-    bool unanswered = request.in_doubt && request.error != HFI_ETCD_NO_SPACE;
-    if (unanswered || request.error == HFI_ETCD_LEASE_NOT_FOUND) {
+    if (hfi_etcd_may_yet_arrive(&request) || request.error == HFI_ETCD_LEASE_NOT_FOUND) {
         hfi_etcd_lease_retire(attempt->op.etcd, if_free);
         hfi_etcd_lease_retire(attempt->op.etcd, if_busy);
     }

@@ -94,6 +94,11 @@ static hf_status end_move(const struct round *round, struct item *item,
                           const struct hfi_etcd_request *request)
 {
     const Hfi__TxnResponse *reply = request->reply;
+    /* A move that arrives late could shorten a later promise. With the old lease retired, any such
+     * promise needs a move of its own, and the late one then finds the key changed. */
+    int64_t old_lease = item->entry.kv->lease;
+    if (hfi_etcd_may_yet_arrive(request) && old_lease != item->lease->id)
+        hfi_etcd_lease_retire(round->op->etcd, old_lease);
     if (reply && reply->succeeded)
         promise(round, item);
     else if (request->error == HFI_ETCD_LEASE_NOT_FOUND)

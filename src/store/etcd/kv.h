@@ -44,6 +44,11 @@ void hfi_etcd_else(struct etcd_txn *txn, void *message);
 void *hfi_etcd_response(const Hfi__TxnResponse *reply, size_t index,
                         Hfi__ResponseOp__ResponseCase kind);
 
+static inline bool hfi_etcd_may_yet_arrive(const struct hfi_etcd_request *request)
+{
+    return request->in_doubt && request->error != HFI_ETCD_NO_SPACE;
+}
+
 /* Returns a request's status, and notes its failure in `op` and in the thread's message. */
 hf_status hfi_etcd_note(struct etcd_op *op, const struct hfi_etcd_request *request);
 

@@ -118,6 +118,19 @@ void hfi_etcd_lease_retire(struct etcd_store *etcd, int64_t id)
     note_renewal(etcd->leases, id, 0);
 }
 
+int64_t hfi_etcd_lease_next(struct etcd_store *etcd, int64_t after)
+{
+    hfi_time now = hfi_now();
+    int64_t next = 0;
+    pthread_mutex_lock(&etcd->leases->mutex);
+    for (const struct shared_lease *it = etcd->leases->list; it; it = it->next)
+        if (it->lease.id > after && (!next || it->lease.id < next) &&
+            hfi_etcd_lease_left_ms(&it->lease, now) > 0)
+            next = it->lease.id;
+    pthread_mutex_unlock(&etcd->leases->mutex);
+    return next;
+}
+
 hf_status hfi_etcd_lease_grant_own(struct etcd_op *op, int64_t seconds, struct etcd_lease *lease)
 {
     return grant(op, ETCD_FIRST_OWN_LEASE, seconds, lease);

@@ -28,6 +28,13 @@ static inline int64_t hfi_etcd_lease_left_ms(const struct etcd_lease *lease, hfi
                           : 0;
 }
 
+/* What a lease has left, rounded down. Before 3.4.32 and 3.5.14, etcd can say 292 years while its
+ * leader changes; the next leader gives it no more than its length. */
+static inline int64_t hfi_etcd_time_to_live_s(const Hfi__LeaseTimeToLiveResponse *reply)
+{
+    return hfi_min(hfi_min(reply->ttl, reply->granted_ttl), INT32_MAX);
+}
+
 /* NULL if memory ran out. */
 struct etcd_leases *hfi_etcd_leases_new(void);
 void hfi_etcd_leases_free(struct etcd_leases *leases);
@@ -38,6 +45,8 @@ struct etcd_lease hfi_etcd_lease_find(struct etcd_store *etcd, int64_t seconds);
 hf_status hfi_etcd_lease_share(struct etcd_op *op, int64_t seconds, struct etcd_lease *lease);
 /* Lets a shared lease run out. Its claims move to the next at their renewals. */
 void hfi_etcd_lease_retire(struct etcd_store *etcd, int64_t id);
+/* The lowest id above `after` of a shared lease that is in use, or 0. */
+int64_t hfi_etcd_lease_next(struct etcd_store *etcd, int64_t after);
 
 hf_status hfi_etcd_lease_grant_own(struct etcd_op *op, int64_t seconds, struct etcd_lease *lease);
 /* Removes a lease if it is one claim's own, with that claim if it is still on it. */

@@ -69,7 +69,7 @@ static hf_status ask_leases(struct etcd_op *op, struct lease_left *leases, size_
     for (size_t i = 0; i < count; i++) {
         const Hfi__LeaseTimeToLiveResponse *reply = requests[i].reply;
         if (reply) /* etcd rounds down to seconds, so the middle of one is the best guess */
-            leases[i].ms = hfi_min(hfi_max(reply->ttl, 0), INT32_MAX) * 1000 + 500;
+            leases[i].ms = hfi_max(hfi_etcd_time_to_live_s(reply), 0) * 1000 + 500;
     }
     hfi_etcd_free_requests(requests, count);
     free(questions);

@@ -91,9 +91,10 @@ static hf_status attempt(struct etcd_op *op, struct etcd_extension *extension, c
         Hfi__LeaseTimeToLiveRequest ask = HFI__LEASE_TIME_TO_LIVE_REQUEST__INIT;
         ask.id = entry.kv->lease;
         Hfi__LeaseTimeToLiveResponse *lease = hfi_etcd_send(op, &ask, &status);
-        if (lease)
+        /* In an earlier term than the read, the answer came from a leader that has been deposed. */
+        if (lease && lease->header->raft_term >= reply->header->raft_term)
             status =
-                advance(op, extension, entry, hfi_min(lease->ttl, INT32_MAX), lease->granted_ttl);
+                advance(op, extension, entry, hfi_etcd_time_to_live_s(lease), lease->granted_ttl);
         hfi_etcd_free(lease);
     }
     hfi_etcd_free(reply);

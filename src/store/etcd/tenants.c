@@ -18,6 +18,8 @@ struct etcd_tenants {
     pthread_mutex_t mutex;
     struct tenant *table;
     bool tidying; /* the core goes on calling tidy() */
+
+    unsigned reconnections; /* at the last search for strays; only tidy() uses it */
 };
 
 struct etcd_tenants *hfi_etcd_tenants_new(void)
@@ -178,10 +180,46 @@ static bool evict(struct etcd_op *op, struct eviction *evictions, struct hfi_etc
     return all;
 }
 
+/* Makes a tenant that has expired of a key on a shared lease, if it is a claim of this client's
+ * that is no longer a tenant. */
+static hf_status adopt(struct etcd_store *etcd, ProtobufCBinaryData stored)
+{
+    char key[ETCD_KEY_SIZE] = "";
+    if (stored.len <= HFI_CLAIM_ID_LENGTH || stored.len >= sizeof key)
+        return HF_OK;
+    memcpy(key, stored.data, stored.len);
+    const char *id = key + stored.len - HFI_CLAIM_ID_LENGTH;
+    if (strlen(key) != stored.len || memcmp(id, etcd->base.client_id, HFI_CLIENT_ID_LENGTH) != 0)
+        return HF_OK;
+    pthread_mutex_lock(&etcd->tenants->mutex);
+    bool known = find(etcd->tenants, id);
+    pthread_mutex_unlock(&etcd->tenants->mutex);
+    return known ? HF_OK : hfi_etcd_tenant_add(etcd, id, key, 0);
+}
+
+/* A server that has gone back to a snapshot has released claims on the shared leases again, where
+ * the keep-alives for other claims would keep them for good. */
+static hf_status adopt_strays(struct etcd_op *op)
+{
+    Hfi__LeaseTimeToLiveRequest ask = HFI__LEASE_TIME_TO_LIVE_REQUEST__INIT;
+    ask.keys = true;
+    hf_status status = HF_OK;
+    while (status == HF_OK && (ask.id = hfi_etcd_lease_next(op->etcd, ask.id))) {
+        Hfi__LeaseTimeToLiveResponse *reply = hfi_etcd_send(op, &ask, &status);
+        for (size_t i = 0; reply && i < reply->n_keys && status == HF_OK; i++)
+            status = adopt(op->etcd, reply->keys[i]);
+        hfi_etcd_free(reply);
+    }
+    return status;
+}
+
 bool hfi_etcd_tidy(struct hfi_store *store, const struct hfi_call *call)
 {
     struct etcd_op op = hfi_etcd_op(store, call);
     struct etcd_tenants *tenants = op.etcd->tenants;
+    unsigned reconnections = hfi_etcd_reconnections(op.etcd->wire);
+    if (tenants->reconnections != reconnections && adopt_strays(&op) != HF_UNAVAILABLE)
+        tenants->reconnections = reconnections;
     if (choose(tenants, NULL, 0) > 0) {
         struct eviction *evictions = calloc(EVICTIONS_AT_ONCE, sizeof *evictions);
         struct hfi_etcd_request *requests = calloc(EVICTIONS_AT_ONCE, sizeof *requests);
@@ -194,7 +232,7 @@ bool hfi_etcd_tidy(struct hfi_store *store, const struct hfi_call *call)
         free(requests);
     }
     pthread_mutex_lock(&tenants->mutex);
-    bool again = tenants->tidying = tenants->table;
+    bool again = tenants->tidying = tenants->table || tenants->reconnections != reconnections;
     pthread_mutex_unlock(&tenants->mutex);
     return again;
 }

@@ -240,7 +240,9 @@ static void hear_created(struct etcd_watches *watches, struct etcd_watch *watch,
     struct etcd_waiter *waiter, *following;
     DL_FOREACH_SAFE(watch->waiters, waiter, following)
     {
-        catch_up(watches, waiter);
+        /* If the server is behind what the waiter has read, it may have gone back to a snapshot. */
+        if (waiter->revision != revision)
+            conclude(watches, waiter, ETCD_LOOK_AGAIN);
     }
 }
 

@@ -258,6 +258,8 @@ hf_status hfi_etcd_members_connect(struct hfi_etcd_members *members,
         hfi_etcd_channel_release(old);
         hfi_log(members->store, HF_LOG_INFO, "connected again, to %s:%d", (*host)->name,
                 (*host)->port);
+        members->reconnections++;
+        hfi_tidy_soon(members->store);
         hfi_reconnected(members->store);
     }
     return status;

@@ -14,6 +14,7 @@ struct hfi_etcd_members {
     struct hfi_tls_client tls;
     struct hfi_host hosts[HFI_URL_MAX_HOSTS];
     size_t count;
+    atomic_uint reconnections;
 
     struct hfi_etcd_turn turn;        /* to connect */
     struct hfi_etcd_channel *channel; /* the latest, or NULL; under the turn's mutex */

@@ -49,6 +49,11 @@ void hfi_etcd_wire_close(struct hfi_etcd_wire *wire)
     free(wire);
 }
 
+unsigned hfi_etcd_reconnections(struct hfi_etcd_wire *wire)
+{
+    return wire->members.reconnections;
+}
+
 /* What a call is made with. */
 struct access {
     struct hfi_etcd_channel *channel;

@@ -19,6 +19,9 @@ hf_status hfi_etcd_wire_open(struct hfi_store *store, struct hfi_url *url,
 /* Once no call is running and every stream is closed. NULL is allowed. */
 void hfi_etcd_wire_close(struct hfi_etcd_wire *wire);
 
+/* How often it has replaced its connection. Each time, it also calls hfi_tidy_soon(). */
+unsigned hfi_etcd_reconnections(struct hfi_etcd_wire *wire);
+
 /* Sends the requests together and waits for them all. etcd runs them in any order. Returns the
  * status, and sets the message, of the first that failed; the others may still have replies. */
 hf_status hfi_etcd_call_all(struct hfi_etcd_wire *wire, struct hfi_etcd_request *requests,
