@@ -120,8 +120,8 @@ static void drop_waiter(struct etcd_watches *watches, struct etcd_waiter *waiter
 {
     waiter->watch->last_used = hfi_now();
     DL_DELETE(waiter->watch->waiters, waiter);
-    HASH_DEL(watches->waiters,
-             waiter); /* NOLINT(clang-analyzer-core.NullDereference): it is there */
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the table has it */
+    HASH_DEL(watches->waiters, waiter);
     free(waiter);
 }
 
