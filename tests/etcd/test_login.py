@@ -13,7 +13,7 @@ from harness.agent import FOREVER, queue_behind
 from harness.process import wait_until
 from harness.stores.etcd import Etcd
 from harness.stores.etcd_tls import add_user, enable_auth
-from harness.stores.redis_tls import Authority
+from harness.tls import Authority
 
 pytestmark = pytest.mark.xdist_group("etcd-login")
 

@@ -8,8 +8,8 @@ import pytest
 
 from cli.shell import assert_fails, finish
 from harness.process import free_port, wait_until
-from harness.stores.kubernetes import DEPLOYMENT, RIGHTS, leases, socat
-from harness.stores.redis_tls import Authority
+from harness.stores.kubernetes import DEPLOYMENT, RIGHTS, leases
+from harness.tls import Authority, socat
 
 pytestmark = pytest.mark.only("kubernetes")
 

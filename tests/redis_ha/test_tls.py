@@ -10,7 +10,8 @@ from harness.hosts import resolving
 from harness.process import free_port, program, wait_until
 from harness.stores.redis import RedisServer
 from harness.stores.redis_group import Member
-from harness.stores.redis_tls import Authority, RedisTls
+from harness.stores.redis_tls import RedisTls
+from harness.tls import Authority
 
 
 @pytest.fixture

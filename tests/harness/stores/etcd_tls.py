@@ -2,8 +2,9 @@
 
 from urllib.parse import quote, urlencode
 
+from harness.process import free_port
 from harness.stores.etcd import Etcd, EtcdServer
-from harness.stores.redis_tls import Authority
+from harness.tls import Authority, TlsLink
 
 USER = "app"
 
@@ -37,6 +38,11 @@ class EtcdTls(Etcd):
         tls = ["--cert-file", cert, "--key-file", key, "--trusted-ca-file", authority.path]
         tls += ["--client-cert-auth", "--bcrypt-cost", "4"]
         server = EtcdServer(self.folder, *tls, *options, scheme="https")
+        self._plain_port = free_port()
+        server.command += [
+            "--listen-client-urls",
+            f"{server.endpoint},http://127.0.0.1:{self._plain_port}",
+        ]
         server.login = [f"--{name}={path}" for name, path in self.files_of("root").items()]
         return [server]
 
@@ -51,6 +57,10 @@ class EtcdTls(Etcd):
         if is_new:
             enable_auth(self.server)
             add_user(self.server, USER, "secret")
+
+    def link(self):
+        """The certificate ends at the link, so a password takes its place."""
+        return TlsLink(self, self._plain_port, user=USER, password="secret")
 
     def base_url(self, port=None):
         return f"etcds://127.0.0.1:{port or self.port}?{urlencode(self.files, quote_via=quote)}"

@@ -11,11 +11,10 @@ from urllib.parse import urlencode
 
 from harness import ROOT
 from harness.manual import blocks
-from harness.process import PATIENCE, Server, free_port, program, retire_port, wait_until
-from harness.proxy import Proxy
+from harness.process import PATIENCE, Server, free_port, program, wait_until
 from harness.stores import Store
 from harness.stores.etcd import EtcdServer
-from harness.stores.redis_tls import Authority
+from harness.tls import Authority, TlsLink, socat
 
 PROGRAMS = ROOT / "build/kubernetes/bin"
 RIGHTS, DEPLOYMENT = (block.values[0] for block in blocks("yaml", ["docs/kubernetes.md"]))
@@ -25,13 +24,6 @@ HOSTS = "IP:127.0.0.1,IP:::1,DNS:localhost"
 def leases(space, name=""):
     """The path of a Lease, or of all in a namespace of the cluster."""
     return f"/apis/coordination.k8s.io/v1/namespaces/{space}/leases/{name}".rstrip("/")
-
-
-def socat(log, listen, connect):
-    command = [program("socat"), "-d", "-d", "-t", "0"]
-    command += [f"{listen},reuseaddr,backlog=512,fork,nodelay", f"{connect},nodelay"]
-    log.unlink(missing_ok=True)
-    return Server(command, log, lambda: "listening" in log.read_text())
 
 
 class Kubernetes(Store):
@@ -173,29 +165,4 @@ class Kubernetes(Store):
         return f"kubernetes://127.0.0.1:{port or self.port}/{self.space}?{files}"
 
     def link(self):
-        return KubernetesLink(self)
-
-
-class KubernetesLink(Proxy):
-    """A proxy cannot pick out a request from an encrypted stream, so socat decrypts it first."""
-
-    cuts_everyone = False
-
-    def __init__(self, store):
-        super().__init__(store.plain_port)
-        self.store = store
-        self.tls_port = free_port()
-        self._socat = socat(
-            store.folder / f"link{self.tls_port}.log",
-            f"OPENSSL-LISTEN:{self.tls_port},bind=127.0.0.1,verify=0,"
-            f"cert={store.cert},key={store.key}",
-            f"TCP:127.0.0.1:{self.port}",
-        ).start()
-
-    def url(self, **params):
-        return self.store.url(port=self.tls_port, **params)
-
-    def close(self):
-        self._socat.kill()
-        retire_port(self.tls_port)
-        super().close()
+        return TlsLink(self, self.plain_port)

@@ -1,5 +1,6 @@
 """etcd: alone, with TLS and a password, in its own client's layout, and as three members."""
 
+from harness.stores import Link
 from harness.stores.etcd import Etcd
 from harness.stores.etcd_cluster import EtcdCluster
 from harness.stores.etcd_tls import EtcdTls
@@ -35,6 +36,10 @@ class OnEtcd(Deployment):
 class OnEtcdTls(OnEtcd):
     make_store = EtcdTls
     has_user = True
+
+    def _make_link(self):
+        """One that leaves TLS to etcd itself."""
+        return Link(self.store)
 
     def _set_password(self, password):
         """This also ends the user's tokens."""

@@ -9,9 +9,9 @@ import pymysql
 from harness.peer_tables import PeerTable
 from harness.stores.mysql import MariaDb, MySql
 from harness.stores.postgres import PgBouncer, Postgres
-from harness.stores.redis_tls import Authority
 from harness.stores.sql import run
 from harness.stores.sql_pair import MariaDbPair, MySqlPair, PostgresPair
+from harness.tls import Authority
 from torture.deployments.base import PASSWORD, USER, Deployment, rotated_password
 from torture.faults import BRIEF, LEASE, Fault, between, repeatedly
 from torture.history import clock
