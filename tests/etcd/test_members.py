@@ -135,6 +135,23 @@ def test_without_a_majority_nothing_is_granted_until_it_is_back(cluster, agents,
     assert waiter.receive().status == "OK"
 
 
+def test_a_waiter_keeps_its_place_through_an_outage_longer_than_its_lease(cluster, agents):
+    """The next leader restarts the lease, so the client must not give the claim up either."""
+    survivor, *lost = cluster.servers
+    holder, waiter = (agents(cluster.url(lease="60s", **LONG)) for _ in range(2))
+    held = holder.hold("n")
+    waiter.hold("neighbour")
+    queue_behind(holder, "n", [waiter])
+    place = holder.claims("n")[1].token
+    for server in lost:
+        server.kill()
+    wait_until(lambda: not survivor.has_leader(), "the leader to be missed")
+    assert not waiter.has_replied(6)
+    cluster.start()
+    assert holder.unlock(hold=held.hold).status == "OK"
+    assert waiter.receive().token == place
+
+
 def test_endpoints_of_different_clusters_are_refused(cluster, stranger, shell):  # noqa: F811
     for ports in [stranger.port, cluster.port], [cluster.port, stranger.port]:
         done = shell.run("run", "--store", cluster.url(port=ports), "a", "true")

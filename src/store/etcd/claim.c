@@ -157,8 +157,13 @@ hf_status hfi_etcd_claim(struct hfi_store *store, struct hfi_claim *claim,
         return hfi_fail(HF_UNSUPPORTED, "compat=etcd has no shared mode");
     hfi_etcd_claim_key(etcd, claim, attempt.key);
     hf_status status = prepare(&attempt, claim);
-    if (status == HF_OK)
+    if (status == HF_OK) {
+        hfi_etcd_tenant_set_asking(etcd, claim->id, true);
         status = advance(&attempt, answer);
+        if (status == HF_UNAVAILABLE) /* a resend follows */
+            hfi_etcd_tenant_extend(etcd, claim->id, hfi_after(hfi_now(), ask->wait_lease_ms));
+        hfi_etcd_tenant_set_asking(etcd, claim->id, false);
+    }
     hfi_etcd_view_clear(&attempt.view);
     answer->tokens = (uint32_t)hfi_min(ask->tokens, hfi_etcd_tokens_per_key(etcd));
 

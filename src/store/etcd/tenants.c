@@ -10,6 +10,7 @@
 struct tenant {
     UT_hash_handle hh;
     hfi_time expiry; /* 0 once its removal has begun */
+    bool asking;     /* claim() is running for it */
     char id[HFI_CLAIM_ID_LENGTH + 1];
     char key[];
 };
@@ -106,6 +107,15 @@ hfi_time hfi_etcd_tenant_extend(struct etcd_store *etcd, const char *id, hfi_tim
     return before;
 }
 
+void hfi_etcd_tenant_set_asking(struct etcd_store *etcd, const char *id, bool asking)
+{
+    pthread_mutex_lock(&etcd->tenants->mutex);
+    struct tenant *tenant = find(etcd->tenants, id);
+    if (tenant)
+        tenant->asking = asking;
+    pthread_mutex_unlock(&etcd->tenants->mutex);
+}
+
 void hfi_etcd_tenant_expire(struct etcd_store *etcd, const char *id, hfi_time expiry)
 {
     pthread_mutex_lock(&etcd->tenants->mutex);
@@ -133,7 +143,7 @@ static size_t choose(struct etcd_tenants *tenants, struct eviction *evictions, s
     size_t count = 0;
     pthread_mutex_lock(&tenants->mutex);
     for (struct tenant *it = tenants->table; it; it = it->hh.next) {
-        if (it->expiry > now || count++ >= most)
+        if (it->expiry > now || (it->asking && it->expiry) || count++ >= most)
             continue;
         it->expiry = 0;
         memcpy(evictions[count - 1].id, it->id, sizeof it->id);

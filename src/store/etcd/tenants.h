@@ -18,6 +18,9 @@ void hfi_etcd_tenant_remove(struct etcd_store *etcd, const char *id);
 /* Spares the claim until `expiry` at least, and returns its earlier expiry. That is 0 if its
  * removal has begun, and then nothing more may be promised for it. */
 hfi_time hfi_etcd_tenant_extend(struct etcd_store *etcd, const char *id, hfi_time expiry);
+/* Spares the claim while claim() runs. That may wait long for a leader, which restarts the lease.
+ */
+void hfi_etcd_tenant_set_asking(struct etcd_store *etcd, const char *id, bool asking);
 /* Takes back an extension of a claim that turned out to be broken. */
 void hfi_etcd_tenant_expire(struct etcd_store *etcd, const char *id, hfi_time expiry);
 
