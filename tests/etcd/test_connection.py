@@ -105,6 +105,18 @@ def test_a_write_that_a_goaway_turned_back_is_resent_and_not_in_doubt(agents, im
     assert 1 < server.requests < 10
 
 
+def test_a_member_that_goes_silent_while_it_is_being_left_is_given_up(agents, impostors):
+    def answer(stream):
+        if stream == 1:  # the list of members
+            return h2.success(stream, h2.message(HEADER))
+        return h2.frame(h2.GOAWAY, 0, struct.pack(">II", stream, 0))
+
+    first, second = (impostors(answer).url for _ in range(2))
+    reply = agents(f"{first},{second.removeprefix('etcd://')}?timeout=1h").ping()
+    assert reply.status == "UNAVAILABLE"
+    assert "gone silent" in reply.error
+
+
 @only_etcd
 def test_tls_to_a_server_without_it_names_the_scheme(store, shell):  # noqa: F811
     url = store.url(verify="none").replace("etcd://", "etcds://")

@@ -90,7 +90,8 @@ static void flush(struct hfi_etcd_channel *channel)
 static void begin_probe(struct hfi_etcd_channel *channel)
 {
     const Hfi__MemberListRequest request = HFI__MEMBER_LIST_REQUEST__INIT;
-    channel->probe = (struct hfi_etcd_rpc){.method = hfi_etcd_method_of(&request)};
+    channel->probe =
+        (struct hfi_etcd_rpc){.method = hfi_etcd_method_of(&request), .is_probe = true};
     channel->probed = hfi_now();
     if (hfi_etcd_pack(&channel->probe.out, &request) != HF_OK)
         return;
@@ -121,6 +122,13 @@ static void note_term(struct hfi_etcd_channel *channel, const void *response)
         channel->term = hfi_etcd_header_of(response)->raft_term;
 }
 
+static void condemn_if_silent(struct hfi_etcd_channel *channel)
+{
+    /* The answer may be there, if it is this process that was held up. */
+    if (!hfi_readable(channel->http2.transport.fd))
+        note(channel, hfi_fail(HF_UNAVAILABLE, "timed out: the server has gone silent"));
+}
+
 static void end_probe(struct hfi_etcd_channel *channel)
 {
     struct hfi_etcd_rpc *probe = &channel->probe;
@@ -134,16 +142,13 @@ static void end_probe(struct hfi_etcd_channel *channel)
     free_buffers(probe);
     if (outcome.error == HFI_ETCD_NO_LEADER)
         note(channel, outcome.status);
+    /* After a GOAWAY no probe can be sent, so silence alone must tell. */
+    if (probe->grpc_status < 0 &&
+        channel->probed >= hfi_after(channel->http2.heard, channel->silence_ms))
+        condemn_if_silent(channel);
     note_term(channel, outcome.reply);
     hfi_etcd_free(outcome.reply);
     drop_requests_of_old_terms(channel);
-}
-
-static void condemn_if_silent(struct hfi_etcd_channel *channel)
-{
-    /* The answer may be there, if it is this process that was held up. */
-    if (!hfi_readable(channel->http2.transport.fd))
-        note(channel, hfi_fail(HF_UNAVAILABLE, "timed out: the server has gone silent"));
 }
 
 /* Probes the member or gives it up, if it is time to. Returns when to call again. */

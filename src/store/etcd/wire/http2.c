@@ -250,7 +250,7 @@ void hfi_etcd_http2_start(struct hfi_etcd_http2 *http2, struct hfi_etcd_rpc *rpc
     rpc->grpc_status = -1;
     rpc->began = hfi_now();
     DL_APPEND(http2->rpcs, rpc);
-    if (http2->draining) {
+    if (http2->draining && !rpc->is_probe) {
         end_rpc(http2, rpc, "the server is closing the connection");
         return;
     }

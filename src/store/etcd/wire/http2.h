@@ -13,6 +13,7 @@
 struct hfi_etcd_rpc {
     const struct hfi_etcd_method *method;
     bool streaming; /* more requests may follow the first */
+    bool is_probe;  /* it serves the calls that are under way, so it is sent even while draining */
     struct hfi_etcd_buffer out, in;
 
     int32_t id;
