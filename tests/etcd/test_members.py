@@ -1,6 +1,7 @@
 """Three members, of which one dies, freezes or is cut off from the others."""
 
 import contextlib
+import secrets
 import signal
 import time
 
@@ -100,16 +101,24 @@ def test_a_member_that_is_told_to_stop_costs_nobody_anything(cluster, agents):
 
 
 def test_a_leader_that_is_cut_off_cannot_renew(cluster, agents):
-    """It answers keep-alives for a second or two, until it notices."""
-    leader = cluster.leader()
-    agent = agents(cluster.url(port=leader.port, lease="30s", timeout="1s"))
-    held = agent.hold("a")
-    time.sleep(0.3)  # a renewal that closely follows another sends no keep-alive
-    before = leader.metric("etcd_debugging_lease_renewed_total")
-    cluster.isolate(leader)
-    assert agent.renew(hold=held.hold).status == "UNAVAILABLE"
-    assert leader.metric("etcd_debugging_lease_renewed_total") > before
-    assert agent.check(hold=held.hold).remaining < held.remaining - 1000
+    """It answers keep-alives for a second or two, until it notices. A busy machine can miss that
+    time, or hold an election just before it, so this goes on until one was answered."""
+
+    def cut_off_leader_answers():
+        cluster.start()
+        leader, name = cluster.leader(), secrets.token_hex(4)
+        agent = agents(cluster.url(port=leader.port, lease="30s", timeout="1s"))
+        held = agent.hold(name)
+        time.sleep(0.3)  # a renewal that closely follows another sends no keep-alive
+        before = leader.metric("etcd_debugging_lease_renewed_total")
+        cluster.isolate(leader)
+        assert agent.renew(hold=held.hold).status == "UNAVAILABLE"
+        checked = agent.check(hold=held.hold)
+        assert checked.at + checked.remaining / 1000 < held.at + held.remaining / 1000 + 0.25
+        agent.kill()
+        return leader.metric("etcd_debugging_lease_renewed_total") > before
+
+    wait_until(cut_off_leader_answers, "a leader to answer while it is cut off")
 
 
 @pytest.mark.parametrize("how", ["kill", "freeze"])

@@ -67,6 +67,9 @@ class EtcdServer(Server):
         found = self.json("get", "--prefix", "--keys-only", "--", prefix).get("kvs", [])
         return [base64.b64decode(pair["key"]) for pair in found]
 
+    def serves_reads(self):
+        return bool(self.etcdctl("--write-out", "json", "get", "any", check=False, patience=1))
+
     def forget(self):
         shutil.rmtree(self.data, ignore_errors=True)
 

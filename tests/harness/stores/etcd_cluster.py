@@ -72,7 +72,7 @@ class EtcdCluster(Etcd):
             )
             for name in ports
         ]
-        self._routes = {}
+        self._routes, self._cut_off = {}, set()
         # A member that has just been elected may pass a keep-alive on to itself.
         for source, target in itertools.product(servers, repeat=2):
             self._routes[source, target] = Proxy(ports[target.name])
@@ -80,9 +80,13 @@ class EtcdCluster(Etcd):
         return servers
 
     def start(self):
-        """Also ends a partition."""
+        """Also ends a partition. A member that was cut off may take itself for the leader, until
+        it has served a read."""
         self.heal()
         super().start()
+        while self._cut_off:
+            server = self._cut_off.pop()
+            wait_until(lambda one=server: one.serves_reads(), "a member to rejoin")
 
     def close(self):
         self.stop()
@@ -102,6 +106,7 @@ class EtcdCluster(Etcd):
         return [other for other in self.servers if other is not server]
 
     def isolate(self, server):
+        self._cut_off.add(server)
         for ends, route in self._routes.items():
             if server in ends:
                 route.cut()
