@@ -21,6 +21,7 @@ SAMPLED_STORES = 2
 
 def pytest_addoption(parser):
     parser.addoption("--stores", help="only these stores or families, separated by commas")
+    parser.addoption("--also", default="", help="these stores too, of those that must be named")
     parser.addoption(
         "--sample",
         metavar="SEED",
@@ -64,7 +65,8 @@ def pytest_generate_tests(metafunc):
     for mark in metafunc.definition.iter_markers("only"):
         stores = [store for store in stores if {store.name, store.variant_of} & {*mark.args}]
     assert stores, f"{metafunc.definition.nodeid} names no store that exists"
-    requested = (metafunc.config.getoption("stores") or "").split(",")
+    options = metafunc.config.option
+    requested = [*(options.stores or "").split(","), *options.also.split(",")]
     stores = [store for store in stores if not store.on_request or store.name in requested]
     if "api" not in metafunc.fixturenames:
         params = [pytest.param(s.name, marks=_group(s)) for s in stores]
