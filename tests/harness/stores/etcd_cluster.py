@@ -2,24 +2,19 @@
 
 import contextlib
 import itertools
-from pathlib import Path
+import re
+import socket
 
-from harness.process import free_port, open_files, wait_until
+from harness.process import free_port, wait_until
 from harness.proxy import Proxy
 from harness.stores.etcd import Etcd, EtcdServer
 
 
-def _owner(client, servers):
-    """The server that has the other end of an accepted connection, or None."""
-    ports = [f":{end[1]:04X}" for end in (client.getpeername(), client.getsockname())]
-    rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
-    sockets = {f"socket:[{row[9]}]" for row in rows if [row[1][-5:], row[2][-5:]] == ports}
-    running = [server for server in servers if server.running]
-    return next((one for one in running if sockets & {*open_files(one.process.pid)}), None)
-
-
 class _PeerPort(Proxy):
-    """A member has one address for both of the others, so this gives each caller its own route."""
+    """A member has one address for both of the others, so this gives each caller its own route.
+
+    Raft's requests give their sender's URL. The rest, such as probes, take the route for None.
+    """
 
     def __init__(self, target_port):
         self.routes = {}
@@ -27,10 +22,11 @@ class _PeerPort(Proxy):
 
     def _serve(self, client, target_port):
         try:
-            route = self.routes[_owner(client, self.routes)]
-        except (KeyError, OSError):  # the caller has gone
+            request = client.recv(4096, socket.MSG_PEEK)
+        except OSError:  # the caller has gone
             return client.close()
-        return route._serve(client, target_port)
+        sender = re.search(rb"(?i)X-PeerURLs: (\S+)", request)
+        return self.routes[sender and sender[1].decode()]._serve(client, target_port)
 
 
 class _ClusterLink(Proxy):
@@ -73,10 +69,10 @@ class EtcdCluster(Etcd):
             for name in ports
         ]
         self._routes, self._cut_off = {}, set()
-        # A member that has just been elected may pass a keep-alive on to itself.
         for source, target in itertools.product(servers, repeat=2):
             self._routes[source, target] = Proxy(ports[target.name])
-            self._fronts[target.name].routes[source] = self._routes[source, target]
+            sender = None if source is target else urls[source.name]
+            self._fronts[target.name].routes[sender] = self._routes[source, target]
         return servers
 
     def start(self):
