@@ -118,12 +118,18 @@ hf_status hfi_kube_lease_read(json_t *json, struct kube_lease **lease)
         return hfi_fail(HF_UNSUPPORTED,
                         "this server's resource versions are not numbers, which tokens need");
     struct kube_lease *made = malloc(sizeof *made);
-    if (!made)
+    /* A copy, since other threads share the lease, and jansson's counts do not order its freeing.
+     */
+    if (!made || !(json = json_deep_copy(json))) {
+        free(made);
         return hfi_no_memory();
+    }
+    metadata = json_object_get(json, "metadata");
+    spec = json_object_get(json, "spec");
     int64_t seconds = hfi_kube_number(spec, "leaseDurationSeconds");
     *made =
         (struct kube_lease){.refs = 1,
-                            .json = json_incref(json),
+                            .json = json,
                             .object = hfi_kube_text(metadata, "name"),
                             .uid = hfi_kube_text(metadata, "uid"),
                             .deleted = *hfi_kube_text(metadata, "deletionTimestamp") != '\0',
