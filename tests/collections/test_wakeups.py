@@ -111,7 +111,8 @@ def test_a_pop_that_is_cancelled_as_it_is_given_a_turn_passes_it_on(store):
             process.send_signal(signal.SIGSTOP)
         for process in itertools.chain(watchers, next_in_line):
             process.terminate()
-            process.send_signal(signal.SIGCONT)
+            if process in next_in_line:  # in one that is exiting, this can hang LeakSanitizer
+                process.send_signal(signal.SIGCONT)
             process.wait()
         return push(pops, b"a")
 

@@ -1,6 +1,7 @@
 /* Holds that share a lease. */
 #include <holdfast/async.h>
 #include <holdfast/handle.h>
+#include <pthread.h>
 
 #include "fixture.h"
 
@@ -87,7 +88,10 @@ TEST(the_hold_of_a_thread_that_exited_does_not_live_on_through_its_neighbour)
 
 static void *renew_by_handle(void *handle)
 {
+    static pthread_mutex_t fixture = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&fixture);
     hf_client *client = open_client(LONG_LEASE_MS);
+    pthread_mutex_unlock(&fixture);
     for (int64_t lease_ms = 3000; lease_ms <= 9000; lease_ms += 2000) {
         int64_t left_ms = 0;
         int64_t start = now_ms();
