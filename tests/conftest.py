@@ -16,7 +16,6 @@ from harness.stores import FEATURES, all_stores
 
 STORES = all_stores()
 APIS = "blocking", "events", "mixed"
-SAMPLED_STORES = 2
 
 
 def pytest_addoption(parser):
@@ -25,7 +24,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--sample",
         metavar="SEED",
-        help=f"run each test on only {SAMPLED_STORES} of its stores, which this word picks",
+        help="run each test on only one of its stores, which this word picks",
     )
     parser.addoption(
         "--apis",
@@ -121,10 +120,9 @@ def _sample(items, seed):
     for item in items:
         stores[test_of(item)].add(_params_of(item).get("store", ""))
     chosen = {
-        test: random.Random(f"{seed}{test}").sample(sorted(names), min(len(names), SAMPLED_STORES))
-        for test, names in stores.items()
+        test: random.Random(f"{seed}{test}").choice(sorted(names)) for test, names in stores.items()
     }
-    return [item for item in items if _params_of(item).get("store", "") in chosen[test_of(item)]]
+    return [item for item in items if _params_of(item).get("store", "") == chosen[test_of(item)]]
 
 
 def pytest_collection_modifyitems(config, items):
