@@ -109,7 +109,6 @@ hf_status hfi_kube_lease_read(json_t *json, struct kube_lease **lease)
 {
     *lease = NULL;
     const json_t *metadata = json_object_get(json, "metadata");
-    const json_t *spec = json_object_get(json, "spec");
     if (!*hfi_kube_text(metadata, "name") || !*hfi_kube_text(metadata, "uid"))
         return hfi_fail(HF_UNAVAILABLE, "the reply is not a Lease");
     int64_t version;
@@ -125,7 +124,7 @@ hf_status hfi_kube_lease_read(json_t *json, struct kube_lease **lease)
         return hfi_no_memory();
     }
     metadata = json_object_get(json, "metadata");
-    spec = json_object_get(json, "spec");
+    const json_t *spec = json_object_get(json, "spec");
     int64_t seconds = hfi_kube_number(spec, "leaseDurationSeconds");
     *made =
         (struct kube_lease){.refs = 1,
