@@ -185,3 +185,15 @@ def test_a_full_quota_says_what_to_do_and_spares_holds(tmp_path, agents, shell):
         assert waiter.receive().status == "OK"
         for agent in holder, waiter:
             agent.close()
+
+
+@pytest.mark.parametrize("text", ["invalid auth token", "revision of auth store is old"])
+def test_a_token_that_is_out_of_date_is_an_outage_and_no_denial(impostors, agents, text):
+    def answer(stream):
+        if server.requests % 2:  # a login
+            return h2.success(stream, h2.message(HEADER + h2.field(2, b"token")))
+        return h2.refusal(stream, 16, f"etcdserver: {text}")
+
+    server = impostors(answer)
+    reply = agents(f"{server.url}?user=app&password=secret").lock(name="a")
+    assert (reply.status, text in reply.error) == ("UNAVAILABLE", True)

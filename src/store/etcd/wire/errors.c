@@ -48,9 +48,10 @@ static const struct meaning {
      "permission denied: etcd's user needs a role with readwrite on these keys; see etcdctl role "
      "grant-permission --prefix"},
     {"user name is empty", ANY, HFI_ETCD_BAD_TOKEN, HF_DENIED, false, HFI_ETCD_WANTS_LOGIN},
-    {"invalid auth token", ANY, HFI_ETCD_BAD_TOKEN, HF_DENIED, false, NULL},
-    {"revision of auth store is old", ANY, HFI_ETCD_BAD_TOKEN, HF_DENIED, false, NULL},
-    {"revision in header is old", ANY, HFI_ETCD_BAD_TOKEN, HF_DENIED, false, NULL},
+    /* A new login mends these three, so a call that has no time for one was not denied. */
+    {"invalid auth token", ANY, HFI_ETCD_BAD_TOKEN, HF_UNAVAILABLE, false, NULL},
+    {"revision of auth store is old", ANY, HFI_ETCD_BAD_TOKEN, HF_UNAVAILABLE, false, NULL},
+    {"revision in header is old", ANY, HFI_ETCD_BAD_TOKEN, HF_UNAVAILABLE, false, NULL},
     {"authentication is not enabled", ANY, HFI_ETCD_AUTH_IS_OFF, HF_INVALID, false, NULL},
     {"request is too large", ANY, HFI_ETCD_TOO_LARGE, HF_INVALID, false,
      "the request is larger than etcd's --max-request-bytes"},
