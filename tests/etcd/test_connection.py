@@ -118,12 +118,14 @@ def test_a_member_that_goes_silent_while_it_is_being_left_is_given_up(agents, im
 
 
 @only_etcd
+@pytest.mark.not_stores("etcds")
 def test_tls_to_a_server_without_it_names_the_scheme(store, shell):  # noqa: F811
     url = store.url(verify="none").replace("etcd://", "etcds://")
     assert_fails(shell.run("ls", "--store", url), 69, "the scheme is etcd://")
 
 
 @only_etcd
+@pytest.mark.not_stores("etcds")
 def test_a_plain_url_loads_no_openssl(store, agents):
     agent = agents(store.url())
     agent.hold("a")

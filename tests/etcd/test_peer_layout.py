@@ -16,6 +16,7 @@ def plant(store, name, value=""):
     return key, lease
 
 
+@pytest.mark.not_stores("etcds")
 def test_a_claim_is_a_leased_key_under_the_name_whose_revision_is_the_token(store, agents):
     name = f"/{store.namespace}/orders"
     held = agents(f"{store.base_url()}?compat=etcd").hold(name)

@@ -78,6 +78,7 @@ def test_a_waiter_and_a_watch_catch_up_with_changes_that_were_compacted(store, l
         follower.sees("watched: third")
 
 
+@pytest.mark.not_stores("etcds")
 def test_names_with_slashes_are_escaped_and_a_root_comes_first(store, agents):
     base = store.base_url()
     rooted = agents(store.url().replace(base, f"{base}/apps/shop"))
