@@ -36,9 +36,8 @@ def pytest_addoption(parser):
     )
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "needs(*features): run only on stores that have these")
-    # nohup and a shell's & make a process ignore these, and its children would ignore them too.
+def pytest_configure():
+    """nohup and a shell's & make a process ignore these, and its children would ignore them too."""
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, lambda *_: None)
