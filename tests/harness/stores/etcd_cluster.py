@@ -1,6 +1,5 @@
 """Three etcd members, whose links to each other can be cut."""
 
-import contextlib
 import itertools
 import re
 import socket
@@ -8,6 +7,7 @@ import socket
 from harness.process import free_port, wait_until
 from harness.proxy import Proxy
 from harness.stores.etcd import Etcd, EtcdServer
+from harness.stores.quorum import Quorum
 
 
 class _PeerPort(Proxy):
@@ -44,7 +44,7 @@ class _ClusterLink(Proxy):
         return self.store.url(port=self.ports, **params)
 
 
-class EtcdCluster(Etcd):
+class EtcdCluster(Quorum, Etcd):
     """`servers` each have kill(), freeze() and thaw(). isolate() cuts one off from the others,
     while its clients still reach it."""
 
@@ -110,21 +110,6 @@ class EtcdCluster(Etcd):
     def heal(self):
         for route in self._routes.values():
             route.heal()
-
-    @contextlib.contextmanager
-    def without(self, server, how):
-        """`how` is "kill", "freeze" or "isolate". It is entered once the others have a leader."""
-        if how == "isolate":
-            self.isolate(server)
-        else:
-            getattr(server, how)()
-        try:
-            self.leader(self.others(server))
-            yield
-        finally:
-            if how == "freeze":
-                server.thaw()
-            self.start()
 
     def link(self):
         return _ClusterLink(self)

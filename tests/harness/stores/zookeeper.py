@@ -16,6 +16,7 @@ from kazoo.security import OPEN_ACL_UNSAFE
 from harness.process import PATIENCE, Server, free_port, program, wait_until
 from harness.proxy import Proxy
 from harness.stores import Store
+from harness.stores.quorum import Quorum
 
 JAR = Path("/usr/share/java/zookeeper.jar")
 
@@ -193,7 +194,7 @@ class _EnsembleLink:
             proxy.close()
 
 
-class Ensemble(Store):
+class Ensemble(Quorum, Store):
     """Three members, each a Server with kill(), start(), freeze() and thaw(). They reach each
     other through proxies, so that isolate() can cut one off while its clients still reach it.
 

@@ -73,3 +73,17 @@ def rotated_password(set_password, disconnect):
     with between(lambda: set_password("rotated"), lambda: set_password(PASSWORD)):
         disconnected = disconnect()
         yield lambda: disconnected
+
+
+def member_outages(store):
+    """Each way to lose a Quorum's member. Their lengths count from when the rest have a leader."""
+
+    def lose(role, how):
+        leader = store.leader()
+        return store.without(leader if role == "leader" else store.others(leader)[0], how)
+
+    return [
+        Fault(f"{role}-{how}", "server", lambda role=role, how=how: lose(role, how))
+        for role in ("leader", "follower")
+        for how in ("kill", "freeze", "isolate")
+    ]

@@ -4,7 +4,7 @@ from harness.stores import Link
 from harness.stores.etcd import Etcd
 from harness.stores.etcd_cluster import EtcdCluster
 from harness.stores.etcd_tls import EtcdTls
-from torture.deployments.base import USER, Deployment, rotated_password
+from torture.deployments.base import USER, Deployment, member_outages, rotated_password
 from torture.faults import Fault, repeatedly
 
 
@@ -62,16 +62,8 @@ class OnMutex(OnEtcd):
 class OnCluster(OnEtcd):
     make_store = EtcdCluster
 
-    def _lose(self, role, how):
-        leader = self.store.leader()
-        return self.store.without(leader if role == "leader" else self.store.others(leader)[0], how)
-
     def outages(self):
-        return [
-            Fault(f"{role}-{how}", "server", lambda role=role, how=how: self._lose(role, how))
-            for role in ("leader", "follower")
-            for how in ("kill", "freeze", "isolate")
-        ]
+        return member_outages(self.store)
 
     def close(self):
         super().close()

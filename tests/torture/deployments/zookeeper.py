@@ -7,7 +7,7 @@ from kazoo.security import OPEN_ACL_UNSAFE, make_digest_acl
 
 from harness.proxy import Proxy
 from harness.stores.zookeeper import Ensemble, ZooKeeper, children
-from torture.deployments.base import Deployment
+from torture.deployments.base import Deployment, member_outages
 from torture.faults import Fault, between
 
 
@@ -63,28 +63,8 @@ class OnEnsemble(OnZooKeeper):
     def _make_link(self):
         return _EnsembleLink(self.store)
 
-    @contextlib.contextmanager
-    def _lose(self, role, how):
-        """The fault's length counts from when the other two have a leader."""
-        store = self.store
-        leader = store.leader()
-        member = leader if role == "leader" else store.others(leader)[0]
-        if how == "isolate":
-            store.isolate(member)
-        else:
-            getattr(member, how)()
-        store.leader(store.others(member))
-        yield
-        if how == "freeze":
-            member.thaw()
-        store.start()
-
     def outages(self):
-        return [
-            Fault(f"{role}-{how}", "server", lambda role=role, how=how: self._lose(role, how))
-            for role in ("leader", "follower")
-            for how in ("kill", "freeze", "isolate")
-        ]
+        return member_outages(self.store)
 
     def close(self):
         super().close()
