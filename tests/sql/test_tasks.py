@@ -4,6 +4,7 @@ import contextlib
 import secrets
 import socket
 
+import pymysql
 import pytest
 
 from harness.process import PATIENCE, wait_until
@@ -166,6 +167,60 @@ def test_a_take_passes_over_a_task_that_another_has_locked(store, workers):
     assert worker.counts() == [1, 0, 0, 0]
     worker.ask("ROLLBACK")
     assert worker.work() == "a"
+
+
+def await_blocked(store, count):
+    """Returns once that many of the clients' requests wait for a lock."""
+    query = (
+        "SELECT 1 FROM pg_stat_activity WHERE datname = current_database()"
+        " AND wait_event_type = 'Lock'"
+        if store.dialect == "postgres"
+        else "SELECT 1 FROM information_schema.processlist WHERE db = DATABASE()"
+        " AND host LIKE '%:%' AND (state = 'User lock' OR info LIKE 'UPDATE holdfast_buckets%')"
+    )
+    wait_until(lambda: len(store.ask(query)) >= count, f"{count} requests to wait")
+
+
+@pytest.mark.only("postgres", "mariadb", "mysql")
+def test_a_slow_take_and_its_resend_get_one_task(empty, workers):
+    worker = workers(empty.url(timeout="60s"))
+    worker.must_add("a", "b")
+    with empty.stalled():
+        worker.send("take", wait=PATIENCE * 1000)
+        await_blocked(empty, 2)
+    assert worker.receive().id == "a"
+    assert worker.finish().status == "OK"
+    assert worker.counts() == [1, 0, 0, 0]
+
+
+@pytest.mark.only("postgres")
+def test_a_take_that_outlasts_its_caller_leaves_the_task_ready(empty, workers):
+    patient, hasty = workers(empty.url(timeout="60s")), workers(empty.url(timeout="1500ms"))
+    patient.must_add("a")
+    with empty.stalled():
+        assert hasty.take().status == "UNAVAILABLE"
+        await_blocked(empty, 2)  # the take and its withdrawal
+    task = patient.must_take()
+    assert (task.id, task.attempt) == ("a", 1)
+
+
+@pytest.mark.only("mariadb", "mysql")
+def test_a_take_that_fails_or_succeeds_keeps_no_user_lock(empty, workers):
+    worker = workers(empty.url(timeout="60s"))
+    worker.must_add("a")
+    claim = secrets.token_hex(16)
+
+    def take(lease):
+        arguments = f"'{empty.namespace}', 'q', '{claim}', {lease}, 5, 0, 0, 0, 0, 0, 0, '', '', 1"
+        return run(connection, f"CALL holdfast_v1_task_take({arguments})")
+
+    is_free = f"SELECT IS_FREE_LOCK('holdfast.take.{claim}')"
+    with contextlib.closing(empty.connect()) as connection:
+        with pytest.raises(pymysql.MySQLError, match="out of range"):
+            take(lease=2**63 - 1)
+        assert empty.ask(is_free) == [(1,)]
+        assert take(lease=10**7)[0][1] == b"ok"
+        assert empty.ask(is_free) == [(1,)]
 
 
 @pytest.mark.only("postgres")

@@ -22,6 +22,9 @@ static const char running_source[] =
 static const char load_source[] =
 #include "threads.sql.inc"
     ;
+static const char lock_claim_source[] =
+#include "lock_claim.sql.inc"
+    ;
 
 /* MariaDB can answer a KILL QUERY that strikes while it plans a statement with "no rows" in place
  * of an error, and go on with the routine. That happens to a DELETE from one table, and to a SELECT
@@ -77,6 +80,7 @@ static const struct hfi_sql_macro macros[] = {
     {"tasks_in_order", "holdfast_tasks FORCE INDEX (holdfast_tasks_order)"},
     /* A search of a range also locks the first row after it, which may be another queue's. */
     {"from_lowest", ""},
+    {"lock_claim", lock_claim_source},
     {"plain_clock", "{wall_clock}"},
     {"task_home", "CAST(CONCAT_WS(' ', @@hostname, @@port, @@datadir, DATABASE()) AS BINARY)"},
     {NULL, NULL},
@@ -115,17 +119,24 @@ static void define(const struct hfi_sql_routine *routine, struct hfi_sql_text *s
     for (; i < program.count; i++)
         hfi_sql_add(script, "DECLARE v_%s %s;\n", variables[i].name, type_of(&variables[i]));
     script->failed |= program.body.failed;
+    const char *body = program.body.failed ? "" : program.body.data;
+    /* For lock_claim.sql. A commit or a rollback does not give up a user lock. */
+    const char *unlock =
+        strstr(body, "v_user_lock")
+            ? " IF v_user_lock IS NOT NULL THEN DO RELEASE_LOCK(v_user_lock); END IF;"
+            : "";
     hfi_sql_add(script,
-                "DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN ROLLBACK; RESIGNAL; END;\n"
+                "DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN ROLLBACK;%s RESIGNAL; END;\n"
                 "IF " HFI_MYSQL_READ_ONLY " THEN\n"
                 "    SIGNAL SQLSTATE 'HY000'\n"
                 "        SET MYSQL_ERRNO = 1290, MESSAGE_TEXT = 'the server is read-only';\n"
                 "END IF;\n"
                 "SET TRANSACTION ISOLATION LEVEL READ COMMITTED;\n"
                 "START TRANSACTION;\n"
-                "steps: BEGIN\n");
-    add_body(script, program.body.failed ? "" : program.body.data);
-    hfi_sql_add(script, "END steps;\nCOMMIT;\n");
+                "steps: BEGIN\n",
+                unlock);
+    add_body(script, body);
+    hfi_sql_add(script, "END steps;\nCOMMIT;%s\n", unlock);
     const char *before = "SELECT";
     for (i = 0; i < program.count; i++) {
         if (variables[i].role == HFI_SQL_OUT) {

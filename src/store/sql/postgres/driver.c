@@ -91,6 +91,9 @@ static const struct hfi_sql_macro macros[] = {
      "CASE WHEN :floor = 0 THEN 0 ELSE LEAST(:floor, (SELECT number FROM holdfast_tasks\n"
      "    WHERE space || queue = :space || :name AND returned = 1 ORDER BY number LIMIT 1)) END"},
     {"counter_into_token", " RETURNING counter INTO :token"},
+    /* The first number is "take" in ASCII. */
+    {"lock_claim",
+     "VAR TEXT :setting;\n:setting = pg_advisory_xact_lock(1952541541, hashtext(:id));"},
     /* A transaction that has work for idle claims shares an advisory lock until it commits, and
      * only then looks for one. So either it sees a claim that is becoming idle, or that claim fails
      * to get the lock and polls. The first number is "task" in ASCII. */

@@ -7,6 +7,10 @@ IN BYTES :reason;
 OUT NUMBER :format;
 OUT TEXT :outcome;
 VAR NUMBER :changed, :now;
+-- A withdrawal waits for a take of this claim that is still running, to put back what that takes.
+IF :number = 0 THEN
+    {lock_claim}
+END IF;
 -- A finish skips the check of the format, since its delivery was made under this one.
 IF :ending = 1 THEN
     {let} :now = {lease_clock};

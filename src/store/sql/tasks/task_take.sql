@@ -19,6 +19,8 @@ OUT NUMBER :caught_up, :next_due;
 VAR BYTES :path;
 VAR NUMBER :now, :wall, :first_lease, :first_delay, :lowest, :settled, :bucket;
 {gives_bytes};
+-- A request that is repeated waits for the original, since it cannot see what that has taken so far.
+{lock_claim}
 {let} :now = {lease_clock};
 {let} :wall = {wall_clock};
 {end_earlier_boot}
