@@ -60,3 +60,14 @@ def test_an_enormous_reply_is_not_read_to_its_end(store, link, agents):
         if store.family != "zookeeper":  # whose driver owns the socket, and allows 2 GiB
             assert min(sum(1 for _ in filler) for filler in list(fillers)) > 100, start
         link.heal()
+
+
+@pytest.mark.needs("records")
+def test_a_reply_that_breaks_off_is_asked_for_again(store, link, agents):
+    agent = agents(link.url())
+    value = "x" * 5000
+    assert agent.put(key="k", value=value).status == "OK"
+    in_hex = store.family == "sql" and store.dialect == "postgres"
+    link.break_reply(before=b"78" * 20 if in_hex else b"x" * 20)
+    read = agent.get(key="k")
+    assert (read.status, read.value, link.faults) == ("OK", value, 1), read.error

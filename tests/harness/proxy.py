@@ -48,6 +48,7 @@ class Proxy:
         self._pairs = set()
         self._trap = None
         self._nonsense = None
+        self._break_at = None
         self._late = []
         self._listeners = []
         self._targets = {}  # from each of the proxy's ports to a server's
@@ -112,6 +113,10 @@ class Proxy:
     def drop_reply(self, containing=b""):
         """Lets the server act on the next such request, and breaks the connection at its reply."""
         self._trap = ("reply", containing)
+
+    def break_reply(self, before):
+        """Passes on the next reply with these bytes as far as them, and breaks the connection."""
+        self._break_at = before
 
     def hold_request(self, containing=b""):
         """As drop_request(), but the server gets the request after all at deliver_late()."""
@@ -229,6 +234,12 @@ class Proxy:
                     break
                 time.sleep(self.reply_delay)
                 self._flowing.wait()
+                break_at = self._break_at
+                if break_at and break_at in data:
+                    self._break_at = None
+                    self.faults += 1
+                    pair.client.sendall(data[: data.index(break_at)])
+                    break
                 nonsense = self._nonsense
                 for chunk in nonsense() if nonsense else [self.edit_reply(data)]:
                     pair.client.sendall(chunk)

@@ -351,3 +351,13 @@ def test_a_file_that_is_removed_under_a_worker_gives_no_task_until_it_has_left(e
     assert "removed or replaced" in refused.error
     assert holder.finish().status == "LOST"
     assert newcomer.work() == "a"
+
+
+@pytest.mark.only("postgres", "mariadb", "mysql")
+def test_a_long_value_that_breaks_off_is_read_again(store, link, workers):
+    worker = workers(link.url(), connected_to=store.url())
+    value = "x" * 5000
+    worker.must_add("a", value=value)
+    link.break_reply(before=b"78" * 20 if store.dialect == "postgres" else b"x" * 20)
+    task = worker.must_take()
+    assert (task.value, task.attempt, link.faults) == (value, 1, 1)

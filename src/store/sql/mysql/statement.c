@@ -46,7 +46,7 @@ static hf_status read_results(const struct hfi_mysql_io *io, struct hfi_sql_resu
     MYSQL *db = io->connection->db;
     for (bool failed = mysql_read_query_result(db); !failed; failed = mysql_next_result(db) != 0) {
         MYSQL_RES *rows = mysql_store_result(db);
-        if (!rows && mysql_field_count(db) > 0)
+        if (!rows && mysql_errno(db) != 0) /* a lost connection has no field count to go by */
             break;
         if (!rows && result->columns == 0)
             result->affected = (int64_t)mysql_affected_rows(db);
