@@ -1,2 +1,2 @@
 holdfast_program(agent agent.c tasks.c)
-target_link_libraries(agent PRIVATE either_api PkgConfig::JANSSON)
+target_link_libraries(agent PRIVATE either_api PkgConfig::JANSSON ${CMAKE_DL_LIBS})

@@ -1,5 +1,6 @@
 /* agent URL: makes the calls that it reads as lines of JSON, and answers each with another.
  * SIGUSR1 cancels the call in progress. Times in replies are seconds on CLOCK_BOOTTIME. */
+#include <dlfcn.h>
 #include <holdfast/admin.h>
 #include <holdfast/handle.h>
 #include <holdfast/record.h>
@@ -219,6 +220,15 @@ static hf_status ping(void)
 }
 
 /* -> the counters */
+/* Leaves an error in this thread's queue, as a program that uses OpenSSL itself may. */
+static hf_status fail_in_openssl(void)
+{
+    void *(*open_file)(const char *path, const char *mode);
+    void *symbol = dlsym(dlopen("libcrypto.so", RTLD_NOW), "BIO_new_file");
+    memcpy((void *)&open_file, (void *)&symbol, sizeof symbol);
+    return open_file && !open_file("", "r") ? HF_OK : HF_INVALID;
+}
+
 static hf_status info(void)
 {
     hf_client_info found = HF_CLIENT_INFO_INIT;
@@ -363,6 +373,7 @@ static const struct {
              {"watch", watch},
              {"warned", warned},
              {"ping", ping},
+             {"fail_in_openssl", fail_in_openssl},
              {"info", info},
              {"inspect", inspect},
              {"list", list},

@@ -75,8 +75,12 @@ def test_tls_hides_the_traffic_checks_the_server_and_keeps_deadlines(
         link.drop_request(b"secret")
         held = agent.hold("secret")
         assert agent.put(key="k", value="x" * 500000).status == "OK"
+        link.delay_replies(0.02)  # so that the reader has to wait for each part
+        link.refusing = True  # and must keep its connection
+        assert agent.fail_in_openssl().status == "OK"
         assert agent.get(key="k").value == "x" * 500000
         assert link.faults == 0
+        link.heal()
 
         for wrong in (
             verifying(link.url(), stranger),

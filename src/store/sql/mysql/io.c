@@ -6,7 +6,7 @@
 #include "base/fork.h"
 #include "base/fork_gate.h"
 #include "store/sql/mysql/mysql.h"
-#include "store/sql/openssl_exit.h"
+#include "store/sql/openssl.h"
 
 /* The library's hook for waiting takes no argument of ours. */
 static _Thread_local struct hfi_mysql_io *current;
@@ -77,6 +77,8 @@ void hfi_mysql_enter(struct hfi_mysql_io *io, struct hfi_mysql_connection *conne
     *io = (struct hfi_mysql_io){.connection = connection, .call = call};
     current = io;
     hfi_hold_forks();
+    if (connection->encrypted)
+        hfi_sql_clear_openssl_errors();
     if (!connection->connected || connection->encrypted) {
         sigset_t set = just_sigpipe();
         pthread_sigmask(SIG_BLOCK, &set, &io->mask);

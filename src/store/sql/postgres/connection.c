@@ -6,7 +6,7 @@
 #include "base/fork.h"
 #include "base/fork_gate.h"
 #include "net/net.h"
-#include "store/sql/openssl_exit.h"
+#include "store/sql/openssl.h"
 #include "store/sql/postgres/postgres.h"
 
 /* A commit whose wait for a standby is cancelled succeeds, with a warning. That has no code of its
