@@ -219,7 +219,6 @@ static hf_status ping(void)
     return hf_ping(client);
 }
 
-/* -> the counters */
 /* Leaves an error in this thread's queue, as a program that uses OpenSSL itself may. */
 static hf_status fail_in_openssl(void)
 {
@@ -229,6 +228,7 @@ static hf_status fail_in_openssl(void)
     return open_file && !open_file("", "r") ? HF_OK : HF_INVALID;
 }
 
+/* -> the counters */
 static hf_status info(void)
 {
     hf_client_info found = HF_CLIENT_INFO_INIT;

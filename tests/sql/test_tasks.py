@@ -3,17 +3,20 @@
 import contextlib
 import secrets
 import socket
+import time
 
 import pymysql
 import pytest
 
 from harness.process import PATIENCE, wait_until
 from harness.stores.sql import run
+from sql.bank import WAIT
 from sql.test_replication import interrupted, silent_replica
 from sql.test_schema import add_user, direct, grant_as_documented, run_script
 from sql.worker import DEAD, DELAYED, READY
 
 pytestmark = pytest.mark.only("sqlite", "postgres", "mariadb", "mysql")
+on_a_server = pytest.mark.only("postgres", "mariadb", "mysql")
 FAR_US = 4 * 10**15
 
 
@@ -169,39 +172,58 @@ def test_a_take_passes_over_a_task_that_another_has_locked(store, workers):
     assert worker.work() == "a"
 
 
-def await_blocked(store, count):
-    """Returns once that many of the clients' requests wait for a lock."""
+def blocked_sessions(store):
+    """Those that wait for a bucket, or for another request of their claim."""
     query = (
-        "SELECT 1 FROM pg_stat_activity WHERE datname = current_database()"
+        "SELECT pid FROM pg_stat_activity WHERE datname = current_database()"
         " AND wait_event_type = 'Lock'"
         if store.dialect == "postgres"
-        else "SELECT 1 FROM information_schema.processlist WHERE db = DATABASE()"
-        " AND host LIKE '%:%' AND (state = 'User lock' OR info LIKE 'UPDATE holdfast_buckets%')"
+        else "SELECT id FROM information_schema.processlist WHERE db = DATABASE()"
+        " AND (state = 'User lock' OR info LIKE 'UPDATE holdfast_buckets%')"
     )
-    wait_until(lambda: len(store.ask(query)) >= count, f"{count} requests to wait")
+    return set(store.ask(query))
 
 
-@pytest.mark.only("postgres", "mariadb", "mysql")
+def await_resend(store):
+    wait_until(lambda: len(blocked_sessions(store)) >= 2, "a take and its resend to wait")
+
+
+@on_a_server
 def test_a_slow_take_and_its_resend_get_one_task(empty, workers):
     worker = workers(empty.url(timeout="60s"))
     worker.must_add("a", "b")
     with empty.stalled():
-        worker.send("take", wait=PATIENCE * 1000)
-        await_blocked(empty, 2)
+        worker.send("take", wait=WAIT)
+        await_resend(empty)
     assert worker.receive().id == "a"
     assert worker.finish().status == "OK"
     assert worker.counts() == [1, 0, 0, 0]
 
 
-@pytest.mark.only("postgres")
-def test_a_take_that_outlasts_its_caller_leaves_the_task_ready(empty, workers):
-    patient, hasty = workers(empty.url(timeout="60s")), workers(empty.url(timeout="1500ms"))
-    patient.must_add("a")
+@on_a_server
+def test_a_take_that_waits_longer_than_its_lease_costs_no_attempt(empty, workers):
+    worker = workers(empty.url(timeout="60s"))
+    worker.must_add("a")
     with empty.stalled():
-        assert hasty.take().status == "UNAVAILABLE"
-        await_blocked(empty, 2)  # the take and its withdrawal
-    task = patient.must_take()
-    assert (task.id, task.attempt) == ("a", 1)
+        worker.send("take", wait=WAIT, lease=2000)
+        wait_until(lambda: blocked_sessions(empty), "the take to wait")
+        time.sleep(2)
+    assert worker.receive().attempt == 1
+
+
+@on_a_server
+def test_a_take_that_outlasts_its_caller_leaves_the_task_ready(empty, workers):
+    with contextlib.closing(empty.link()) as link:
+        worker = workers(link.url(timeout="60s"), connected_to=empty.url())
+        worker.must_add("a")
+        with empty.stalled():
+            worker.send("take")
+            await_resend(empty)
+            takes = blocked_sessions(empty)
+            link.reset()
+            assert worker.receive().status == "UNAVAILABLE"
+            wait_until(lambda: blocked_sessions(empty) - takes, "the withdrawal to wait")
+        assert worker.must_take().attempt == 1
 
 
 @pytest.mark.only("mariadb", "mysql")
@@ -353,7 +375,7 @@ def test_a_file_that_is_removed_under_a_worker_gives_no_task_until_it_has_left(e
     assert newcomer.work() == "a"
 
 
-@pytest.mark.only("postgres", "mariadb", "mysql")
+@on_a_server
 def test_a_long_value_that_breaks_off_is_read_again(store, link, workers):
     worker = workers(link.url(), connected_to=store.url())
     value = "x" * 5000

@@ -71,6 +71,8 @@ ELSE
 -- The bucket is that of the task's id, so tokens go on rising if the id is finished and added again.
     UPDATE holdfast_buckets SET counter = {greatest}(counter + 1, :token + 1, {wall_clock})
         WHERE bucket = :bucket{counter_into_token};
+-- The lease starts after that wait for the bucket, which could have used it up.
+    {let} :now = {lease_clock};
     UPDATE holdfast_tasks SET state = 2, due = :now + :lease, renewed = :now, returned = 0,
             attempts = :attempt, last_attempt = CASE WHEN :attempt >= :attempts THEN 1 ELSE 0 END,
             claim = :id, token = :token, host = :host, pid = :pid, label = :label
