@@ -39,10 +39,19 @@ def test_a_waiter_and_a_watcher_ask_nothing_while_the_holder_renews(
     begin_waiting(waiter, gateway)
     watcher = shell.start("watch", "n", "--store", link.url())
     assert watcher.stdout.readline()
-    wait_until(lambda: holder.info().renewals >= 5, "five renewals")
+    # Until its watch runs, a client reads the Lease as often as it looks.
+    wait_until(lambda: len(gateway.watches()) == 2, "both watches")
+
+    def await_renewals(count):
+        goal = holder.info().renewals + count
+        wait_until(lambda: holder.info().renewals >= goal, "the renewals")
+
+    await_renewals(2)
+    before = len(gateway.requests)
+    await_renewals(4)
+    assert gateway.requests[before:] == []
     assert len(gateway.seen("WATCH")) == 2
     assert all("fieldSelector" in watch.path for watch in gateway.watches())
-    assert len(gateway.requests) <= 8
     holder.unlock(hold=held.hold)
     assert waiter.receive().status == "OK"
     assert watcher.stdout.readline()
