@@ -62,7 +62,8 @@ def test_doctor_warns_of_a_version_that_can_revoke_live_leases(store, agents):
     numbers = tuple(map(int, version.split(".")))
     affected = numbers < (3, 4, 31) or (3, 5, 0) <= numbers < (3, 5, 13)
     warnings = [it for it in agents(store.url()).diagnose().warnings if "live leases" in it]
-    assert [version in warning for warning in warnings] == [True] * affected
+    members = store.server.json("member", "list")["members"]
+    assert [version in warning for warning in warnings] == [True] * affected * len(members)
 
 
 def test_a_server_that_came_back_empty_starts_its_tokens_again(small, agents):
