@@ -3,13 +3,14 @@
 import contextlib
 import re
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from harness import ROOT
 from harness.agent import assert_exclusive
 from harness.collection_command import Collections
-from harness.process import program
+from harness.process import program, wait_until
 from harness.stores.sql import run
 from sql.test_batches import numbered
 from sql.test_waiters import queue_up
@@ -69,6 +70,41 @@ def test_a_crowd_creates_the_schema_at_once_even_under_serializable(empty, confi
     replies = [agent.receive() for agent in crowd]
     assert [failure for reply in replies for failure in reply.failures] == []
     assert len(assert_exclusive(*replies)) == 128
+
+
+def begin_to_create(store, connection):
+    """Takes the user lock that a client holds while it creates the schema."""
+    assert run(connection, f"SELECT GET_LOCK('holdfast.{store.database}', 0)") == [(1,)]
+
+
+@pytest.mark.stores("mariadb", "mysql")
+def test_short_waits_leave_the_schema_to_the_client_that_is_creating_it(empty, agents):
+    """If each joined in, they would hold each other up, for long where the disk is slow."""
+    agent, hasty = agents(empty.url(timeout="60s")), agents(empty.url(timeout="1s"))
+    with empty.connect() as creator, empty.connect() as disk, ThreadPoolExecutor(1) as pool:
+        begin_to_create(empty, creator)
+        run(disk, "DO GET_LOCK(DATABASE(), 0)")
+        statement = pool.submit(run, creator, "DO GET_LOCK(DATABASE(), 600)")
+        blocked = "SELECT 1 FROM information_schema.processlist WHERE state = 'User lock' AND id = "
+        try:
+            wait_until(lambda: empty.ask(f"{blocked}{creator.thread_id()}"), "a slow statement")
+            replies = [agent.lock(name="n", wait=wait) for wait in (1, 2500)]
+            assert [reply.status for reply in replies] == ["UNAVAILABLE"] * 2
+            # One whose time ends in the middle of a query says only that it timed out.
+            wait_until(lambda: "another client" in hasty.get(key="k").error, "the cause")
+            assert not empty.ask("SHOW TABLES")
+        finally:
+            run(disk, "DO RELEASE_LOCK(DATABASE())")
+        statement.result()
+    agent.hold("n")
+
+
+@pytest.mark.stores("mariadb", "mysql")
+def test_short_waits_create_the_schema_behind_a_client_that_froze_while_creating_it(empty, agents):
+    agent = agents(empty.url())
+    with empty.connect() as creator:
+        begin_to_create(empty, creator)
+        wait_until(lambda: agent.lock(name="n", wait=900).status == "OK", "a grant")
 
 
 @direct

@@ -121,6 +121,7 @@ static hf_status run_on(struct hfi_sql_connection *connection,
 {
     bool installed = false;
     for (unsigned conflicts = 0;;) {
+        const char *doing = "conflicting with other transactions";
         hf_status status = attempt(connection, request, result, call);
         if (hfi_sql_in_doubt(connection) && request->once)
             return HF_IN_DOUBT;
@@ -137,12 +138,13 @@ static hf_status run_on(struct hfi_sql_connection *connection,
             installed = status == HF_OK;
             if (installed)
                 continue;
+            doing = "waiting for another client to create the schema";
         }
         if (connection->fault != HFI_SQL_RETRY)
             return status;
         status = hfi_back_off(conflicts++, LONGEST_PAUSE_MS, call);
         if (status != HF_OK)
-            return hfi_fail_in(status, "conflicting with other transactions");
+            return hfi_fail_in(status, doing);
     }
 }
 

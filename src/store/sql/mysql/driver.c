@@ -203,15 +203,19 @@ static hf_status run_script(struct hfi_sql_connection *connection, const char *s
 }
 
 /* A crowd that all ran the script would take many seconds. So whoever finds another at work waits
- * and then looks again, unless half of its time goes by, as it would behind a frozen client. */
+ * for up to half of its time, in whole seconds, and then looks again. It goes ahead only if the
+ * other's session is idle, as a frozen client's is, or is another user's and cannot be seen. */
 static hf_status install(struct hfi_sql_connection *connection, const char *script,
                          const struct hfi_call *call)
 {
-    char statement[512];
+    char statement[1024];
     snprintf(statement, sizeof statement,
-             "SELECT IF(GET_LOCK(%s, 0), 0, IF(GET_LOCK(%s, %" PRId64 "), RELEASE_LOCK(%s), 0))",
-             INSTALLING, INSTALLING, hfi_max(call->deadline - hfi_now(), 0) / (2000 * HFI_MS),
-             INSTALLING);
+             "SELECT CASE WHEN GET_LOCK(" INSTALLING ", 0) THEN 0"
+             " WHEN GET_LOCK(" INSTALLING ", %" PRId64 ") THEN RELEASE_LOCK(" INSTALLING ")"
+             " ELSE EXISTS (SELECT 1 FROM information_schema.processlist"
+             " WHERE id = IS_USED_LOCK(" INSTALLING ") AND (command <> 'Sleep' OR time < 2))"
+             " OR IS_FREE_LOCK(" INSTALLING ") END",
+             hfi_max(call->deadline - hfi_now(), 0) / (2000 * HFI_MS));
     struct hfi_sql_result waited;
     hf_status status = hfi_sql_query(connection, statement, NULL, 0, &waited, call);
     bool look_again = waited.rows == 1 && hfi_sql_cell_number(hfi_sql_row(&waited, 0), 0) == 1;
