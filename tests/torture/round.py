@@ -101,14 +101,15 @@ def _probe_all(workers, first):
     return all(_each(lambda share: all(probe(share[0], name) for name in share[1]), shares))
 
 
-def _test_progress(deployment, workers, first):
-    """With all healed, a store stays unavailable only if it is overloaded, so threads then ease
-    off. A layout with no queue promises a waiter nothing while others keep asking."""
+@contextlib.contextmanager
+def _easing_off(deployment, workers):
+    """For every probe among busy threads. With all healed, a store stays unavailable only if it is
+    overloaded, so they then ease off. A layout with no queue promises a waiter nothing while others
+    keep asking."""
     pace = "ease-off" if deployment.serves_in_order else "stand-back"
     _each(lambda worker: worker.ask(pace), workers)
-    progress = _probe_all(workers, first)
+    yield
     _each(lambda worker: worker.ask("go-on"), workers)
-    return progress
 
 
 def look_for_residue(journal, store, worker, patience=PATIENCE):
@@ -145,12 +146,15 @@ def _play(stack, deployment, journal, seed, seconds, kinds):
     if unknown := set(kinds) - {fault.kind for one in lists for fault in one}:
         raise LookupError(f"it has no fault called {min(unknown)!r}")
     _each(lambda worker: worker.ask("ping"), workers)
-    probe(workers[0], "/sweeper")  # the store then has its tables or nodes, which some faults need
+    with _easing_off(deployment, workers):
+        probe(workers[0], "/sweeper")  # the store then has the tables or nodes that faults need
 
     end = now() + seconds
     for number, storm in enumerate(storms(seed, *lists)):
         _each(lambda steps: _run_steps(journal, steps), storm)
-        if not _test_progress(deployment, workers, number) or now() >= end:
+        with _easing_off(deployment, workers):
+            progress = _probe_all(workers, number)
+        if not progress or now() >= end:
             break
 
     _each(lambda client: client.ask("rest") if client in workers else client.close(), clients)
