@@ -35,6 +35,9 @@ class OnAnyRedis(Deployment):
     def _nodes(self):
         return [self.store.server]
 
+    def _primaries(self):
+        return self._nodes()
+
     def _admin(self, node):
         return node.client()
 
@@ -55,10 +58,14 @@ class OnAnyRedis(Deployment):
         return rotated_password(set_password, self._disconnect)
 
     def _pause_writes(self):
-        return between(
-            lambda: self._ask_all("CLIENT", "PAUSE", 60_000, "WRITE"),
-            lambda: self._ask_all("CLIENT", "UNPAUSE"),
-        )
+        """Not on replicas. The pause can set off a failover, and a Redis 7.0 replica that is given
+        a new primary while it is paused may never apply another write."""
+
+        def pause():
+            for node in self._primaries():
+                self._ask(node, "CLIENT", "PAUSE", 60_000, "WRITE")
+
+        return between(pause, lambda: self._ask_all("CLIENT", "UNPAUSE"))
 
     def maintenance(self, workers):
         return [

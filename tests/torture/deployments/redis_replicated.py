@@ -23,6 +23,9 @@ class _OnRedisGroup(OnAnyRedis):
     def _nodes(self):
         return self.store.nodes
 
+    def _primaries(self):
+        return wait_until(self.store.primaries, "a primary to answer")
+
     def _primary(self, other_than=None):
         raise NotImplementedError
 
